@@ -29,7 +29,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::{
     config::Home,
     model::Problem,
-    runner::{self, Audience, Front},
+    runner::{self, Audience, Frontend},
 };
 
 /// A command's exit code. A problem is shown, and exits with [`REFUSED`].
@@ -100,7 +100,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    crate::desktop::clipboard::keep_if_asked();
+    crate::desktop::window::clipboard::keep_if_asked();
     let command = Arguments::parse().command;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let exit = runtime.map_err(|error| Problem::new(format!("cannot start: {error}"))).and_then(|runtime| {
@@ -146,7 +146,7 @@ async fn dispatch(command: Command) -> Exit {
             output::print(&String::from_utf8_lossy(&script)).map(|()| 0)
         }
         Command::Detached => {
-            let (front, events) = Front::new(Audience::Elsewhere);
+            let (front, events) = Frontend::new(Audience::Elsewhere);
             signals::stop_on_signal(&front.switch)?;
             runner::serve_detached(home, front, events).await.map(|()| 0)
         }

@@ -1,11 +1,12 @@
 //! Seats, rounds, limits, stop, requests, summary and replay. The only caller of routes.
 //!
-//! A script acts on the [`Table`], and reaches it only through [`Engine::perform`]. That latches the first
-//! trouble that ends the run, so nothing that a script catches or loops over can lift a limit or a stop.
+//! A script acts on the [`Discussion`], and reaches it only through [`Engine::perform`]. That latches the first
+//! error that ends the run, so nothing that a script catches or loops over can lift a limit or a stop.
 
 mod ballots;
 mod context;
 pub mod digest;
+mod discussion;
 mod door;
 mod flight;
 mod front;
@@ -17,23 +18,22 @@ mod readiness;
 mod replay;
 mod seats;
 mod summary;
-mod table;
 mod turn;
 mod verdict;
 
 pub use ballots::Vote;
-pub use front::{Audience, Event, Front, Question, Switch};
+pub use discussion::{Discussion, Reply, Setup};
+pub use front::{Audience, Event, Frontend, KillSwitch, Question};
 pub use meter::Bounds;
 pub use readiness::{examine, readiness};
 pub use replay::{Choice, Replay};
 pub use seats::{SeatId, check_overrides, check_seat, late_seat};
-pub use table::{Reply, Setup, Table};
 
-use crate::model::{Cause, Ending, Outcome, Place, Problem, Send, Summary};
+use crate::model::{Cause, Ending, Outcome, Place, Problem, SingleSend, Summary};
 
-/// Why an act at the table gave no result.
+/// Why an action of the script gave no result.
 #[derive(Clone, Debug)]
-pub enum Trouble {
+pub enum ActionError {
     /// The run is over.
     End(Outcome),
     /// The run cannot begin, and nothing was sent.
@@ -47,59 +47,59 @@ pub enum Trouble {
 }
 
 pub struct Engine {
-    table: Table,
-    latched: Option<Trouble>,
+    discussion: Discussion,
+    latched: Option<ActionError>,
 }
 
 impl Engine {
     pub fn new(setup: Setup) -> Result<Self, Problem> {
-        Ok(Self { table: Table::new(setup)?, latched: None })
+        Ok(Self { discussion: Discussion::new(setup)?, latched: None })
     }
 
-    /// Does one act at the table, unless the run is over. `place` says where the script asked for it.
+    /// Does one action, unless the run is over. `place` says where the script asked for it.
     pub async fn perform<T>(
         &mut self,
         place: impl FnOnce() -> Option<Place>,
-        act: impl AsyncFnOnce(&mut Table) -> Result<T, Trouble>,
-    ) -> Result<T, Trouble> {
-        if let Some(trouble) = &self.latched {
-            return Err(trouble.clone());
+        act: impl AsyncFnOnce(&mut Discussion) -> Result<T, ActionError>,
+    ) -> Result<T, ActionError> {
+        if let Some(error) = &self.latched {
+            return Err(error.clone());
         }
-        let result = match self.table.interruption() {
-            Some(outcome) => Err(Trouble::End(outcome)),
-            None => act(&mut self.table).await,
+        let result = match self.discussion.interruption() {
+            Some(outcome) => Err(ActionError::End(outcome)),
+            None => act(&mut self.discussion).await,
         };
-        result.map_err(|trouble| {
-            let mut trouble = match trouble {
-                Trouble::Refusal(problem) if !self.table.can_be_refused() => {
+        result.map_err(|error| {
+            let mut error = match error {
+                ActionError::Refusal(problem) if !self.discussion.can_be_refused() => {
                     Outcome::failed(Cause::Script, problem).into()
                 }
                 other => other,
             };
-            let in_script = match &mut trouble {
-                Trouble::End(Outcome {
+            let in_script = match &mut error {
+                ActionError::End(Outcome {
                     cause: Some(Cause::Script | Cause::Assertion | Cause::Blocked),
                     reason,
                     ..
                 })
-                | Trouble::Refusal(reason)
-                | Trouble::Misuse(reason) => Some(reason),
+                | ActionError::Refusal(reason)
+                | ActionError::Misuse(reason) => Some(reason),
                 _ => None,
             };
             if let Some(problem) = in_script {
                 problem.place = problem.place.take().or_else(|| place().map(Box::new));
             }
-            if matches!(trouble, Trouble::End(_) | Trouble::Refusal(_) | Trouble::Unfit(_)) {
-                self.latched = Some(trouble.clone());
+            if matches!(error, ActionError::End(_) | ActionError::Refusal(_) | ActionError::Unfit(_)) {
+                self.latched = Some(error.clone());
             }
-            trouble
+            error
         })
     }
 
     /// Does the whole of a single send.
-    pub async fn send_one(&mut self, send: &Send) {
-        let sent = self.perform(|| None, async |table| table.send_one(send).await).await;
-        if let Err(Ok(outcome)) = sent.map_err(Trouble::outcome) {
+    pub async fn send_one(&mut self, send: &SingleSend) {
+        let sent = self.perform(|| None, async |discussion| discussion.send_one(send).await).await;
+        if let Err(Ok(outcome)) = sent.map_err(ActionError::outcome) {
             self.end(outcome);
         }
         self.end(Outcome::new(Ending::Finished, Problem::new("the prompt went as far as it was asked to")));
@@ -107,12 +107,12 @@ impl Engine {
 
     /// Ends the run, unless something has ended it already.
     pub fn end(&mut self, outcome: Outcome) {
-        self.latched.get_or_insert(Trouble::End(outcome));
+        self.latched.get_or_insert(ActionError::End(outcome));
     }
 
     /// Looks for a stop, a wrap-up or the time limit while a script computes, and latches what it finds.
     pub fn poll(&mut self) {
-        if let Some(outcome) = self.table.interruption() {
+        if let Some(outcome) = self.discussion.interruption() {
             self.end(outcome);
         }
     }
@@ -123,19 +123,19 @@ impl Engine {
 
     /// Gets the summary and closes every route. An error is a refusal: nothing was sent.
     pub async fn finish(mut self) -> Result<(Outcome, Option<Summary>), Problem> {
-        let trouble = self.latched.take().unwrap_or_else(|| {
-            Trouble::End(Outcome::new(Ending::Finished, Problem::new("the script reached its end")))
+        let error = self.latched.take().unwrap_or_else(|| {
+            ActionError::End(Outcome::new(Ending::Finished, Problem::new("the script reached its end")))
         });
-        let result = match trouble.outcome() {
-            Ok(outcome) => self.table.conclude(outcome).await,
+        let result = match error.outcome() {
+            Ok(outcome) => self.discussion.conclude(outcome).await,
             Err(refusal) => Err(refusal),
         };
-        self.table.close().await;
+        self.discussion.close().await;
         result
     }
 }
 
-impl Trouble {
+impl ActionError {
     /// How the run ends if nothing catches this. An error is a refusal.
     pub fn outcome(self) -> Result<Outcome, Problem> {
         match self {
@@ -147,7 +147,7 @@ impl Trouble {
     }
 }
 
-impl From<Outcome> for Trouble {
+impl From<Outcome> for ActionError {
     fn from(outcome: Outcome) -> Self {
         Self::End(outcome)
     }

@@ -5,7 +5,7 @@ mod submit;
 
 use std::ops::Deref;
 
-pub use submit::leave_to_submit;
+pub use submit::submit_permission;
 
 use crate::{
     config::{Safety, SecretRules},

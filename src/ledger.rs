@@ -16,8 +16,8 @@ use std::{
     time::Duration,
 };
 
-pub use owner::{Gate, Ownership};
-pub use report::Reading;
+pub use owner::{Ownership, OwnershipLock};
+pub use report::ReportCursor;
 pub use runs::{Order, Spent};
 use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior, types::Type};
 use rusqlite_migration::{M, Migrations};
@@ -49,7 +49,7 @@ impl Ledger {
     pub fn open(home: &Home) -> Result<Self, Problem> {
         let path = home.path().join(FILE);
         // Changing the journal mode does not wait for other connections, so processes open it in turn.
-        let _gate = Gate::enter(home)?;
+        let _gate = OwnershipLock::enter(home)?;
         // Closing any handle drops this process's SQLite locks, so a ledger that exists is left to SQLite.
         if !path.exists() {
             home.file(FILE)?;

@@ -40,6 +40,7 @@ pub(crate) use named_enum;
 mod limits;
 mod plan;
 mod problem;
+mod progress;
 mod report;
 mod request;
 mod seat;
@@ -47,8 +48,9 @@ pub mod text;
 mod turn;
 
 pub use limits::{Budget, Limits, duration_of};
-pub use plan::{Job, Origin, Plan, Scripted, Send, StandIns};
+pub use plan::{Job, Origin, Plan, Scripted, SingleSend, StandIns};
 pub use problem::{Place, Problem};
+pub use progress::{Failure, TurnEvent, TurnObserver};
 pub use report::{Cause, Ending, Entry, EntryKind, Outcome, Report, Run, Summary};
 pub use request::{Answered, Request, RequestKind, Response};
 pub use seat::{Access, RouteKind, Seat, SeatOptions};

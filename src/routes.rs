@@ -23,13 +23,13 @@ use crate::{
     config::{App, Config, Home, Reach},
     guard::Cleared,
     ledger::Ledger,
-    model::{Exchange, Facts, Problem, SeatOptions, Status},
+    model::{Exchange, Facts, Failure, Problem, SeatOptions, Status, TurnObserver},
 };
 
 /// One seat's line to its app, held for the whole run.
 #[async_trait]
 pub trait Route: Send {
-    fn traits(&self) -> Traits;
+    fn capabilities(&self) -> Capabilities;
 
     /// Checks, sending nothing, that the app could take a prompt, and says in a few words what was found.
     /// It is called once, before the seat is filled.
@@ -43,10 +43,10 @@ pub trait Route: Send {
     /// Starts whatever is slow to start, without waiting for it. Every seat's is called before the first turn.
     async fn warm_up(&mut self) {}
 
-    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Fault>;
+    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure>;
 
     /// Waits for the whole reply. On a route that outlives relay, a resumed run calls this without `deliver`.
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Fault>;
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure>;
 
     /// Ends the work of an abandoned turn, and names what it could not end. Another turn may follow.
     async fn cancel(&mut self) -> Option<String> {
@@ -59,7 +59,7 @@ pub trait Route: Send {
 
 /// What the engine must know about a route.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Traits {
+pub struct Capabilities {
     /// A person can see the app, so any step that fails can be handed to them.
     pub by_hand: bool,
     /// It pastes into a composer, and submits only with leave.
@@ -113,43 +113,11 @@ pub struct Prompt<'a> {
     /// How long the engine will wait, for a far side that keeps its own deadline.
     pub time_left: Duration,
     pub reply_bytes: usize,
-    /// The last [`Signal::Bookmark`] of this attempt, when a resumed run awaits it again.
+    /// The last [`TurnEvent::Bookmark`] of this attempt, when a resumed run awaits it again.
     pub bookmark: Option<Value>,
     /// A well-formed verdict, where the prompt asks for one.
     pub sample: Option<&'a str>,
-    pub watch: Arc<dyn Watch>,
-}
-
-/// The engine's side of a turn in flight. It can be used from any thread.
-pub trait Watch: Send + Sync {
-    /// Whether the kill switch has been used or the turn abandoned. Ask just before every paste and submit.
-    fn stopped(&self) -> bool;
-
-    /// All but `Text`, `Draft` and `Progress` are in the ledger when this returns. If that write fails,
-    /// `stopped` turns true.
-    fn signal(&self, signal: Signal);
-}
-
-pub enum Signal {
-    /// More of the reply, for the live view.
-    Text(String),
-    /// The reply so far, for the live view.
-    Draft(String),
-    /// What is going on, such as a tool call or a retry.
-    Progress(String),
-    /// Something that the record should say, such as a change made to the text.
-    Note(String),
-    Milestone(String),
-    /// Replaces what is known of the turn. Send it as soon as there is a session, so that a crash keeps it.
-    Facts(Box<Facts>),
-    /// Whatever the route needs to find this turn's reply after a crash.
-    Bookmark(Value),
-    /// A pasted prompt has been sent. It carries the text that went, if the person had changed it.
-    Submitted(Option<String>),
-    /// A person must do this in the app. The engine makes it a request, and the time counts as waiting.
-    NeedsPerson(String),
-    /// The person has done it.
-    CarriesOn,
+    pub watch: Arc<dyn TurnObserver>,
 }
 
 pub enum Delivery {
@@ -166,23 +134,6 @@ pub struct Answer {
     pub text: String,
     pub status: Status,
     pub facts: Facts,
-}
-
-/// Why a turn has no answer.
-#[derive(Debug)]
-pub enum Fault {
-    /// The app certainly never got the prompt.
-    NotSent(Problem),
-    /// The app refused the prompt, or ended with an error.
-    Failed(Problem),
-    /// There is no telling whether the prompt arrived or the work finished.
-    Unknown(Problem),
-    /// The reply was cut off after `text`.
-    Partial { text: String, problem: Problem },
-    /// The reply outgrew `reply_bytes` after `text`.
-    Oversize { text: String },
-    /// [`Watch::stopped`] turned true before the prompt was sent.
-    Stopped,
 }
 
 /// Opens a route without touching the app.

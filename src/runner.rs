@@ -2,8 +2,8 @@
 
 mod control;
 mod detach;
-mod errand;
 mod execute;
+mod placeholder;
 mod recover;
 mod resume;
 pub mod throttle;
@@ -12,12 +12,12 @@ use std::{path::Path, sync::Arc};
 
 pub use control::{Answer, answer, close_key, forget, stop, stop_all_file};
 pub use detach::{DETACHED_COMMAND, Detached, detach, serve_detached};
-pub use errand::Errand;
+pub use placeholder::PlaceholderRun;
 pub use recover::{follow, is_live, look, runs};
 pub use resume::Resumption;
 use serde::{Deserialize, Serialize};
 
-pub use crate::engine::{Audience, Choice, Event, Front, Question, Switch, examine, readiness};
+pub use crate::engine::{Audience, Choice, Event, Frontend, KillSwitch, Question, examine, readiness};
 use crate::{
     config::{App, Config, Home},
     guard::Guard,
@@ -50,7 +50,7 @@ impl From<Plan> for Work {
 /// Runs to the end in this process. An error means that nothing was sent.
 ///
 /// A plan whose key is known starts nothing, and gives that run as it stands.
-pub async fn start(home: &Home, work: impl Into<Work>, front: Front) -> Result<Ended, Problem> {
+pub async fn start(home: &Home, work: impl Into<Work>, front: Frontend) -> Result<Ended, Problem> {
     refuse_inside_a_run()?;
     let (mut config, work, runtime) = (Config::load(home)?, work.into(), tokio::runtime::Handle::current());
     if let Work::Start(plan) = &work

@@ -1,4 +1,4 @@
-//! The Rhai sandbox, which turns a script's calls into acts at the engine's table.
+//! The Rhai sandbox, which turns a script's calls into acts at the engine's discussion.
 //!
 //! Rhai has no async, so a script runs on a thread of its own and blocks on each act.
 
@@ -17,7 +17,7 @@ pub use shipped::{DEFINITIONS, SHIPPED, Shipped, find, shipped};
 use tokio::runtime::Handle;
 
 use crate::{
-    engine::{Engine, Table, Trouble},
+    engine::{ActionError, Discussion, Engine},
     model::Problem,
 };
 
@@ -66,16 +66,16 @@ impl Script {
 }
 
 impl Host {
-    /// Does one act at the table for the call at `call`.
+    /// Does one action for the call at `call`.
     fn act<T>(
         &self,
         call: &NativeCallContext,
-        act: impl AsyncFnOnce(&mut Table) -> Result<T, Trouble>,
+        act: impl AsyncFnOnce(&mut Discussion) -> Result<T, ActionError>,
     ) -> Fallible<T> {
         let mut slot = self.engine.borrow_mut();
         let Some((engine, runtime)) = slot.as_mut() else { return Err(errors::terminated()) };
         let _pause = self.work.pause();
         let place = || self.source.place(call.call_position());
-        runtime.block_on(engine.perform(place, act)).map_err(|trouble| self.source.throw(trouble))
+        runtime.block_on(engine.perform(place, act)).map_err(|error| self.source.throw(error))
     }
 }

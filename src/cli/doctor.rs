@@ -8,12 +8,12 @@ use crate::{
     config::{App, Config, Home, Reach, app::desktop::Desktop},
     desktop::{
         Event, Observer,
-        checkup::{self, Finding},
         hotkey::Hotkey,
+        tools::doctor::{self, Finding},
     },
     ledger::Ledger,
     model::{Problem, RouteKind},
-    runner::{self, Switch},
+    runner::{self, KillSwitch},
 };
 
 /// One app that never answers must not keep back the list.
@@ -155,7 +155,7 @@ fn hotkey(config: &Config) -> Check {
     Check::new("hotkey", finding)
 }
 
-struct Stoppable(Switch);
+struct Stoppable(KillSwitch);
 
 impl Observer for Stoppable {
     fn stopped(&self) -> bool {
@@ -167,14 +167,14 @@ impl Observer for Stoppable {
 
 /// `None` if the person stopped it.
 async fn walk(home: &Home, name: &str, profile: &Desktop) -> Result<Option<Vec<Check>>, Problem> {
-    let switch = Switch::default();
+    let switch = KillSwitch::default();
     signals::stop_on_signal(&switch)?;
     output::say(&format!(
         "Trying the window of `{name}`. Nothing is sent. Leave the keyboard alone for a moment."
     ));
     let (home, name, profile) = (home.clone(), name.to_owned(), profile.clone());
     let observer = Arc::new(Stoppable(switch.clone()));
-    let steps = tokio::task::spawn_blocking(move || checkup::check(&home, &name, &profile, observer));
+    let steps = tokio::task::spawn_blocking(move || doctor::check(&home, &name, &profile, observer));
     let given_up = async {
         switch.stopped().await;
         tokio::time::sleep(WIND_DOWN).await;

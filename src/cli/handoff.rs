@@ -1,7 +1,7 @@
 //! `relay handoff serve`.
 
-mod desk;
 mod server;
+mod state;
 
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
@@ -12,7 +12,7 @@ use crate::{
     ledger::{Ledger, Order},
     model::{Access, Problem},
     routes::handoff::{folder::Folder, git::Git},
-    runner::{self, Switch},
+    runner::{self, KillSwitch},
 };
 
 /// How often an idle server looks for `relay stop`.
@@ -92,7 +92,7 @@ pub async fn run(Arguments { command: Command::Serve(mut serve) }: Arguments, ho
     let through =
         git.as_ref().map_or("on this disk only".into(), |git| format!("here and on {}", git.name()));
     let folder = Folder::open(&serve.folder, &[serve.name.inbox()], git)?;
-    let desk = desk::Desk::open(&ledger, &serve.folder, &serve.name)?;
+    let state = state::ServerState::open(&ledger, &serve.folder, &serve.name)?;
     let stopper = ledger.clone();
     // Without a desktop there is no hotkey, and a run that drives one says so itself.
     let _hotkey = Hotkey::hold(home, &config.safety.stop_hotkey, move || {
@@ -107,7 +107,7 @@ pub async fn run(Arguments { command: Command::Serve(mut serve) }: Arguments, ho
     );
     let switch = stop.switch.clone();
     let mut server =
-        server::Server { serve, dir, config, ledger, stop, folder, desk, said: Default::default() };
+        server::Server { serve, dir, config, ledger, stop, folder, state, said: Default::default() };
     let served = terminal::with_stop_keys(&switch, async |keys| {
         output::say(&format!("{greeting} {keys} stops."));
         server.run().await
@@ -121,14 +121,14 @@ pub async fn run(Arguments { command: Command::Serve(mut serve) }: Arguments, ho
 /// Throws a server's switch at a `relay stop` that names no run.
 #[derive(Clone)]
 struct StopWatch {
-    switch: Switch,
+    switch: KillSwitch,
     file: PathBuf,
     before: Option<Vec<u8>>,
 }
 
 impl StopWatch {
     fn start(home: &Home) -> Result<Self, Problem> {
-        let (switch, file) = (Switch::default(), runner::stop_all_file(home));
+        let (switch, file) = (KillSwitch::default(), runner::stop_all_file(home));
         signals::stop_on_signal(&switch)?;
         let watch = Self { switch, before: fs::read(&file).ok(), file };
         let polled = watch.clone();

@@ -1,7 +1,7 @@
 use super::{Exit, output};
 use crate::{
     config::{Config, Home, Reach},
-    desktop::inspect::{Inspection, inspect},
+    desktop::tools::inspect::{Inspection, inspect},
     model::Problem,
 };
 

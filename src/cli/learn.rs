@@ -18,12 +18,12 @@ use crate::{
     desktop::{
         Event, Observer,
         hotkey::Hotkey,
-        learn::{self, Lesson, Task},
+        tools::learn::{self, Lesson, Task},
     },
-    guard::leave_to_submit,
+    guard::submit_permission,
     ledger::{self, Ledger, Order},
-    model::{Job, Plan, Problem, SeatOptions, Send, text},
-    runner::{self, Audience, Errand, Front, Switch},
+    model::{Job, Plan, Problem, SeatOptions, SingleSend, text},
+    runner::{self, Audience, Frontend, KillSwitch, PlaceholderRun},
 };
 
 const PROOF: &str =
@@ -47,13 +47,13 @@ pub struct Arguments {
 
 /// Says what goes on, and knows every form of the kill switch.
 struct Narrator {
-    switch: Switch,
-    errand: Errand,
+    switch: KillSwitch,
+    placeholder: PlaceholderRun,
 }
 
 impl Observer for Narrator {
     fn stopped(&self) -> bool {
-        if self.errand.is_stopped() {
+        if self.placeholder.is_stopped() {
             self.switch.stop("`relay stop`");
         }
         self.switch.stopped_by().is_some()
@@ -75,14 +75,15 @@ pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Hom
     }
     let config = Config::load(home)?;
     let known = known_profile(&config, &name)?;
-    let send = Send { app: name.clone(), text: PROOF.into(), wait: true, ..Send::default() };
+    let send = SingleSend { app: name.clone(), text: PROOF.into(), wait: true, ..SingleSend::default() };
     let Leave { submit, confirm_token } = leave;
-    let may_submit = leave_to_submit(&config.safety, submit, confirm_token.as_deref());
+    let may_submit = submit_permission(&config.safety, submit, confirm_token.as_deref());
     let plan = Plan { submit, confirm_token, ..run::plan(Job::Send(Box::new(send.clone())))? };
 
-    let (front, events) = Front::new(Audience::Nobody);
+    let (front, events) = Frontend::new(Audience::Nobody);
     signals::stop_on_signal(&front.switch)?;
-    let narrator = Arc::new(Narrator { switch: front.switch.clone(), errand: Errand::begin(home, &plan)? });
+    let narrator =
+        Arc::new(Narrator { switch: front.switch.clone(), placeholder: PlaceholderRun::begin(home, &plan)? });
     let _hotkey = hold_hotkey(&config)?;
     let sender =
         may_submit.map_or_else(|why| format!("You send each, because {why}"), |()| "Relay sends each".into());
@@ -99,7 +100,7 @@ pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Hom
             learning.await.map_err(|_| Problem::new("relay crashed").help("please report this"))??;
         // The proving turn stays in the conversation that the probes were sent to.
         let options = SeatOptions { fresh: false, ..SeatOptions::default() };
-        let send = Send { entry: Some(entry(&profile)), session: Some(session), options, ..send };
+        let send = SingleSend { entry: Some(entry(&profile)), session: Some(session), options, ..send };
         prove(home, Plan { job: Job::Send(Box::new(send)), ..plan }, front, events, &narrator)
             .await
             .inspect_err(|_| output::say(&format!("The profile that was tried:\n{}", listing(&profile))))?;
@@ -145,7 +146,7 @@ fn hold_hotkey(config: &Config) -> Result<Option<Hotkey>, Problem> {
 async fn prove(
     home: &Home,
     plan: Plan,
-    front: Front,
+    front: Frontend,
     mut events: tokio::sync::mpsc::UnboundedReceiver<runner::Event>,
     narrator: &Narrator,
 ) -> Result<(), Problem> {

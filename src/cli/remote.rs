@@ -17,8 +17,8 @@ use super::Exit;
 use crate::{
     config::{App, Config, Home, Reach},
     ledger::{self, Ledger, Order},
-    model::{Access, Budget, Job, Origin, Plan, Problem, RouteKind, SeatOptions, Send},
-    routes::remote::wire::{self, Ask, GREETING, Outcome, Placement, Tell, VERSION, Work},
+    model::{Access, Budget, Job, Origin, Plan, Problem, RouteKind, SeatOptions, SingleSend},
+    routes::remote::wire::{self, Ask, GREETING, Placement, RemoteResult, Tell, VERSION, Work},
     runner,
 };
 
@@ -86,11 +86,11 @@ async fn check(placement: &Placement, ledger: &Ledger) -> Result<Tell, Problem> 
     let config = Arc::new(Config::load(ledger.home())?);
     let app = App::from_entry(&placement.app, &placement.entry)?;
     let (options, folder) = place(placement, &app)?;
-    let (found, traits) = runner::examine(&config, ledger, &app, options, &folder).await?;
+    let (found, capabilities) = runner::examine(&config, ledger, &app, options, &folder).await?;
     Ok(Tell::Ready {
         found,
-        resends_history: traits.resends_history,
-        enforces_access: traits.enforces_access,
+        resends_history: capabilities.resends_history,
+        enforces_access: capabilities.enforces_access,
     })
 }
 
@@ -102,7 +102,8 @@ async fn start(id: &str, work: Work, ledger: &Ledger) -> Result<(), Problem> {
     let (options, folder) = place(&placement, &App::from_entry(&placement.app, &placement.entry)?)?;
     let (allow, entry) = (options.access, Some(placement.entry));
     let first_run = first_run.and_then(|run| ledger.find_run(&run).ok());
-    let send = Send { app: placement.app, entry, text, wait: true, options, history, session, first_run };
+    let send =
+        SingleSend { app: placement.app, entry, text, wait: true, options, history, session, first_run };
     let minutes = Some(time_left.saturating_add(DEADLINE_MARGIN).as_secs_f64() / 60.0);
     let plan = Plan {
         key: Some(key(id)),
@@ -142,7 +143,7 @@ fn report(turn: &mut Followed, ledger: &Ledger) -> Result<bool, Problem> {
     if !is_live {
         let report = ledger.report(&run)?;
         let is_command = report.turns.iter().any(|turn| turn.route == RouteKind::Command);
-        let mut outcome = Outcome::of(report);
+        let mut outcome = RemoteResult::of(report);
         if is_command {
             outcome.facts.folder.get_or_insert_with(|| ledger.home().path().display().to_string());
         }

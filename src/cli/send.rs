@@ -4,7 +4,7 @@ use super::{
 };
 use crate::{
     config::Home,
-    model::{Job, Plan, SeatOptions, Send},
+    model::{Job, Plan, SeatOptions, SingleSend},
 };
 
 /// Send one prompt to one app
@@ -38,7 +38,7 @@ pub async fn run(arguments: Arguments, home: &Home) -> Exit {
         arguments;
     let text = text.map_or_else(|| super::answer::read_input(None), Ok)?;
     let options = SeatOptions { fresh: !open_chat, ..SeatOptions::default() };
-    let job = Job::Send(Box::new(Send { app, text, wait, options, ..Send::default() }));
+    let job = Job::Send(Box::new(SingleSend { app, text, wait, options, ..SingleSend::default() }));
     let plan = Plan { submit, confirm_token, mask_secrets, ..run::plan(job)? };
     run::perform(home, plan.into(), Display { json, detach: false }).await
 }

@@ -1,9 +1,9 @@
 //! The kill switch as the operating system sends it.
 
-use crate::{model::Problem, runner::Switch};
+use crate::{model::Problem, runner::KillSwitch};
 
 /// From now on, a signal that would end the process throws `switch` instead.
-pub fn stop_on_signal(switch: &Switch) -> Result<(), Problem> {
+pub fn stop_on_signal(switch: &KillSwitch) -> Result<(), Problem> {
     macro_rules! listen {
         ($name:literal, $listener:expr) => {
             let mut listener =

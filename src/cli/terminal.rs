@@ -1,21 +1,21 @@
 //! A run as seen from a terminal or a pipe: its progress, its keys, and its questions.
 
 mod by_hand;
-mod desk;
 mod keyboard;
+mod queue;
 mod screen;
 
 use std::time::Duration;
 
-use desk::Desk;
 use keyboard::{Input, Keyboard};
+use queue::RequestQueue;
 use screen::Screen;
 
 use super::{output, signals};
 use crate::{
     config::Home,
     model::{Ending, Problem, Report},
-    runner::{self, Audience, Ended, Front, Switch, Work},
+    runner::{self, Audience, Ended, Frontend, KillSwitch, Work},
     transcript::wording,
 };
 
@@ -25,22 +25,22 @@ const REDRAW: Duration = Duration::from_millis(100);
 pub async fn attend(home: &Home, work: Work) -> Result<Ended, Problem> {
     let mut keyboard = Keyboard::take();
     let (front, mut events) =
-        Front::new(if keyboard.is_some() { Audience::Terminal } else { Audience::Nobody });
+        Frontend::new(if keyboard.is_some() { Audience::Terminal } else { Audience::Nobody });
     signals::stop_on_signal(&front.switch)?;
     let is_single = matches!(&work, Work::Start(plan) if matches!(plan.job, crate::model::Job::Send(_)));
     let mut screen = Screen::new(is_single);
-    let mut desk = Desk::new(home, front.switch.clone(), keyboard.is_some());
+    let mut queue = RequestQueue::new(home, front.switch.clone(), keyboard.is_some());
     let run = runner::start(home, work, front);
     tokio::pin!(run);
     let ended = loop {
         tokio::select! {
             biased;
-            Some(input) = Keyboard::next(&mut keyboard) => desk.press(input, &screen),
-            Some(event) = events.recv() => desk.take(screen.show(event), &screen),
+            Some(input) = Keyboard::next(&mut keyboard) => queue.press(input, &screen),
+            Some(event) = events.recv() => queue.take(screen.show(event), &screen),
             ended = &mut run => break ended,
-            () = tokio::time::sleep(REDRAW), if screen.is_live() || keyboard.is_some() => desk.watch_clipboard(),
+            () = tokio::time::sleep(REDRAW), if screen.is_live() || keyboard.is_some() => queue.watch_clipboard(),
         }
-        screen.draw(|| desk.prompt());
+        screen.draw(|| queue.prompt());
     };
     while let Ok(event) = events.try_recv() {
         screen.show(event);
@@ -52,7 +52,7 @@ pub async fn attend(home: &Home, work: Work) -> Result<Ended, Problem> {
 }
 
 /// Does `work`, which has no questions, while the stop keys throw `switch`. `start` is told what stops it.
-pub async fn with_stop_keys<T>(switch: &Switch, start: impl AsyncFnOnce(&str) -> T) -> T {
+pub async fn with_stop_keys<T>(switch: &KillSwitch, start: impl AsyncFnOnce(&str) -> T) -> T {
     let mut keyboard = Keyboard::take();
     let work = start(if keyboard.is_some() { "q, Esc or Ctrl-C" } else { "Ctrl-C or `relay stop`" });
     tokio::pin!(work);

@@ -3,16 +3,17 @@
 //! The system gives a hotkey to one process. That one also holds a file lock, which is how the others know that
 //! it is a relay that will stop their runs too, and not some other program. They take over when it ends.
 
-use std::fs::{File, TryLockError};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
-use std::time::Duration;
-use std::{env, thread};
+use std::{
+    env,
+    fs::{File, TryLockError},
+    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError},
+    thread,
+    time::Duration,
+};
 
-use global_hotkey::hotkey::HotKey;
-use global_hotkey::{Error, GlobalHotKeyEvent, GlobalHotKeyManager, HotKeyState};
+use global_hotkey::{Error, GlobalHotKeyEvent, GlobalHotKeyManager, HotKeyState, hotkey::HotKey};
 
-use crate::config::Home;
-use crate::model::Problem;
+use crate::{config::Home, model::Problem};
 
 /// How soon a process notices that the holder has ended, or that it should let go itself.
 const BEAT: Duration = Duration::from_millis(50);

@@ -1,78 +1,8 @@
-//! What is known of a turn in flight, and the part of that which outlives a crash.
+//! Running a turn: deliver the prompt, then watch the thread until the reply has ended, and take its text.
 
-use serde::{Deserialize, Serialize};
-
-use super::{
-    Chat, Event,
-    compose::Pasted,
-    likeness::digest,
-    platform::Element,
-    tracker::{Baseline, Tracker},
-};
-use crate::model::Problem;
-
-/// What finds a turn's reply after a crash.
-#[derive(Serialize, Deserialize)]
-pub struct Bookmark {
-    pub session: String,
-    baseline: Baseline,
-    stage: Stage,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Stage {
-    /// The person is to paste it.
-    Unpasted,
-    Pasted,
-    /// Relay has pressed Send, and has not yet seen the effect.
-    Pressed,
-    Sent,
-}
-
-/// A turn in flight.
-pub struct Turn {
-    pub tracker: Tracker,
-    pub stage: Stage,
-    /// The Stop button, while it is known to belong to this turn.
-    pub stop: Option<Element>,
-    /// Why relay would not send what it pasted.
-    pub refusal: Option<Problem>,
-    /// Whether an earlier process began it, and may have died between paste and submit.
-    pub is_resumed: bool,
-}
-
-impl Turn {
-    pub fn new(tracker: Tracker, stage: Stage) -> Self {
-        Self { tracker, stage, stop: None, refusal: None, is_resumed: false }
-    }
-
-    pub fn resume(prompt: &str, bookmark: Bookmark) -> Self {
-        Self { is_resumed: true, ..Self::new(Tracker::resume(prompt, bookmark.baseline), bookmark.stage) }
-    }
-
-    /// Records a paste. This comes before any submit, so that after a crash a prompt that may have gone is looked for.
-    pub fn record(&mut self, chat: &Chat, pasted: &Pasted) {
-        let note = |note: &str| chat.tell(Event::Note(note.into()));
-        match pasted {
-            Pasted::Reformatted(_) => {
-                note("The app's editor changed the prompt's blank lines, spacing or markup, but no word.")
-            }
-            Pasted::Attached(labels) => {
-                note("The app turned the prompt into an attachment.");
-                self.tracker.baseline.attachment = Some(labels.iter().map(|label| digest(label)).collect());
-            }
-            Pasted::Exact | Pasted::Garbled => {}
-        }
-        self.stage = Stage::Pasted;
-        self.bookmark(chat);
-    }
-
-    pub fn bookmark(&self, chat: &Chat) {
-        chat.tell(Event::Bookmark(Bookmark {
-            session: chat.session(),
-            baseline: self.tracker.baseline.clone(),
-            stage: self.stage,
-        }));
-    }
-}
+mod copy;
+pub mod driver;
+mod end_detector;
+pub mod poll_schedule;
+mod reply_watch;
+pub mod state;

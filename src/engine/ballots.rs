@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use super::{
-    Reply, SeatId, Table, Trouble,
+    ActionError, Discussion, Reply, SeatId,
     door::{Call, Expected},
     verdict,
 };
@@ -20,13 +20,13 @@ pub struct Vote {
     pub replies: Vec<Rc<Reply>>,
 }
 
-impl Table {
+impl Discussion {
     pub async fn choose(
         &mut self,
         seats: &[SeatId],
         question: &str,
         options: &[String],
-    ) -> Result<Vec<Rc<Reply>>, Trouble> {
+    ) -> Result<Vec<Rc<Reply>>, ActionError> {
         let distinct: BTreeSet<String> = options.iter().map(|option| verdict::comparable(option)).collect();
         if options.len() < 2
             || distinct.len() < options.len()
@@ -34,10 +34,10 @@ impl Table {
             || options.concat().contains('\n')
         {
             let problem = Problem::new("a choice needs two or more different options, each on one line");
-            return Err(Trouble::Misuse(problem.help("for example: [\"approve\", \"reject\"]")));
+            return Err(ActionError::Misuse(problem.help("for example: [\"approve\", \"reject\"]")));
         }
         let options = options.iter().map(|option| Ok(self.screen("an option", option)?.to_string()));
-        let asks_for = Expected::Verdict(options.collect::<Result<_, Trouble>>()?);
+        let asks_for = Expected::Verdict(options.collect::<Result<_, ActionError>>()?);
         let call = |&seat| Call { asks_for: asks_for.clone(), ..self.catching_up(seat, question, false) };
         self.send(seats.iter().map(call).collect()).await
     }
@@ -47,7 +47,7 @@ impl Table {
         seats: &[SeatId],
         question: &str,
         options: &[String],
-    ) -> Result<Vote, Trouble> {
+    ) -> Result<Vote, ActionError> {
         let recorded_question = self.entry_text(question)?;
         let replies = self.choose(seats, question, options).await?;
         let votes_for = |option| replies.iter().filter(|reply| reply.choice.as_ref() == Some(option)).count();
@@ -69,11 +69,11 @@ impl Table {
         judges: &[SeatId],
         replies: &[Rc<Reply>],
         criterion: &str,
-    ) -> Result<Vec<Rc<Reply>>, Trouble> {
+    ) -> Result<Vec<Rc<Reply>>, ActionError> {
         let (ranked, empty): (Vec<_>, Vec<_>) =
             replies.iter().cloned().partition(|reply| !reply.text.is_empty());
         if ranked.len() > verdict::MOST_RANKED {
-            return Err(Trouble::Misuse(Problem::new(format!(
+            return Err(ActionError::Misuse(Problem::new(format!(
                 "`rank` takes at most {} replies",
                 verdict::MOST_RANKED
             ))));

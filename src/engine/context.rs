@@ -1,11 +1,11 @@
-//! What the table and the turns in flight share.
+//! What the discussion and the turns in flight share.
 
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
 use super::{
-    Event, Front,
+    Event, Frontend,
     meter::{Clock, Wait},
     unrecorded,
 };
@@ -23,7 +23,7 @@ pub struct Context {
     pub run: String,
     pub ledger: Ledger,
     pub guard: Guard,
-    pub front: Front,
+    pub front: Frontend,
     pub clock: Clock,
 }
 

@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::{
-    Bounds, Reply, SeatId, Table, Trouble, check_overrides,
+    ActionError, Bounds, Discussion, Reply, SeatId, check_overrides,
     prompts::role_lead,
     replay::Step,
     turn::{Flown, Orders, fly},
@@ -64,12 +64,12 @@ pub(super) struct Admitted {
     pub recorded: Recorded,
 }
 
-impl Table {
+impl Discussion {
     /// Sends the calls side by side, as one round, and gives the replies in the same order.
-    pub(super) async fn send(&mut self, calls: Vec<Call>) -> Result<Vec<Rc<Reply>>, Trouble> {
+    pub(super) async fn send(&mut self, calls: Vec<Call>) -> Result<Vec<Rc<Reply>>, ActionError> {
         self.check_calls(&calls)?;
         if self.turns == 0 {
-            check_overrides(&self.setup.plan.seats, &self.seat_names()).map_err(Trouble::Unfit)?;
+            check_overrides(&self.setup.plan.seats, &self.seat_names()).map_err(ActionError::Unfit)?;
             self.warn_of_unused_inputs(false);
         }
         let opens_round = calls.iter().any(|call| self.seats[call.seat.0].spoke_in == self.round);
@@ -95,7 +95,7 @@ impl Table {
         self.take_in(admitted, flown)
     }
 
-    fn check_calls(&self, calls: &[Call]) -> Result<(), Trouble> {
+    fn check_calls(&self, calls: &[Call]) -> Result<(), ActionError> {
         let problem = if calls.is_empty() {
             Problem::new("the list of seats is empty")
         } else if calls.iter().map(|call| call.seat).collect::<BTreeSet<_>>().len() < calls.len() {
@@ -105,7 +105,7 @@ impl Table {
         } else {
             return Ok(());
         };
-        Err(Trouble::Misuse(problem))
+        Err(ActionError::Misuse(problem))
     }
 
     /// Blocks a secret in a person's or a script's words, or masks it if the plan says so.
@@ -123,10 +123,10 @@ impl Table {
     /// Puts a call's prompt together, and the turn that will carry it.
     pub(super) fn draft(&self, call: &Call, number: u32, round: u32) -> Result<(Cleared, Recorded), Outcome> {
         let seated = &self.seats[call.seat.0];
-        let (seat, traits) = (&seated.seat, seated.route.traits());
+        let (seat, capabilities) = (&seated.seat, seated.route.capabilities());
         let topic = call.topic.as_ref().map(|topic| self.screen("the topic", topic)).transpose()?;
         let instruction = self.screen("the prompt", &call.instruction)?;
-        let mut parts = Vec::from_iter(role_lead(seat, traits).filter(|_| seated.history.is_empty()));
+        let mut parts = Vec::from_iter(role_lead(seat, capabilities).filter(|_| seated.history.is_empty()));
         parts.extend(topic.as_deref().map(|topic| format!("Topic: {topic}")));
         parts.extend(
             call.lead.iter().cloned().chain([instruction.to_string()]).chain(call.asks_for.request()),
@@ -155,7 +155,7 @@ impl Table {
             facts: Facts {
                 model: asked(&seat.options.model),
                 effort: asked(&seat.options.effort),
-                access_enforced: Some(traits.enforces_access),
+                access_enforced: Some(capabilities.enforces_access),
                 ..Facts::default()
             },
             notes: topic
@@ -169,7 +169,7 @@ impl Table {
     }
 
     /// Admits the calls whole or not at all.
-    async fn admit(&mut self, admitted: &[Admitted]) -> Result<(), Trouble> {
+    async fn admit(&mut self, admitted: &[Admitted]) -> Result<(), ActionError> {
         if admitted.iter().any(|each| each.step != Step::Recorded) {
             self.setup.replay.check_may_go_on()?;
         }
@@ -191,14 +191,14 @@ impl Table {
     fn input_tokens(&self, admitted: &Admitted) -> u64 {
         let seated = &self.seats[admitted.call.seat.0];
         estimate_tokens(&admitted.text)
-            + if seated.route.traits().resends_history { seated.history_tokens } else { 0 }
+            + if seated.route.capabilities().resends_history { seated.history_tokens } else { 0 }
     }
 
     /// A composer holds a prompt back by itself. For other routes, an MCP client without leave needs one approval.
-    async fn check_leave(&mut self) -> Result<(), Trouble> {
+    async fn check_leave(&mut self) -> Result<(), ActionError> {
         let (Origin::Mcp, Err(why)) = (self.setup.plan.origin, self.setup.leave) else { return Ok(()) };
         let sent_at_once = self.seats.iter().filter(|seated| {
-            !seated.route.traits().composer
+            !seated.route.capabilities().composer
                 && !matches!(seated.seat.route, RouteKind::Human | RouteKind::StandIn)
         });
         let apps: Vec<&str> = sent_at_once.map(|seated| seated.seat.app.as_str()).collect();
@@ -256,7 +256,7 @@ impl Table {
             return Ok(());
         }
         if let Some(problem) = &self.setup.no_hotkey
-            && self.seats.iter().any(|seated| seated.is_ready && seated.route.traits().composer)
+            && self.seats.iter().any(|seated| seated.is_ready && seated.route.capabilities().composer)
         {
             let stop =
                 "the stop hotkey does not work, so stop this run from its terminal or with `relay stop`";
@@ -269,7 +269,7 @@ impl Table {
     }
 
     /// Adds the replies to the discussion, and decides what the script gets.
-    fn take_in(&mut self, admitted: Vec<Admitted>, flown: Vec<Flown>) -> Result<Vec<Rc<Reply>>, Trouble> {
+    fn take_in(&mut self, admitted: Vec<Admitted>, flown: Vec<Flown>) -> Result<Vec<Rc<Reply>>, ActionError> {
         let (shown, mut replies) = (self.said.len(), Vec::new());
         for (Admitted { call, .. }, Flown { turn, .. }) in admitted.iter().zip(&flown) {
             let reply = Rc::new(Reply::new(turn, matches!(call.asks_for, Expected::Ranking(_))));
@@ -283,12 +283,12 @@ impl Table {
             }
             replies.push(reply);
         }
-        let all_failed = flown.iter().all(|flown| flown.trouble.is_some());
-        let mut troubles: Vec<Trouble> = flown.into_iter().filter_map(|flown| flown.trouble).collect();
+        let all_failed = flown.iter().all(|flown| flown.error.is_some());
+        let mut errors: Vec<ActionError> = flown.into_iter().filter_map(|flown| flown.error).collect();
         // One seat's error leaves the others' replies standing; anything that ends the run outranks it.
-        match troubles.iter().position(|trouble| matches!(trouble, Trouble::End(_))) {
-            Some(ending) => Err(troubles.swap_remove(ending)),
-            None if all_failed => Err(troubles.swap_remove(0)),
+        match errors.iter().position(|error| matches!(error, ActionError::End(_))) {
+            Some(ending) => Err(errors.swap_remove(ending)),
+            None if all_failed => Err(errors.swap_remove(0)),
             None => Ok(replies),
         }
     }

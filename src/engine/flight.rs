@@ -14,8 +14,9 @@ use super::{
 };
 use crate::{
     ledger::Recorded,
-    model::{Answered, Facts, Milestone, Outcome, Problem, RequestKind, Turn, TurnState},
-    routes::{Signal, Watch},
+    model::{
+        Answered, Facts, Milestone, Outcome, Problem, RequestKind, Turn, TurnEvent, TurnObserver, TurnState,
+    },
 };
 
 const LIVE_EVERY: Duration = Duration::from_millis(150);
@@ -180,10 +181,10 @@ impl Flight {
         state.stale_since.get_or_insert_with(Instant::now);
     }
 
-    fn take(&self, signal: Signal) -> Result<(), Cut> {
+    fn take(&self, signal: TurnEvent) -> Result<(), Cut> {
         let guard = &self.context.guard;
         match signal {
-            Signal::Text(text) => self.live(|state| {
+            TurnEvent::Text(text) => self.live(|state| {
                 state.draft += &text;
                 // Output that is not the reply, such as a verifier's, has no limit of its own.
                 let limit = self.bounds.reply_bytes.value;
@@ -191,17 +192,19 @@ impl Flight {
                     state.draft.drain(..start_of_end(&state.draft, limit));
                 }
             }),
-            Signal::Draft(text) => self.live(|state| state.draft = text),
-            Signal::Progress(text) => self.live(|state| {
+            TurnEvent::Draft(text) => self.live(|state| state.draft = text),
+            TurnEvent::Progress(text) => self.live(|state| {
                 state.progress = guard.scrub(&text);
                 let (seat, text) = (state.recorded.turn.seat.clone(), state.progress.clone());
                 self.context.front.show(Event::Progress { seat, text });
             }),
-            Signal::Note(note) => self.update(|recorded| add_note(&mut recorded.turn, guard.scrub(&note)))?,
-            Signal::Milestone(what) => self.update(|recorded| add_milestone(&mut recorded.turn, &what))?,
-            Signal::Facts(facts) => self.update(|recorded| add_facts(&mut recorded.turn, *facts))?,
-            Signal::Bookmark(bookmark) => self.update(|recorded| recorded.bookmark = Some(bookmark))?,
-            Signal::Submitted(edited) => {
+            TurnEvent::Note(note) => {
+                self.update(|recorded| add_note(&mut recorded.turn, guard.scrub(&note)))?
+            }
+            TurnEvent::Milestone(what) => self.update(|recorded| add_milestone(&mut recorded.turn, &what))?,
+            TurnEvent::Facts(facts) => self.update(|recorded| add_facts(&mut recorded.turn, *facts))?,
+            TurnEvent::Bookmark(bookmark) => self.update(|recorded| recorded.bookmark = Some(bookmark))?,
+            TurnEvent::Submitted(edited) => {
                 self.withdraw_request();
                 self.update(|Recorded { turn, .. }| {
                     (turn.state, turn.problem) = (TurnState::Delivered, None);
@@ -214,9 +217,11 @@ impl Flight {
                     }
                 })?;
             }
-            Signal::NeedsPerson(what) if self.is_unattended => return Err(Cut::Nobody(Problem::new(what))),
-            Signal::NeedsPerson(what) => self.request(RequestKind::Act, &what)?,
-            Signal::CarriesOn => self.withdraw_request(),
+            TurnEvent::NeedsPerson(what) if self.is_unattended => {
+                return Err(Cut::Nobody(Problem::new(what)));
+            }
+            TurnEvent::NeedsPerson(what) => self.request(RequestKind::Act, &what)?,
+            TurnEvent::CarriesOn => self.withdraw_request(),
         }
         Ok(())
     }
@@ -226,13 +231,13 @@ impl Flight {
     }
 }
 
-impl Watch for Flight {
+impl TurnObserver for Flight {
     fn stopped(&self) -> bool {
         let state = self.state();
         state.is_abandoned || state.cut.is_some() || self.context.check_stop().is_err()
     }
 
-    fn signal(&self, signal: Signal) {
+    fn signal(&self, signal: TurnEvent) {
         // A route's thread may outlast its turn.
         if !self.state().is_abandoned
             && let Err(cut) = self.take(signal)

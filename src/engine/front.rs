@@ -8,9 +8,9 @@ use tokio_util::sync::CancellationToken;
 use crate::model::{EntryKind, Request, Seat, Turn};
 
 #[derive(Clone)]
-pub struct Front {
+pub struct Frontend {
     pub audience: Audience,
-    pub switch: Switch,
+    pub switch: KillSwitch,
     events: mpsc::UnboundedSender<Event>,
 }
 
@@ -65,17 +65,17 @@ pub struct Question {
 
 /// The kill switch and wrap-up of one run, usable from any thread.
 #[derive(Clone, Default)]
-pub struct Switch {
+pub struct KillSwitch {
     stop: CancellationToken,
     stopped_by: Arc<OnceLock<String>>,
     wrap_up: CancellationToken,
 }
 
-impl Front {
+impl Frontend {
     /// A front, and the events that the run will send it. They may be dropped unread.
     pub fn new(audience: Audience) -> (Self, mpsc::UnboundedReceiver<Event>) {
         let (events, receiver) = mpsc::unbounded_channel();
-        (Self { audience, switch: Switch::default(), events }, receiver)
+        (Self { audience, switch: KillSwitch::default(), events }, receiver)
     }
 
     pub fn show(&self, event: Event) {
@@ -93,7 +93,7 @@ impl Front {
     }
 }
 
-impl Switch {
+impl KillSwitch {
     /// `by` completes "stopped by".
     pub fn stop(&self, by: &str) {
         self.stopped_by.get_or_init(|| by.into());

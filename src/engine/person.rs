@@ -1,14 +1,14 @@
 //! What a run takes from a person outside a turn: inputs, confirmations and approvals.
 
-use super::{Table, Trouble, context::TICK, unrecorded};
+use super::{ActionError, Discussion, context::TICK, unrecorded};
 use crate::model::{Cause, EntryKind, Job, Outcome, Problem, RequestKind, Response, StandIns};
 
 const NOBODY: &str =
     "run it at a terminal, or with --detach and then `relay approve`; --rehearse approves by itself";
 
-impl Table {
+impl Discussion {
     /// The value given for `name`. With none and no `default`, the person is asked.
-    pub async fn input(&mut self, name: &str, default: Option<&str>) -> Result<Option<String>, Trouble> {
+    pub async fn input(&mut self, name: &str, default: Option<&str>) -> Result<Option<String>, ActionError> {
         self.inputs_read.insert(name.into());
         if let Some(value) =
             self.setup.plan.inputs.get(name).filter(|value| name != "topic" || !value.trim().is_empty())
@@ -81,7 +81,7 @@ impl Table {
         }
     }
 
-    pub async fn approve(&mut self, question: &str) -> Result<bool, Trouble> {
+    pub async fn approve(&mut self, question: &str) -> Result<bool, ActionError> {
         let question = self.entry_text(question)?;
         self.approvals += 1;
         let approved = match &self.setup.plan.stand_ins {
@@ -99,7 +99,7 @@ impl Table {
     }
 
     /// Waits for a person's yes or no about `subject`, unless the ledger has it already.
-    pub(super) async fn approval(&mut self, subject: &str, question: &str) -> Result<bool, Trouble> {
+    pub(super) async fn approval(&mut self, subject: &str, question: &str) -> Result<bool, ActionError> {
         let context = self.context.clone();
         let answer = || {
             let answered = context.ledger.answer_about(&context.run, subject).map_err(unrecorded)?;
@@ -127,10 +127,10 @@ impl Table {
     }
 }
 
-fn missing(name: &str) -> Trouble {
+fn missing(name: &str) -> ActionError {
     let help = match name {
         "topic" => "give it after the script: relay run SCRIPT \"your topic\"".into(),
         _ => format!("give it with --set {name}=VALUE, or --set {name}=@FILE"),
     };
-    Trouble::Refusal(Problem::new(format!("the script needs the input `{name}`")).help(help))
+    ActionError::Refusal(Problem::new(format!("the script needs the input `{name}`")).help(help))
 }

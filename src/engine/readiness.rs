@@ -7,7 +7,7 @@ use crate::{
     guard::Guard,
     ledger::Ledger,
     model::{Problem, SeatOptions},
-    routes::{self, Route, Seating, Traits},
+    routes::{self, Capabilities, Route, Seating},
 };
 
 const NO_RUN: &str = "doctor";
@@ -26,9 +26,9 @@ pub async fn examine(
     app: &App,
     options: SeatOptions,
     folder: &Path,
-) -> Result<(String, Traits), Problem> {
+) -> Result<(String, Capabilities), Problem> {
     let mut route = open(config, ledger, app, options, folder)?;
-    let found = route.ready().await.map(|found| (found, route.traits()));
+    let found = route.ready().await.map(|found| (found, route.capabilities()));
     close(config, route, found).await
 }
 

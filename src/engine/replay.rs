@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Trouble, meter::Used};
+use super::{ActionError, meter::Used};
 use crate::{
     ledger::Recorded,
     model::{Ending, Outcome, Problem, Seat, Turn, TurnState},
@@ -91,13 +91,13 @@ impl Replay {
 
     /// Decides about `drafted`, and replaces it with the ledger's turn where that one stands.
     /// `last_of_call` is the number of the last turn of the same call.
-    pub(super) fn step(&self, drafted: &mut Recorded, last_of_call: u32) -> Result<Step, Trouble> {
+    pub(super) fn step(&self, drafted: &mut Recorded, last_of_call: u32) -> Result<Step, ActionError> {
         let Some(earlier) = self.earlier(drafted) else { return Ok(Step::Send) };
         if !is_same(&earlier.turn, &drafted.turn) {
             let message =
                 format!("on replay, turn {} has another prompt than the ledger has", earlier.turn.number);
             let help = "nothing was sent; restore the config that the run had, or start a new run";
-            return Err(Trouble::Refusal(Problem::new(message).help(help)));
+            return Err(ActionError::Refusal(Problem::new(message).help(help)));
         }
         // A failure that the script went on from, or was about to, is part of its history.
         let ending = self.outcome.as_ref().map(|outcome| outcome.ending);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Audience, Event, Table, Trouble, context::TICK, prompts::role_lead, unrecorded};
+use super::{ActionError, Audience, Discussion, Event, context::TICK, prompts::role_lead, unrecorded};
 use crate::{
     model::{Access, Cause, Exchange, Outcome, Problem, RouteKind, Seat, SeatOptions, Summary, text},
     routes::{self, Route, Seating, stand_in},
@@ -25,7 +25,7 @@ pub(super) struct Seated {
     pub is_ready: bool,
     pub history: Vec<Exchange>,
     pub history_tokens: u64,
-    /// How many of the table's replies it has been shown.
+    /// How many of the discussion's replies it has been shown.
     pub seen: usize,
     pub knows_topic: bool,
     pub turns: usize,
@@ -43,14 +43,14 @@ struct Candidate {
     found: Result<String, Problem>,
 }
 
-impl Table {
+impl Discussion {
     /// Fills the seat `name` with the first of `apps` that is available.
     pub async fn fill(
         &mut self,
         name: &str,
         apps: &[String],
         options: SeatOptions,
-    ) -> Result<SeatId, Trouble> {
+    ) -> Result<SeatId, ActionError> {
         self.check_new_seat(name, apps)?;
         let chosen = self.setup.plan.seats.get(name).map(|app| vec![app.clone()]);
         let apps = chosen.as_deref().unwrap_or(apps);
@@ -72,7 +72,7 @@ impl Table {
                     .iter()
                     .flatten()
                     .try_for_each(|app| self.setup.config.app(app).map(drop))
-                    .map_err(Trouble::Unfit)?;
+                    .map_err(ActionError::Unfit)?;
                 self.grant(name, &options).await?;
                 self.choose_app(name, apps, &options).await?
             }
@@ -80,9 +80,9 @@ impl Table {
         self.seat(name, options, candidate)
     }
 
-    fn check_new_seat(&self, name: &str, apps: &[String]) -> Result<(), Trouble> {
+    fn check_new_seat(&self, name: &str, apps: &[String]) -> Result<(), ActionError> {
         if self.turns > 0 {
-            return Err(Trouble::Misuse(late_seat()));
+            return Err(ActionError::Misuse(late_seat()));
         }
         if self.single_send().is_some() {
             return Ok(());
@@ -91,7 +91,7 @@ impl Table {
             .guard
             .clear("a seat's name", name)
             .map_err(|problem| Outcome::failed(Cause::Blocked, problem))?;
-        check_seat(name, apps, &self.seat_names()).map_err(Trouble::Misuse)
+        check_seat(name, apps, &self.seat_names()).map_err(ActionError::Misuse)
     }
 
     pub(super) fn seat_names(&self) -> Vec<&str> {
@@ -99,7 +99,7 @@ impl Table {
     }
 
     /// More access than `--allow` gives needs a yes at the terminal.
-    async fn grant(&mut self, name: &str, options: &SeatOptions) -> Result<(), Trouble> {
+    async fn grant(&mut self, name: &str, options: &SeatOptions) -> Result<(), ActionError> {
         let access = options.access;
         if access == Access::None || access <= self.setup.plan.allow {
             return Ok(());
@@ -109,13 +109,13 @@ impl Table {
         if self.confirm(format!("{wish}. Allow it?")).await? == Some(true) {
             return Ok(self.notice(&format!("A person at the terminal allowed that {wish}."))?);
         }
-        Err(Trouble::Refusal(
+        Err(ActionError::Refusal(
             Problem::new(wish).help(format!("grant it from a shell, with --allow {access}")),
         ))
     }
 
-    fn open(&self, name: &str, app: &str, options: &SeatOptions) -> Result<Candidate, Trouble> {
-        let app = self.setup.config.app(app).map_err(Trouble::Refusal)?;
+    fn open(&self, name: &str, app: &str, options: &SeatOptions) -> Result<Candidate, ActionError> {
+        let app = self.setup.config.app(app).map_err(ActionError::Refusal)?;
         let (send, replay) = (self.single_send(), &self.setup.replay);
         let session = replay.turns_of(name).filter_map(|turn| turn.facts.session.clone()).last();
         let seating = Seating {
@@ -133,7 +133,7 @@ impl Table {
             config: self.setup.config.clone(),
             ledger: self.context.ledger.clone(),
         };
-        let route = routes::open(app, seating).map_err(Trouble::Refusal)?;
+        let route = routes::open(app, seating).map_err(ActionError::Refusal)?;
         Ok(Candidate {
             app: app.name.clone(),
             kind: app.route(),
@@ -147,9 +147,9 @@ impl Table {
         name: &str,
         apps: &[String],
         options: &SeatOptions,
-    ) -> Result<Candidate, Trouble> {
+    ) -> Result<Candidate, ActionError> {
         // A misspelt name is an error even where an earlier app would have done.
-        apps.iter().try_for_each(|app| self.setup.config.app(app).map(drop)).map_err(Trouble::Refusal)?;
+        apps.iter().try_for_each(|app| self.setup.config.app(app).map(drop)).map_err(ActionError::Refusal)?;
         let mut passed_over: Vec<Candidate> = Vec::new();
         for app in apps {
             let mut candidate = self.open(name, app, options)?;
@@ -177,12 +177,12 @@ impl Table {
             ),
         };
         let problem = |what| Problem::new(format!("the seat `{name}` {what}: {why}")).help(help);
-        match passed_over.into_iter().find(|candidate| candidate.route.traits().by_hand) {
+        match passed_over.into_iter().find(|candidate| candidate.route.capabilities().by_hand) {
             Some(candidate) if self.has_audience() => Ok(candidate),
             Some(_) if apps.len() == 1 => {
                 Err(Outcome::failed(Cause::App, problem("needs a person, and there is nobody to ask")).into())
             }
-            _ => Err(Trouble::Refusal(problem("cannot be filled"))),
+            _ => Err(ActionError::Refusal(problem("cannot be filled"))),
         }
     }
 
@@ -191,7 +191,7 @@ impl Table {
         name: &str,
         mut options: SeatOptions,
         candidate: Candidate,
-    ) -> Result<SeatId, Trouble> {
+    ) -> Result<SeatId, ActionError> {
         let Candidate { app, kind, route, found } = candidate;
         for text in [&mut options.role, &mut options.model, &mut options.effort].into_iter().flatten() {
             *text = self.screen(&format!("an option of the seat `{name}`"), text)?.to_string();
@@ -202,7 +202,7 @@ impl Table {
             Err(_) if self.setup.replay.seats.iter().any(|seat| seat.name == name) => "as before".into(),
             Err(problem) => format!("by hand, because {}", problem.message),
         };
-        if !route.traits().enforces_access && kind != RouteKind::Human {
+        if !route.capabilities().enforces_access && kind != RouteKind::Human {
             found += &format!("; relay cannot enforce `{}` access here", seat.options.access);
         }
         self.context
@@ -210,7 +210,7 @@ impl Table {
             .show(Event::Seated { seat: seat.clone(), found: self.context.guard.scrub(&found) });
         let mut history = self.single_send().map(|send| send.history.clone()).unwrap_or_default();
         // A history from another machine has the prompts as they were before any role led them.
-        if let (Some(role), Some(first)) = (role_lead(&seat, route.traits()), history.first_mut())
+        if let (Some(role), Some(first)) = (role_lead(&seat, route.capabilities()), history.first_mut())
             && !first.prompt.starts_with(&role)
         {
             first.prompt = format!("{role}\n\n{}", first.prompt);

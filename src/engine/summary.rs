@@ -1,12 +1,12 @@
 //! The summary that ends every run.
 
-use super::{Table, Trouble, digest, door::Admitted, unrecorded};
+use super::{ActionError, Discussion, digest, door::Admitted, unrecorded};
 use crate::model::{Cause, Ending, Outcome, Problem, Status, Summary, Turn};
 
 /// Why no seat wrote the summary, and the turn that asked for one, if there was such a turn.
 struct Unwritten(String, Option<Box<Turn>>);
 
-impl Table {
+impl Discussion {
     /// Settles how the run ended, and gets its summary or else writes the digest. An error is a refusal.
     pub(super) async fn conclude(&mut self, outcome: Outcome) -> Result<(Outcome, Option<Summary>), Problem> {
         let mut outcome = self.setup.replay.check_may_go_on().err().unwrap_or(outcome);
@@ -14,8 +14,8 @@ impl Table {
             self.warn_of_unused_inputs(true);
             self.warn_of_unused_replies();
         }
-        if let Err(trouble) = self.begin() {
-            outcome = trouble.outcome()?;
+        if let Err(error) = self.begin() {
+            outcome = error.outcome()?;
         }
         outcome.reason = self.context.guard.scrub_problem(outcome.reason);
         if self.single_send().is_some() {
@@ -66,11 +66,13 @@ impl Table {
         let flown = self.dispatch(&admitted, self.bounds.for_summary()).await?.swap_remove(0);
         let is_whole = flown.turn.status == Some(Status::Done);
         let reason =
-            match (flown.turn.answer().filter(|text| is_whole && !text.trim().is_empty()), flown.trouble) {
+            match (flown.turn.answer().filter(|text| is_whole && !text.trim().is_empty()), flown.error) {
                 (Some(text), _) => {
                     return Ok(Summary { by, text: text.into(), reason: None, turn: Some(flown.turn) });
                 }
-                (None, Some(Trouble::End(Outcome { reason, .. }) | Trouble::App(reason))) => reason.message,
+                (None, Some(ActionError::End(Outcome { reason, .. }) | ActionError::App(reason))) => {
+                    reason.message
+                }
                 (None, _) => {
                     format!("`{by}` gave no summary ({})", flown.turn.status.unwrap_or(Status::Skipped))
                 }

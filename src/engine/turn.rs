@@ -5,10 +5,10 @@ mod settle;
 use std::{sync::Arc, time::Duration};
 
 use serde_json::json;
-use settle::{nobody_to_ask, trouble};
+use settle::{error, nobody_to_ask};
 
 use super::{
-    Audience, Bounds, Trouble,
+    ActionError, Audience, Bounds,
     context::Context,
     door::Admitted,
     flight::{Cut, Flight, add_milestone},
@@ -17,8 +17,8 @@ use super::{
 };
 use crate::{
     ledger::Recorded,
-    model::{Cause, Milestone, Outcome, Problem, RequestKind, RouteKind, Turn, TurnState},
-    routes::{Answer, Delivery, Fault, Prompt, Traits},
+    model::{Cause, Failure, Milestone, Outcome, Problem, RequestKind, RouteKind, Turn, TurnState},
+    routes::{Answer, Capabilities, Delivery, Prompt},
 };
 
 /// How long a route may take to cancel its work.
@@ -35,7 +35,7 @@ pub(super) struct Orders {
 /// A turn that has ended.
 pub(super) struct Flown {
     pub turn: Turn,
-    pub trouble: Option<Trouble>,
+    pub error: Option<ActionError>,
     pub timed_out: bool,
     pub uncancelled: Option<String>,
 }
@@ -43,7 +43,7 @@ pub(super) struct Flown {
 struct Pilot<'a> {
     flight: Arc<Flight>,
     seated: &'a mut Seated,
-    traits: Traits,
+    capabilities: Capabilities,
     admitted: &'a Admitted,
     orders: Orders,
     uncancelled: Option<String>,
@@ -57,16 +57,16 @@ pub(super) async fn fly(
 ) -> Flown {
     if admitted.step == Step::Recorded {
         let turn = admitted.recorded.turn.clone();
-        return Flown { trouble: trouble(&context, &turn, None), turn, timed_out: false, uncancelled: None };
+        return Flown { error: error(&context, &turn, None), turn, timed_out: false, uncancelled: None };
     }
-    let traits = seated.route.traits();
+    let capabilities = seated.route.capabilities();
     let flight = Flight::new(
         context,
         admitted.recorded.clone(),
         orders.bounds,
-        traits.composer && orders.leave.is_ok(),
+        capabilities.composer && orders.leave.is_ok(),
     );
-    let mut pilot = Pilot { flight, seated, traits, admitted, orders, uncancelled: None };
+    let mut pilot = Pilot { flight, seated, capabilities, admitted, orders, uncancelled: None };
     let result = pilot.fly().await;
     let timed_out = matches!(result, Err(Cut::TimedOut(_)));
     let result = match result {
@@ -76,11 +76,9 @@ pub(super) async fn fly(
     pilot.flight.abandon();
     pilot.flight.withdraw_request();
     let turn = pilot.flight.recorded().turn;
-    let trouble = result.map_or_else(
-        |outcome| Some(outcome.into()),
-        |problem| trouble(&pilot.flight.context, &turn, problem),
-    );
-    Flown { turn, trouble, timed_out, uncancelled: pilot.uncancelled }
+    let error = result
+        .map_or_else(|outcome| Some(outcome.into()), |problem| error(&pilot.flight.context, &turn, problem));
+    Flown { turn, error, timed_out, uncancelled: pilot.uncancelled }
 }
 
 impl Pilot<'_> {
@@ -109,14 +107,14 @@ impl Pilot<'_> {
     }
 
     /// The route's two steps. `None` means that the reply is not waited for.
-    async fn exchange(&mut self) -> Result<Result<Option<Answer>, Fault>, Cut> {
+    async fn exchange(&mut self) -> Result<Result<Option<Answer>, Failure>, Cut> {
         let Admitted { call, text, step, recorded } = self.admitted;
         let (Seated { route, is_ready, history, .. }, flight) = (&mut *self.seated, &self.flight);
         if !*is_ready {
             match route.ready().await {
                 Ok(_) => *is_ready = true,
-                Err(problem) if *step == Step::Send => return Ok(Err(Fault::NotSent(problem))),
-                Err(problem) => return Ok(Err(Fault::Unknown(problem))),
+                Err(problem) if *step == Step::Send => return Ok(Err(Failure::NotSent(problem))),
+                Err(problem) => return Ok(Err(Failure::Unknown(problem))),
             }
         }
         let (turn, sample) = (&recorded.turn, call.asks_for.sample());
@@ -140,19 +138,19 @@ impl Pilot<'_> {
         };
         if *step == Step::Send {
             if flight.check().is_err() {
-                return Ok(Err(Fault::Stopped));
+                return Ok(Err(Failure::Stopped));
             }
             let delivery = match route.deliver(&prompt).await {
                 Ok(Delivery::ByHand(problem)) if flight.context.front.audience == Audience::Nobody => {
-                    return Ok(Err(Fault::NotSent(problem)));
+                    return Ok(Err(Failure::NotSent(problem)));
                 }
                 Ok(delivery) => delivery,
                 Err(fault) => return Ok(Err(fault)),
             };
-            flight.update(|recorded| delivered(recorded, &delivery, self.traits, self.orders.leave))?;
+            flight.update(|recorded| delivered(recorded, &delivery, self.capabilities, self.orders.leave))?;
             match delivery {
                 Delivery::ByHand(problem) => flight.request(RequestKind::Paste, &problem.to_string())?,
-                _ if self.traits.outlives && !self.orders.awaits_reply => return Ok(Ok(None)),
+                _ if self.capabilities.outlives && !self.orders.awaits_reply => return Ok(Ok(None)),
                 _ => {}
             }
         }
@@ -168,20 +166,22 @@ impl Pilot<'_> {
     }
 
     /// Records a fault, and hands the step to a person where one can do it.
-    async fn fall_back(&mut self, fault: Fault) -> Result<Option<Problem>, Cut> {
+    async fn fall_back(&mut self, fault: Failure) -> Result<Option<Problem>, Cut> {
         let (state, text, problem, kind) = match fault {
-            Fault::NotSent(problem) => (TurnState::Failed, None, problem, RequestKind::Paste),
-            Fault::Failed(problem) => (TurnState::Failed, None, problem, RequestKind::Reply),
-            Fault::Unknown(problem) => (TurnState::Unknown, None, problem, RequestKind::Reply),
-            Fault::Partial { text, problem } => (TurnState::Partial, Some(text), problem, RequestKind::Reply),
-            Fault::Oversize { text } => return Err(self.oversize(text).into()),
-            Fault::Stopped => {
+            Failure::NotSent(problem) => (TurnState::Failed, None, problem, RequestKind::Paste),
+            Failure::Failed(problem) => (TurnState::Failed, None, problem, RequestKind::Reply),
+            Failure::Unknown(problem) => (TurnState::Unknown, None, problem, RequestKind::Reply),
+            Failure::Partial { text, problem } => {
+                (TurnState::Partial, Some(text), problem, RequestKind::Reply)
+            }
+            Failure::Oversize { text } => return Err(self.oversize(text).into()),
+            Failure::Stopped => {
                 let problem = Problem::new("the run ended before this prompt was sent");
                 self.settle(TurnState::Failed, Some(&problem), |turn| turn.facts.usage = Default::default())?;
                 return self.flight.check().map(|()| Some(problem));
             }
         };
-        let can_be_done_by_hand = self.traits.by_hand || state == TurnState::Partial;
+        let can_be_done_by_hand = self.capabilities.by_hand || state == TurnState::Partial;
         if !can_be_done_by_hand || self.flight.context.front.audience == Audience::Nobody {
             // The human route's only "fault" is its invitation to write.
             let is_human = self.seated.seat.route == RouteKind::Human;
@@ -225,7 +225,7 @@ impl Pilot<'_> {
         };
         let turn = self.flight.recorded().turn;
         // Relay has pressed the app's Stop, and what is left in its window would look like a whole reply.
-        if self.traits.composer
+        if self.capabilities.composer
             && uncancelled.is_none()
             && turn.state != TurnState::Pasted
             && !turn.is_handed_over()
@@ -245,7 +245,12 @@ impl Pilot<'_> {
     }
 }
 
-fn delivered(recorded: &mut Recorded, delivery: &Delivery, traits: Traits, leave: Result<(), &str>) {
+fn delivered(
+    recorded: &mut Recorded,
+    delivery: &Delivery,
+    capabilities: Capabilities,
+    leave: Result<(), &str>,
+) {
     let turn = &mut recorded.turn;
     match delivery {
         Delivery::ByHand(_) => return hand_to_person(recorded),
@@ -256,7 +261,7 @@ fn delivered(recorded: &mut Recorded, delivery: &Delivery, traits: Traits, leave
         }
     }
     add_milestone(turn, turn.state.name());
-    if traits.outlives {
+    if capabilities.outlives {
         recorded.bookmark.get_or_insert(json!({}));
     }
 }

@@ -3,7 +3,7 @@ use sha2::{Digest, Sha256};
 use crate::config::{Mode, Safety};
 
 /// Whether relay may press Send, and if not, why.
-pub fn leave_to_submit(safety: &Safety, asked: bool, token: Option<&str>) -> Result<(), &'static str> {
+pub fn submit_permission(safety: &Safety, asked: bool, token: Option<&str>) -> Result<(), &'static str> {
     let expected = safety.confirm_token.as_deref().filter(|token| !token.is_empty());
     match (safety.mode, expected, token) {
         (Mode::Safe, ..) => Err("the mode is `safe`, in which relay never presses Send"),
@@ -27,7 +27,7 @@ mod tests {
     fn allows(mode: Mode, expected: Option<&str>, asked: bool, given: Option<&str>) -> bool {
         let defaults: Safety = jsonc_parser::parse_to_serde_value(DEFAULT_SAFETY, &parse_options()).unwrap();
         let safety = Safety { mode, confirm_token: expected.map(Into::into), ..defaults };
-        leave_to_submit(&safety, asked, given).is_ok()
+        submit_permission(&safety, asked, given).is_ok()
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::fs::{self, File, TryLockError};
 use crate::{config::Home, model::Problem};
 
 /// Held briefly by whoever tests or takes a run's lock, so that one who only looks is never taken for its owner.
-pub struct Gate {
+pub struct OwnershipLock {
     home: Home,
     _lock: File,
 }
@@ -15,7 +15,7 @@ pub struct Ownership {
     _lock: File,
 }
 
-impl Gate {
+impl OwnershipLock {
     pub fn enter(home: &Home) -> Result<Self, Problem> {
         let lock = home.lock_file("ledger")?;
         lock.lock().map_err(|error| no_locks(home, &error))?;

@@ -8,7 +8,7 @@ use super::{Ledger, Recorded, json, requests, runs, turns};
 use crate::model::{Entry, Problem, Report, Usage};
 
 /// A run's report, and how far it has been read.
-pub struct Reading {
+pub struct ReportCursor {
     pub report: Report,
     /// The lowest turn number at or after which the last look found a new or changed turn or entry.
     pub changed_from: Option<u32>,
@@ -24,7 +24,7 @@ impl Ledger {
     }
 
     /// Reads what has been written to a run since an `earlier` reading of it, or else all of it.
-    pub fn catch_up(&self, id: &str, earlier: Option<Reading>) -> Result<Reading, Problem> {
+    pub fn catch_up(&self, id: &str, earlier: Option<ReportCursor>) -> Result<ReportCursor, Problem> {
         self.read(|connection| {
             // One snapshot, so that the ending agrees with the turns.
             let ledger = &connection.unchecked_transaction()?;
@@ -33,7 +33,7 @@ impl Ledger {
             let mut summary = ledger.prepare_cached("SELECT summary FROM summaries WHERE run = ?")?;
             let summary = summary.query_row([id], |row| json(row, "summary")).optional()?;
             let mut reading = match earlier {
-                Some(earlier) => Reading {
+                Some(earlier) => ReportCursor {
                     report: Report { run, summary, ..earlier.report },
                     changed_from: None,
                     ..earlier
@@ -41,7 +41,7 @@ impl Ledger {
                 None => {
                     let (turns, entries, requests, usage) = Default::default();
                     let report = Report { run, seed, turns, entries, requests, usage, summary };
-                    Reading {
+                    ReportCursor {
                         report,
                         changed_from: None,
                         revision: 0,
@@ -58,7 +58,7 @@ impl Ledger {
     }
 }
 
-impl Reading {
+impl ReportCursor {
     fn add_turns(&mut self, ledger: &Connection, run: &str) -> rusqlite::Result<()> {
         let sql = "SELECT * FROM turns WHERE run = ? AND revision > ? ORDER BY revision";
         let mut statement = ledger.prepare_cached(sql)?;

@@ -11,7 +11,7 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::tool::{Call, Effect, Outcome, Tool, loose, result};
+use super::tool::{Call, Effect, Tool, ToolResult, loose, result};
 use crate::{
     config::{App, Config, Home},
     guard::Guard,
@@ -46,7 +46,7 @@ impl Tool for ListApps {
     const NAME: &str = "list_apps";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         let (config, ledger) = (Arc::new(Config::load(&call.server.home)?), call.server.ledger()?);
         let apps = join_all(config.apps.values().map(|app| describe_app(call, &config, &ledger, app))).await;
         let mut scripts = Vec::new();
@@ -66,7 +66,7 @@ impl Tool for Search {
     const NAME: &str = "search_relays";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         let (ledger, limit) = (call.server.ledger()?, self.limit.unwrap_or(10).clamp(1, 30));
         let Some(query) = self.query.filter(|query| !query.trim().is_empty()) else {
             let runs = runner::runs(&ledger, limit)?.into_iter().take(limit as usize).map(|run| {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     Server,
-    tool::{Call, Effect, Outcome, Tool, fingerprint, loose, part, refusal, result},
+    tool::{Call, Effect, Tool, ToolResult, fingerprint, loose, part, refusal, result},
 };
 use crate::{
     config::Safety,
@@ -96,7 +96,7 @@ impl Tool for Send {
     const NAME: &str = "relay_send";
     const EFFECT: Effect = Effect::Writes;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         let sender = self.sender.as_ref().or(call.server.client.as_ref());
         let sender = sender
             .ok_or_else(|| Problem::new("no sender is known").help("give `sender`, your client name"))?;
@@ -121,7 +121,7 @@ impl Tool for Fetch {
     const NAME: &str = "relay_fetch";
     const EFFECT: Effect = Effect::Writes;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         let mailbox = call.server.mailbox()?;
         let page = Page { messages: self.limit.unwrap_or(5).clamp(1, 20) as usize, bytes: call.page_bytes() };
         let (patience, key) = (self.timeout_sec.unwrap_or(0.0), self.request_key.as_deref().map(fingerprint));
@@ -148,7 +148,7 @@ impl Tool for Read {
     const NAME: &str = "relay_read";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         let letter = call.server.mailbox()?.letter(self.id)?;
         let (text, next) = part(&letter.message, self.offset, call.page_bytes());
         Ok(result(&json!({ "id": letter.id, "sender": letter.sender, "message": text, "next_offset": next })))
@@ -159,7 +159,7 @@ impl Tool for Status {
     const NAME: &str = "relay_status";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         let reader = self.reader.as_ref().or(call.server.client.as_ref());
         Ok(result(&json!(call.server.mailbox()?.status(reader)?)))
     }
@@ -169,7 +169,7 @@ impl Tool for Clear {
     const NAME: &str = "relay_clear";
     const EFFECT: Effect = Effect::Deletes;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         Ok(result(&json!({ "ok": true, "deleted": call.server.mailbox()?.clear()? })))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     catalog,
-    tool::{Call, Effect, LONGEST_WAIT, Outcome, Tool, fingerprint, loose, result, whole},
+    tool::{Call, Effect, LONGEST_WAIT, Tool, ToolResult, fingerprint, loose, result, whole},
     view::{self, Text},
 };
 use crate::{
@@ -128,10 +128,16 @@ impl Tool for SendPrompt {
     const NAME: &str = "send_prompt_to_app";
     const EFFECT: Effect = Effect::PromptsApps;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         let Self { app, prompt: text, submit, confirm_token, wait_for_reply: wait, .. } = self;
         let options = SeatOptions { fresh: self.new_chat, ..SeatOptions::default() };
-        let job = Job::Send(Box::new(model::Send { app, text, wait, options, ..model::Send::default() }));
+        let job = Job::Send(Box::new(model::SingleSend {
+            app,
+            text,
+            wait,
+            options,
+            ..model::SingleSend::default()
+        }));
         let plan = Plan { submit, confirm_token, ..plan(call, job, self.request_key) };
         let patience = self.timeout_sec.unwrap_or(LONGEST_WAIT);
         let text = if wait { Text::Result { offset: 0 } } else { Text::None };
@@ -143,7 +149,7 @@ impl Tool for Start {
     const NAME: &str = "start_relay";
     const EFFECT: Effect = Effect::PromptsApps;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         let job = match (self.script, self.source) {
             (None, Some(source)) => Job::Script { name: "inline".into(), source },
             (name, None) => catalog::script(&call.server.home, name.as_deref().unwrap_or("debate"))?,
@@ -173,7 +179,7 @@ impl Tool for Wait {
     const NAME: &str = "wait_relay";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         let (ledger, offset) = (call.server.ledger()?, self.offset);
         let before = ledger.run(&ledger.find_run(&self.run)?)?;
         // Returning for a request that the client has seen would have it ask again without a pause.
@@ -191,7 +197,7 @@ impl Tool for Stop {
     const NAME: &str = "stop_relay";
     const EFFECT: Effect = Effect::Writes;
 
-    async fn call(self, call: &Call<'_>) -> Outcome {
+    async fn call(self, call: &Call<'_>) -> ToolResult {
         let ledger = call.server.ledger()?;
         let (order, patience) = if self.wrap_up { (Order::WrapUp, 0.0) } else { (Order::Stop, 20.0) };
         let mut runs = Vec::new();
@@ -240,7 +246,7 @@ async fn begin(
     seconds: f64,
     text: Text,
     far_enough: impl Fn(&Report) -> bool,
-) -> Outcome {
+) -> ToolResult {
     let (ledger, home) = (call.server.ledger()?, &call.server.home);
     let earlier = plan.key.as_ref().map(|key| ledger.run_with_key(key)).transpose()?.flatten();
     let deadline = call.started + Duration::from_secs_f64(LONGEST_WAIT);

@@ -29,10 +29,10 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
     const EFFECT: Effect;
 
-    fn call(self, call: &Call) -> impl Future<Output = Outcome> + Send;
+    fn call(self, call: &Call) -> impl Future<Output = ToolResult> + Send;
 }
 
-pub type Outcome = Result<CallToolResult, Problem>;
+pub type ToolResult = Result<CallToolResult, Problem>;
 
 /// What a client weighs when it decides whether to ask the person first.
 #[derive(PartialEq)]
@@ -53,7 +53,7 @@ pub struct Call<'a> {
 pub struct Listing {
     pub name: &'static str,
     pub describe: fn() -> model::Tool,
-    pub call: for<'a> fn(JsonObject, &'a Call) -> BoxFuture<'a, Outcome>,
+    pub call: for<'a> fn(JsonObject, &'a Call) -> BoxFuture<'a, ToolResult>,
 }
 
 impl Listing {

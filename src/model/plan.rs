@@ -33,12 +33,12 @@ pub struct Plan {
 #[serde(rename_all = "snake_case")]
 pub enum Job {
     Script { name: String, source: String },
-    Send(Box<Send>),
+    Send(Box<SingleSend>),
 }
 
 /// A run of one turn, which needs no summary.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Send {
+pub struct SingleSend {
     pub app: String,
     pub text: String,
     /// Whether to wait for the reply on a route that can carry on without relay.

@@ -1,7 +1,7 @@
 //! The `agent` route: a coding agent's CLI, kept running for the seat's whole conversation.
 //!
 //! A [`Session`] is one running CLI, spoken to in JSON lines. Each vendor adds a [`driver::Driver`], which
-//! gives its arguments and decodes its events into a [`Reading`]. What becomes of a turn is decided here.
+//! gives its arguments and decodes its events into a [`TurnReader`]. What becomes of a turn is decided here.
 
 mod access;
 mod acp;
@@ -22,14 +22,14 @@ use std::{borrow::Cow, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use changes::Snapshot;
-use driver::{Reading, Setup};
+use driver::{Setup, TurnReader};
 use session::{Interruption, Session};
 use tokio::task::JoinSet;
 
-use super::{Answer, Delivery, Fault, Prompt, Route, Seating, Signal, Traits, command::with_history};
+use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating, command::with_history};
 use crate::{
     config::app::agent::{Agent, Kind},
-    model::{Access, Problem, Status},
+    model::{Access, Failure, Problem, Status, TurnEvent},
 };
 
 /// Leads a prompt that a CLI would otherwise run as one of its own commands.
@@ -58,14 +58,14 @@ struct AgentRoute {
 
 struct TurnInFlight {
     session: Session,
-    reading: Reading,
+    reading: TurnReader,
     /// The seat's files before the prompt, where it can change them.
     before: Option<Snapshot>,
 }
 
 #[async_trait]
 impl Route for AgentRoute {
-    fn traits(&self) -> Traits {
+    fn capabilities(&self) -> Capabilities {
         let enforces_access = match (self.setup.kind, self.setup.grant.access) {
             (Kind::Claude | Kind::Gemini | Kind::Pi, _) | (Kind::Codex, Access::None) | (_, Access::Full) => {
                 true
@@ -73,7 +73,7 @@ impl Route for AgentRoute {
             (Kind::Codex, _) => codex::CONFINES_READS,
             (Kind::Agy | Kind::Acp, _) => false,
         };
-        Traits { enforces_access, resends_history: true, ..Traits::default() }
+        Capabilities { enforces_access, resends_history: true, ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
@@ -93,20 +93,20 @@ impl Route for AgentRoute {
         self.starting.spawn(Session::start(self.setup.clone(), self.resumable.clone()));
     }
 
-    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Fault> {
+    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
         let before = match self.setup.grant.access {
             Access::Edit | Access::Full => Snapshot::take(&self.setup).await,
             Access::None | Access::Read => None,
         };
         let mut sent = self.send(prompt).await;
         // The CLI may have lost the session. If it cannot start a new one either, the fault lies elsewhere.
-        if let Err(Fault::NotSent(problem)) = &sent
+        if let Err(Failure::NotSent(problem)) = &sent
             && let Some(lost) = self.resumable.take()
         {
             let note = format!("Session {lost} could not be continued: {}", problem.message);
             sent = self.send(prompt).await;
             match sent {
-                Ok(_) => prompt.watch.signal(Signal::Note(note)),
+                Ok(_) => prompt.watch.signal(TurnEvent::Note(note)),
                 Err(_) => self.resumable = Some(lost),
             }
         }
@@ -116,8 +116,8 @@ impl Route for AgentRoute {
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
-        let lost = || Fault::Unknown(Problem::new(format!("`{}` is no longer running", self.setup.app)));
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+        let lost = || Failure::Unknown(Problem::new(format!("`{}` is no longer running", self.setup.app)));
         let TurnInFlight { mut session, mut reading, before } = self.turn.take().ok_or_else(lost)?;
         let finished = session.finish(&mut reading, prompt).await;
         self.resumable = reading.facts.session.clone().or(self.resumable.take());
@@ -129,7 +129,7 @@ impl Route for AgentRoute {
         }
         let result = self.judge(finished, &mut reading);
         if result.is_err() {
-            prompt.watch.signal(Signal::Facts(Box::new(reading.facts)));
+            prompt.watch.signal(TurnEvent::Facts(Box::new(reading.facts)));
         }
         result
     }
@@ -166,12 +166,12 @@ impl AgentRoute {
         Session::start(self.setup.clone(), self.resumable.clone()).await
     }
 
-    async fn send(&mut self, prompt: &Prompt<'_>) -> Result<(Session, Reading), Fault> {
-        let mut session = self.idle_session().await.map_err(Fault::NotSent)?;
+    async fn send(&mut self, prompt: &Prompt<'_>) -> Result<(Session, TurnReader), Failure> {
+        let mut session = self.idle_session().await.map_err(Failure::NotSent)?;
         if prompt.watch.stopped() {
-            return Err(Fault::Stopped);
+            return Err(Failure::Stopped);
         }
-        let note = |text: String| prompt.watch.signal(Signal::Note(text));
+        let note = |text: String| prompt.watch.signal(TurnEvent::Note(text));
         let mut text = Cow::Borrowed(&prompt.text[..]);
         if self.resumable.is_none() && !prompt.history.is_empty() {
             note("The seat's earlier turns were sent as text before this prompt, in a new session.".into());
@@ -186,12 +186,12 @@ impl AgentRoute {
         let mut reading = session.new_reading();
         match session.submit(&text, &mut reading, prompt).await {
             Ok(()) => Ok((session, reading)),
-            Err(Interruption::Refused(problem)) => Err(Fault::NotSent(problem)),
+            Err(Interruption::Refused(problem)) => Err(Failure::NotSent(problem)),
             Err(interruption) => Err(self.fault(interruption, &mut reading)),
         }
     }
 
-    fn judge(&self, finished: Result<(), Interruption>, reading: &mut Reading) -> Result<Answer, Fault> {
+    fn judge(&self, finished: Result<(), Interruption>, reading: &mut TurnReader) -> Result<Answer, Failure> {
         finished.map_err(|interruption| self.fault(interruption, reading))?;
         if reading.text.trim().is_empty() && !reading.was_denied {
             let problem = advice::problem(&self.setup, "ended its turn with an empty reply");
@@ -201,21 +201,21 @@ impl AgentRoute {
         Ok(Answer { text: std::mem::take(&mut reading.text), status, facts: reading.facts.clone() })
     }
 
-    fn fault(&self, interruption: Interruption, reading: &mut Reading) -> Fault {
+    fn fault(&self, interruption: Interruption, reading: &mut TurnReader) -> Failure {
         let text = std::mem::take(&mut reading.text);
         // A failed turn is sent again on `resume`, which is safe only if it can have changed nothing.
         let may_have_acted = reading.used_tools && self.setup.grant.access >= Access::Edit;
         match interruption {
-            Interruption::Oversize => Fault::Oversize { text },
+            Interruption::Oversize => Failure::Oversize { text },
             Interruption::Reported(problem) | Interruption::Lost(problem) if !text.trim().is_empty() => {
-                Fault::Partial { text, problem }
+                Failure::Partial { text, problem }
             }
             Interruption::Refused(problem) | Interruption::Reported(problem) if !may_have_acted => {
-                Fault::Failed(problem)
+                Failure::Failed(problem)
             }
             Interruption::Refused(problem)
             | Interruption::Reported(problem)
-            | Interruption::Lost(problem) => Fault::Unknown(problem),
+            | Interruption::Lost(problem) => Failure::Unknown(problem),
         }
     }
 }

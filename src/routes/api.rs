@@ -8,13 +8,13 @@ use async_trait::async_trait;
 use reqwest::Response;
 
 use self::{
-    protocol::{Question, Reading},
+    protocol::{Question, StreamedReply},
     server::Server,
 };
-use super::{Answer, Delivery, Fault, Prompt, Route, Seating, Signal, Traits};
+use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::app::api::Api,
-    model::{Facts, Problem, Setting, Usage, text::estimate_tokens},
+    model::{Facts, Failure, Problem, Setting, TurnEvent, Usage, text::estimate_tokens},
 };
 
 struct Model {
@@ -44,8 +44,13 @@ pub(super) fn open(name: &str, settings: &Api, seating: Seating) -> Result<Box<d
 
 #[async_trait]
 impl Route for Model {
-    fn traits(&self) -> Traits {
-        Traits { takes_role: true, resends_history: true, enforces_access: true, ..Traits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            takes_role: true,
+            resends_history: true,
+            enforces_access: true,
+            ..Capabilities::default()
+        }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
@@ -53,7 +58,7 @@ impl Route for Model {
         Ok(format!("{} at {}", self.model, self.server.name()))
     }
 
-    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Fault> {
+    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
         let question = Question {
             settings: &self.settings,
             model: &self.model,
@@ -66,10 +71,10 @@ impl Route for Model {
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
-        let lost = || Fault::Unknown(Problem::new("the connection that carried the request is gone"));
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+        let lost = || Failure::Unknown(Problem::new("the connection that carried the request is gone"));
         let response = self.response.take().ok_or_else(lost)?;
-        let mut reading = Reading::new(self.settings.protocol);
+        let mut reading = StreamedReply::new(self.settings.protocol);
         // What is shown stays behind the reply by the key's length, so that no part of the key is ever a draft.
         let (mut shown, held) = (0, self.server.key_length());
         let show = |text: &str| {
@@ -81,19 +86,19 @@ impl Route for Model {
                 fresh.floor_char_boundary(fresh.len().saturating_sub(held))
             };
             shown += end;
-            prompt.watch.signal(Signal::Text(masked.unwrap_or_else(|| fresh[..end].into())));
+            prompt.watch.signal(TurnEvent::Text(masked.unwrap_or_else(|| fresh[..end].into())));
         };
         stream::read(response, &mut reading, prompt.reply_bytes, show).await;
         let facts = self.facts(&reading, prompt);
         if let Some(masked) = self.server.mask_key(&reading.text) {
             reading.text = masked;
-            prompt.watch.signal(Signal::Note("Masked the app's own API key in the reply.".into()));
+            prompt.watch.signal(TurnEvent::Note("Masked the app's own API key in the reply.".into()));
         }
         match reading.verdict(prompt.reply_bytes, |message| self.server.without_key(message)) {
             Ok(text) => Ok(Answer { text, facts, ..Answer::default() }),
             Err(fault) => {
                 // A reply that was cut off has been paid for too.
-                prompt.watch.signal(Signal::Facts(Box::new(facts)));
+                prompt.watch.signal(TurnEvent::Facts(Box::new(facts)));
                 Err(fault)
             }
         }
@@ -106,7 +111,7 @@ impl Route for Model {
 }
 
 impl Model {
-    fn facts(&self, reading: &Reading, prompt: &Prompt) -> Facts {
+    fn facts(&self, reading: &StreamedReply, prompt: &Prompt) -> Facts {
         Facts {
             model: Setting { requested: Some(self.model.clone()), observed: reading.model.clone() },
             effort: Setting { requested: self.effort.clone(), observed: None },
@@ -116,7 +121,7 @@ impl Model {
     }
 
     /// Counts that the server left out are estimated here, or the cost limit would never bite.
-    fn priced(&self, reading: &Reading, prompt: &Prompt) -> Usage {
+    fn priced(&self, reading: &StreamedReply, prompt: &Prompt) -> Usage {
         let usage = reading.usage;
         let Some(price) = self.settings.price.filter(|_| usage.cost.is_none()) else { return usage };
         let history = prompt.history.iter().flat_map(|exchange| [&*exchange.prompt, &*exchange.reply]);

@@ -6,10 +6,10 @@ use std::{env, path::Path, process::ExitStatus};
 
 use async_trait::async_trait;
 
-use super::{Answer, Delivery, Fault, Prompt, Route, Seating, Signal, Traits};
+use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::app::command::Command,
-    model::{Exchange, Facts, Problem, Status, text},
+    model::{Exchange, Facts, Failure, Problem, Status, TurnEvent, text},
     process::{self, Child, Event, Tail},
 };
 
@@ -29,8 +29,8 @@ struct CommandRoute {
 
 #[async_trait]
 impl Route for CommandRoute {
-    fn traits(&self) -> Traits {
-        Traits { resends_history: self.wants_history(), ..Traits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { resends_history: self.wants_history(), ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
@@ -42,17 +42,17 @@ impl Route for CommandRoute {
         Ok(Path::new(command.as_std().get_program()).display().to_string())
     }
 
-    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Fault> {
-        let command = self.command().map_err(Fault::NotSent)?;
+    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
+        let command = self.command().map_err(Failure::NotSent)?;
         let history = if self.wants_history() { prompt.history } else { &[] };
-        let child = self.child.insert(Child::spawn(command, &self.seating.run).map_err(Fault::NotSent)?);
+        let child = self.child.insert(Child::spawn(command, &self.seating.run).map_err(Failure::NotSent)?);
         child.send(with_history(history, prompt.text).as_bytes());
         child.close_input();
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
-        let lost = || Fault::Unknown(Problem::new(format!("`{}` is no longer running", self.name)));
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+        let lost = || Failure::Unknown(Problem::new(format!("`{}` is no longer running", self.name)));
         let child = self.child.take().ok_or_else(lost)?;
         if self.settings.verifier {
             self.verdict(child, prompt).await
@@ -88,42 +88,44 @@ impl CommandRoute {
         Ok(command)
     }
 
-    async fn answer(&self, mut child: Child, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
+    async fn answer(&self, mut child: Child, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
         let (mut stdout, mut shown) = (Vec::new(), 0);
         let status = loop {
-            match child.read().await.map_err(Fault::Unknown)? {
+            match child.read().await.map_err(Failure::Unknown)? {
                 Event::Stdout(bytes) => stdout.extend(bytes),
                 Event::Stderr(_) => continue,
                 Event::Exited(status) => break status,
             }
             // The line ending after the reply is not part of it.
             if stdout.len() > prompt.reply_bytes.saturating_add("\r\n".len()) {
-                return Err(Fault::Oversize { text: whole_characters(&stdout[..prompt.reply_bytes]).into() });
+                return Err(Failure::Oversize {
+                    text: whole_characters(&stdout[..prompt.reply_bytes]).into(),
+                });
             }
             let fresh = whole_characters(&stdout[shown..]);
             shown += fresh.len();
-            prompt.watch.signal(Signal::Text(fresh.into()));
+            prompt.watch.signal(TurnEvent::Text(fresh.into()));
         };
         let facts = Facts { exit_code: status.code(), ..Facts::default() };
         if !status.success() {
-            prompt.watch.signal(Signal::Facts(Box::new(facts)));
+            prompt.watch.signal(TurnEvent::Facts(Box::new(facts)));
             return Err(self.fault(status, whole_characters(&stdout), &child.stderr()));
         }
         let text = text::decode(&stdout, &format!("the output of `{}`", self.name))
-            .map_err(|problem| Fault::Failed(problem.help("make the command print UTF-8")))?;
+            .map_err(|problem| Failure::Failed(problem.help("make the command print UTF-8")))?;
         if text.trim().is_empty() {
             let problem = self.problem("printed nothing", &child.stderr());
-            return Err(Fault::Failed(problem.help("make it print its reply on standard output")));
+            return Err(Failure::Failed(problem.help("make it print its reply on standard output")));
         }
         Ok(Answer { text: text.trim_end_matches('\n').into(), status: Status::Done, facts })
     }
 
-    fn fault(&self, status: ExitStatus, stdout: &str, stderr: &str) -> Fault {
+    fn fault(&self, status: ExitStatus, stdout: &str, stderr: &str) -> Failure {
         let problem = self.problem(&process::ending(status), if stderr.is_empty() { stdout } else { stderr });
         match status.code() {
-            Some(_) => Fault::Failed(problem),
-            None if stdout.trim().is_empty() => Fault::Unknown(problem),
-            None => Fault::Partial { text: stdout.into(), problem },
+            Some(_) => Failure::Failed(problem),
+            None if stdout.trim().is_empty() => Failure::Unknown(problem),
+            None => Failure::Partial { text: stdout.into(), problem },
         }
     }
 
@@ -133,12 +135,12 @@ impl CommandRoute {
             .help(format!("try its command in {home}, with a prompt on standard input"))
     }
 
-    async fn verdict(&self, mut child: Child, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
+    async fn verdict(&self, mut child: Child, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
         let mut output = Tail::new(VERIFIER_BYTES.min(prompt.reply_bytes / 4));
         let status = loop {
-            match child.read().await.map_err(Fault::Unknown)? {
+            match child.read().await.map_err(Failure::Unknown)? {
                 Event::Stdout(bytes) | Event::Stderr(bytes) => {
-                    prompt.watch.signal(Signal::Text(whole_characters(&bytes).into()));
+                    prompt.watch.signal(TurnEvent::Text(whole_characters(&bytes).into()));
                     output.push(&bytes);
                 }
                 Event::Exited(status) => break status,

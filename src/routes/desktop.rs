@@ -11,17 +11,17 @@ use async_trait::async_trait;
 use tokio::{sync::oneshot, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Answer, Delivery, Fault, Prompt, Route, Seating, Signal, Traits, Watch};
+use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::{Home, app::desktop::Desktop},
-    desktop::{Bookmark, Chat, Delivered, Driver, Event, Miss, Observer, Step, Trouble, platform},
-    model::{Facts, Problem, text},
+    desktop::{Bookmark, Chat, Delivered, Driver, Event, Observer, WindowError, WindowResult, platform},
+    model::{Facts, Failure, Problem, TurnEvent, TurnObserver, text},
 };
 
 /// How long a stop waits for the thread to give back the clipboard and press Stop. A hung app must not hold it up.
 const WIND_DOWN: Duration = Duration::from_secs(2);
 
-type Job = Box<dyn FnOnce(&mut Desk) + Send>;
+type Job = Box<dyn FnOnce(&mut DriverState) + Send>;
 
 struct DesktopRoute {
     name: String,
@@ -29,7 +29,7 @@ struct DesktopRoute {
 }
 
 /// What lives on the seat's thread.
-struct Desk {
+struct DriverState {
     name: String,
     profile: Desktop,
     home: Home,
@@ -43,8 +43,8 @@ pub(super) fn open(name: &str, settings: &Desktop, seating: Seating) -> Result<B
     let (own_name, profile, home) = (name.to_owned(), settings.clone(), seating.config.home.clone());
     let (session, wants_new_chat) = (seating.session, seating.options.fresh && !seating.continued);
     let work = move || {
-        let mut desk = Desk { name: own_name, profile, home, session, wants_new_chat, driver: None };
-        queue.into_iter().for_each(|job| job(&mut desk));
+        let mut state = DriverState { name: own_name, profile, home, session, wants_new_chat, driver: None };
+        queue.into_iter().for_each(|job| job(&mut state));
     };
     thread::Builder::new()
         .spawn(work)
@@ -52,9 +52,9 @@ pub(super) fn open(name: &str, settings: &Desktop, seating: Seating) -> Result<B
     Ok(Box::new(DesktopRoute { name: name.into(), jobs }))
 }
 
-impl Desk {
+impl DriverState {
     /// The driver of the leased window. If that has closed, another is leased.
-    fn driver(&mut self, observer: Arc<dyn Observer>) -> Step<&mut Driver> {
+    fn driver(&mut self, observer: Arc<dyn Observer>) -> WindowResult<&mut Driver> {
         let driver = match self.driver.take().filter(|driver| driver.chat.state().is_ok()) {
             Some(driver) => driver,
             None => {
@@ -73,7 +73,7 @@ impl Desk {
         Ok(driver)
     }
 
-    fn deliver(&mut self, turn: Arc<TurnWatch>, text: &str, submit: bool) -> Step<Delivery> {
+    fn deliver(&mut self, turn: Arc<TurnWatch>, text: &str, submit: bool) -> WindowResult<Delivery> {
         let (new_chat, earlier) = (self.wants_new_chat, self.session.clone());
         let driver = self.driver(turn.clone())?;
         let session = driver.chat.session();
@@ -82,7 +82,7 @@ impl Desk {
                 "The seat's window was closed, and this one may not hold its conversation.".into(),
             ));
         }
-        turn.watch.signal(Signal::Facts(Box::new(facts(&driver.chat))));
+        turn.watch.signal(TurnEvent::Facts(Box::new(facts(&driver.chat))));
         let delivered = driver.deliver(text, submit, new_chat)?;
         (self.wants_new_chat, self.session) = (false, Some(session));
         Ok(match delivered {
@@ -97,15 +97,14 @@ impl Desk {
         turn: Arc<TurnWatch>,
         text: &str,
         bookmark: Option<Bookmark>,
-    ) -> Result<Answer, Miss> {
+    ) -> Result<Answer, Failure> {
         self.wants_new_chat = false;
         if let Some(bookmark) = bookmark {
             self.session = Some(bookmark.session.clone());
-            self.driver(turn.clone())
-                .map_err(|trouble| Miss::Unknown(trouble.into()))?
-                .resume(text, bookmark);
+            self.driver(turn.clone()).map_err(|error| Failure::Unknown(error.into()))?.resume(text, bookmark);
         }
-        let lost = || Miss::Unknown(Problem::new(format!("relay has no window of `{}` to watch", self.name)));
+        let lost =
+            || Failure::Unknown(Problem::new(format!("relay has no window of `{}` to watch", self.name)));
         let driver = self.driver.as_mut().ok_or_else(lost)?;
         driver.chat.observer = turn;
         Ok(Answer { text: driver.reply()?, facts: facts(&driver.chat), ..Answer::default() })
@@ -119,11 +118,11 @@ fn facts(chat: &Chat) -> Facts {
 impl DesktopRoute {
     async fn on_thread<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&mut Desk) -> T + Send + 'static,
+        job: impl FnOnce(&mut DriverState) -> T + Send + 'static,
     ) -> Result<T, Problem> {
         let (done, outcome) = oneshot::channel();
         // If the thread has died the job is dropped, and `outcome` says so.
-        let _ = self.jobs.send(Box::new(move |desk| drop(done.send(job(desk)))));
+        let _ = self.jobs.send(Box::new(move |state| drop(done.send(job(state)))));
         outcome.await.map_err(|_| {
             Problem::new(format!("the driver of `{}` crashed", self.name)).help("please report this")
         })
@@ -133,56 +132,54 @@ impl DesktopRoute {
     async fn step<T: Send + 'static>(
         &self,
         prompt: &Prompt<'_>,
-        job: impl FnOnce(&mut Desk, Arc<TurnWatch>, &str) -> T + Send + 'static,
-    ) -> Result<T, Fault> {
+        job: impl FnOnce(&mut DriverState, Arc<TurnWatch>, &str) -> T + Send + 'static,
+    ) -> Result<T, Failure> {
         let turn = Arc::new(TurnWatch { watch: prompt.watch.clone(), dropped: CancellationToken::new() });
         let (_guard, text) = (turn.dropped.clone().drop_guard(), prompt.text.to_string());
-        self.on_thread(move |desk| job(desk, turn, &text)).await.map_err(Fault::Unknown)
+        self.on_thread(move |state| job(state, turn, &text)).await.map_err(Failure::Unknown)
     }
 }
 
 #[async_trait]
 impl Route for DesktopRoute {
-    fn traits(&self) -> Traits {
-        Traits { by_hand: true, composer: true, outlives: true, ..Traits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { by_hand: true, composer: true, outlives: true, ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
-        let check = |desk: &mut Desk| -> Step<String> {
-            let driver = desk.driver(Arc::new(()))?;
+        let check = |state: &mut DriverState| -> WindowResult<String> {
+            let driver = state.driver(Arc::new(()))?;
             driver.check()?;
             Ok(format!("window \"{}\"", text::excerpt(&driver.chat.window.title, 60)))
         };
         Ok(self.on_thread(check).await??)
     }
 
-    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Fault> {
+    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
         let submit = prompt.submit;
-        let delivery = self.step(prompt, move |desk, turn, text| desk.deliver(turn, text, submit)).await?;
-        delivery.map_err(|trouble| match trouble {
-            Trouble::Stopped => Fault::Stopped,
-            trouble => Fault::NotSent(trouble.into()),
+        let delivery = self.step(prompt, move |state, turn, text| state.deliver(turn, text, submit)).await?;
+        delivery.map_err(|error| match error {
+            WindowError::Stopped => Failure::Stopped,
+            error => Failure::NotSent(error.into()),
         })
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
         let bookmark = prompt.bookmark.clone().and_then(|bookmark| serde_json::from_value(bookmark).ok());
-        match self.step(prompt, move |desk, turn, text| desk.reply(turn, text, bookmark)).await? {
+        match self.step(prompt, move |state, turn, text| state.reply(turn, text, bookmark)).await? {
             Ok(Answer { mut text, .. }) if text.len() > prompt.reply_bytes => {
                 text.truncate(text.floor_char_boundary(prompt.reply_bytes));
-                Err(Fault::Oversize { text })
+                Err(Failure::Oversize { text })
             }
             Ok(answer) => Ok(answer),
-            // The prompt may have gone, so this is not `Fault::Stopped`. The engine is about to drop this future.
-            Err(Miss::Stopped) => std::future::pending().await,
-            Err(Miss::Failed(problem)) => Err(Fault::Failed(problem)),
-            Err(Miss::Unknown(problem)) => Err(Fault::Unknown(problem)),
-            Err(Miss::Partial { text, problem }) => Err(Fault::Partial { text, problem }),
+            // The prompt may have gone, so this is not `Failure::Stopped`. The engine is about to drop this future.
+            Err(Failure::Stopped) => std::future::pending().await,
+            Err(failure) => Err(failure),
         }
     }
 
     async fn cancel(&mut self) -> Option<String> {
-        let cancelled = timeout(WIND_DOWN, self.on_thread(|desk| desk.driver.as_mut()?.cancel())).await;
+        let cancelled = timeout(WIND_DOWN, self.on_thread(|state| state.driver.as_mut()?.cancel())).await;
         cancelled
             .ok()
             .and_then(Result::ok)
@@ -191,12 +188,12 @@ impl Route for DesktopRoute {
 
     async fn close(&mut self) {
         // The lease also ends with the process.
-        let _ = timeout(WIND_DOWN / 4, self.on_thread(|desk| desk.driver = None)).await;
+        let _ = timeout(WIND_DOWN / 4, self.on_thread(|state| state.driver = None)).await;
     }
 }
 
 struct TurnWatch {
-    watch: Arc<dyn Watch>,
+    watch: Arc<dyn TurnObserver>,
     dropped: CancellationToken,
 }
 
@@ -207,13 +204,13 @@ impl Observer for TurnWatch {
 
     fn tell(&self, event: Event) {
         self.watch.signal(match event {
-            Event::Draft(text) => Signal::Draft(text),
-            Event::Progress(text) => Signal::Progress(text),
-            Event::Note(text) => Signal::Note(text),
-            Event::Bookmark(bookmark) => Signal::Bookmark(serde_json::json!(bookmark)),
-            Event::Submitted(text) => Signal::Submitted(text),
-            Event::NeedsPerson(what) => Signal::NeedsPerson(what),
-            Event::CarriesOn => Signal::CarriesOn,
+            Event::Draft(text) => TurnEvent::Draft(text),
+            Event::Progress(text) => TurnEvent::Progress(text),
+            Event::Note(text) => TurnEvent::Note(text),
+            Event::Bookmark(bookmark) => TurnEvent::Bookmark(serde_json::json!(bookmark)),
+            Event::Submitted(text) => TurnEvent::Submitted(text),
+            Event::NeedsPerson(what) => TurnEvent::NeedsPerson(what),
+            Event::CarriesOn => TurnEvent::CarriesOn,
         });
     }
 }

@@ -18,13 +18,13 @@ use tokio::time::timeout;
 use self::{
     compose::Envelope,
     folder::{DONE, Folder, Letter, done_path, name_of},
-    git::{Git, Trouble},
+    git::{Git, GitError},
     message::{Key, Message},
 };
-use super::{Answer, Delivery, Fault, Prompt, Route, Seating, Signal, Traits};
+use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::app::handoff::{Handoff, Language, Party, Sync},
-    model::{Facts, Problem, Setting},
+    model::{Facts, Failure, Problem, Setting, TurnEvent},
 };
 
 const WITHDRAWN: &str = "-withdrawn";
@@ -92,24 +92,24 @@ pub(super) fn open(name: &str, settings: &Handoff, seating: Seating) -> Result<B
 
 #[async_trait]
 impl Route for Correspondence {
-    fn traits(&self) -> Traits {
-        Traits { outlives: true, ..Traits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { outlives: true, ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
         let place = self.dir.join(self.reader.inbox()).display().to_string();
         match self.check().await? {
             Some(git) => {
-                git.remote_tip().await.map_err(Trouble::problem)?;
+                git.remote_tip().await.map_err(GitError::problem)?;
                 Ok(format!("{place}, on {}", git.name()))
             }
             None => Ok(place),
         }
     }
 
-    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Fault> {
+    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
         let Seating { run, seat, options, ledger, .. } = &self.seating;
-        let topic = ledger.run(run).map_err(Fault::NotSent)?.topic;
+        let topic = ledger.run(run).map_err(Failure::NotSent)?.topic;
         let envelope = Envelope {
             asker: self.asker.clone(),
             reader: self.reader.clone(),
@@ -119,49 +119,50 @@ impl Route for Correspondence {
             language: self.language,
         };
         let draft = envelope.request(&format!("{run}/{seat}"), options, prompt.text);
-        let path = self.folder().await.map_err(Fault::NotSent)?.path_for(&draft);
+        let path = self.folder().await.map_err(Failure::NotSent)?.path_for(&draft);
         if prompt.watch.stopped() {
-            return Err(Fault::Stopped);
+            return Err(Failure::Stopped);
         }
         self.open = Some(Bookmark { id: prompt.id.clone(), path: path.clone(), ..Bookmark::default() });
         self.mark(prompt, |_| {});
-        let written = || prompt.watch.signal(Signal::Milestone("written".into()));
-        match self.folder().await.map_err(Fault::NotSent)?.post(&path, &draft.text, true, written).await {
+        let written = || prompt.watch.signal(TurnEvent::Milestone("written".into()));
+        match self.folder().await.map_err(Failure::NotSent)?.post(&path, &draft.text, true, written).await {
             Ok(()) => self.mark(prompt, |bookmark| bookmark.posted = true),
-            Err(Trouble::Unsure(problem)) => return Err(Fault::Unknown(problem)),
+            Err(GitError::Unsure(problem)) => return Err(Failure::Unknown(problem)),
             Err(trouble) => {
                 self.open = None;
-                return Err(Fault::NotSent(trouble.problem()));
+                return Err(Failure::NotSent(trouble.problem()));
             }
         };
         if self.uses_git {
-            prompt.watch.signal(Signal::Milestone("pushed".into()));
+            prompt.watch.signal(TurnEvent::Milestone("pushed".into()));
         }
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
         if self.open.as_ref().is_none_or(|open| open.id != prompt.id) {
             let bookmark = prompt.bookmark.clone().and_then(|bookmark| serde_json::from_value(bookmark).ok());
-            self.open =
-                Some(bookmark.ok_or_else(|| Fault::NotSent(Problem::new("the request was never written")))?);
+            self.open = Some(
+                bookmark.ok_or_else(|| Failure::NotSent(Problem::new("the request was never written")))?,
+            );
         }
-        prompt.watch.signal(Signal::Progress(format!("waiting for a reply in {}/", self.asker.inbox())));
+        prompt.watch.signal(TurnEvent::Progress(format!("waiting for a reply in {}/", self.asker.inbox())));
         loop {
-            let folder = self.folder().await.map_err(Fault::Unknown)?;
+            let folder = self.folder().await.map_err(Failure::Unknown)?;
             let (synced, conflict) = (folder.sync().await, folder.conflict());
             conflict.into_iter().for_each(|conflict| self.remark(prompt, conflict));
             match synced {
                 Ok(()) => self.track(prompt)?,
-                Err(Trouble::Passing(problem)) => {
+                Err(GitError::Passing(problem)) => {
                     self.remark(prompt, format!("Still trying: {}", problem.message))
                 }
-                Err(trouble) => return Err(Fault::Unknown(trouble.problem())),
+                Err(trouble) => return Err(Failure::Unknown(trouble.problem())),
             }
             if let Some(answer) = self.collect(prompt).await? {
                 return Ok(answer);
             }
-            self.folder().await.map_err(Fault::Unknown)?.wait().await;
+            self.folder().await.map_err(Failure::Unknown)?.wait().await;
         }
     }
 
@@ -208,12 +209,12 @@ impl Correspondence {
     fn mark(&mut self, prompt: &Prompt, change: impl FnOnce(&mut Bookmark)) {
         if let Some(bookmark) = &mut self.open {
             change(bookmark);
-            prompt.watch.signal(Signal::Bookmark(json!(bookmark)));
+            prompt.watch.signal(TurnEvent::Bookmark(json!(bookmark)));
         }
     }
 
     /// Looks at where the request is.
-    fn track(&mut self, prompt: &Prompt) -> Result<(), Fault> {
+    fn track(&mut self, prompt: &Prompt) -> Result<(), Failure> {
         let (Some(folder), Some(open)) = (&self.folder, &self.open) else { return Ok(()) };
         let filed = |suffix| folder.has(&done_path(&open.path, suffix, |_| false), true);
         if open.picked_up || open.reply.is_some() || folder.has(&open.path, true) {
@@ -221,14 +222,14 @@ impl Correspondence {
         }
         let fault = match () {
             () if filed(WITHDRAWN) => {
-                Fault::Failed(Problem::new("the request was taken back before it was picked up"))
+                Failure::Failed(Problem::new("the request was taken back before it was picked up"))
             }
             () if open.posted || filed("") => {
-                prompt.watch.signal(Signal::Milestone("picked up".into()));
+                prompt.watch.signal(TurnEvent::Milestone("picked up".into()));
                 self.mark(prompt, |bookmark| bookmark.picked_up = true);
                 return Ok(());
             }
-            () => Fault::Unknown(Problem::new(format!(
+            () => Failure::Unknown(Problem::new(format!(
                 "relay ended while it posted {}, which is not there",
                 open.path
             ))),
@@ -238,9 +239,9 @@ impl Correspondence {
     }
 
     /// Takes the reply, if it has come, and deals with whatever else is in the inbox.
-    async fn collect(&mut self, prompt: &Prompt<'_>) -> Result<Option<Answer>, Fault> {
+    async fn collect(&mut self, prompt: &Prompt<'_>) -> Result<Option<Answer>, Failure> {
         let (inbox, open) = (self.asker.inbox(), self.open.clone().unwrap_or_default());
-        let folder = self.folder().await.map_err(Fault::Unknown)?;
+        let folder = self.folder().await.map_err(Failure::Unknown)?;
         let mut letters = match &open.reply {
             Some(path) => folder
                 .filed(path)
@@ -272,7 +273,7 @@ impl Correspondence {
         }
         let request = answer.is_some().then_some(&*open.path);
         let tidied =
-            timeout(TIDY_WAIT, self.folder().await.map_err(Fault::Unknown)?.tidy(&handled, request)).await;
+            timeout(TIDY_WAIT, self.folder().await.map_err(Failure::Unknown)?.tidy(&handled, request)).await;
         if !matches!(tidied, Ok(Ok(()))) {
             let why = tidied
                 .ok()
@@ -287,7 +288,7 @@ impl Correspondence {
     fn take(&mut self, prompt: &Prompt, letter: &Letter, message: &Message) -> Answer {
         if self.open.as_ref().is_some_and(|open| open.reply.is_none()) {
             self.mark(prompt, |bookmark| bookmark.reply = Some(letter.path.clone()));
-            prompt.watch.signal(Signal::Milestone("answered".into()));
+            prompt.watch.signal(TurnEvent::Milestone("answered".into()));
         }
         self.closed.push(prompt.id.clone());
         self.taken.insert(message.hash());
@@ -331,8 +332,8 @@ impl Correspondence {
 
     fn remark(&mut self, prompt: &Prompt, remark: String) {
         if self.remarks.len() < REMARKS && self.remarks.insert(remark.clone()) {
-            prompt.watch.signal(Signal::Progress(remark.clone()));
-            prompt.watch.signal(Signal::Note(remark));
+            prompt.watch.signal(TurnEvent::Progress(remark.clone()));
+            prompt.watch.signal(TurnEvent::Note(remark));
         }
     }
 }

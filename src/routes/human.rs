@@ -2,26 +2,26 @@
 
 use async_trait::async_trait;
 
-use super::{Answer, Delivery, Fault, Prompt, Route, Traits};
-use crate::model::Problem;
+use super::{Answer, Capabilities, Delivery, Prompt, Route};
+use crate::model::{Failure, Problem};
 
 pub(super) struct Human;
 
 #[async_trait]
 impl Route for Human {
-    fn traits(&self) -> Traits {
-        Traits { by_hand: true, ..Traits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { by_hand: true, ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
         Ok("you, at the terminal or with `relay reply`".into())
     }
 
-    async fn deliver(&mut self, _: &Prompt<'_>) -> Result<Delivery, Fault> {
+    async fn deliver(&mut self, _: &Prompt<'_>) -> Result<Delivery, Failure> {
         Ok(Delivery::ByHand(Problem::new("Write this seat's reply, or bring one from any app.")))
     }
 
-    async fn reply(&mut self, _: &Prompt<'_>) -> Result<Answer, Fault> {
+    async fn reply(&mut self, _: &Prompt<'_>) -> Result<Answer, Failure> {
         std::future::pending().await
     }
 }

@@ -2,12 +2,12 @@
 
 use async_trait::async_trait;
 
-use super::{Answer, Delivery, Fault, Prompt, Route, Seating, Signal, Traits};
+use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::app::mailbox::Mailbox as Settings,
     ledger::Ledger,
     mailbox::{Client, Mailbox, Progress},
-    model::Problem,
+    model::{Failure, Problem, TurnEvent},
 };
 
 struct Correspondent {
@@ -27,8 +27,8 @@ pub(super) fn open(_name: &str, settings: &Settings, seating: Seating) -> Result
 
 #[async_trait]
 impl Route for Correspondent {
-    fn traits(&self) -> Traits {
-        Traits { outlives: true, ..Traits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { outlives: true, ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
@@ -37,45 +37,45 @@ impl Route for Correspondent {
         Ok(format!("the mailbox of `{}`, with {unread} unread{doubt}", self.client))
     }
 
-    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Fault> {
+    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
         if prompt.watch.stopped() {
-            return Err(Fault::Stopped);
+            return Err(Failure::Stopped);
         }
-        self.mailbox.ask(&self.client, &self.run, &prompt.id, prompt.text).map_err(Fault::NotSent)?;
+        self.mailbox.ask(&self.client, &self.run, &prompt.id, prompt.text).map_err(Failure::NotSent)?;
         self.open_turn = Some(prompt.id.clone());
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
         self.open_turn = Some(prompt.id.clone());
-        prompt.watch.signal(Signal::Progress(format!("waiting for `{}` to fetch its mail", self.client)));
-        let mut seen = self.ledger.version().map_err(Fault::Unknown)?;
+        prompt.watch.signal(TurnEvent::Progress(format!("waiting for `{}` to fetch its mail", self.client)));
+        let mut seen = self.ledger.version().map_err(Failure::Unknown)?;
         let mut fetched = false;
         loop {
-            match self.mailbox.progress(&self.run, &prompt.id).map_err(Fault::Unknown)? {
+            match self.mailbox.progress(&self.run, &prompt.id).map_err(Failure::Unknown)? {
                 Some(Progress::Answered { text, notes }) => {
                     self.open_turn = None;
-                    notes.into_iter().for_each(|note| prompt.watch.signal(Signal::Note(note)));
+                    notes.into_iter().for_each(|note| prompt.watch.signal(TurnEvent::Note(note)));
                     return Ok(Answer { text, ..Answer::default() });
                 }
                 Some(Progress::Fetched) if !fetched => {
                     fetched = true;
-                    prompt.watch.signal(Signal::Milestone("fetched".into()));
-                    prompt.watch.signal(Signal::Progress(format!("`{}` has the prompt", self.client)));
+                    prompt.watch.signal(TurnEvent::Milestone("fetched".into()));
+                    prompt.watch.signal(TurnEvent::Progress(format!("`{}` has the prompt", self.client)));
                 }
                 Some(Progress::Fetched | Progress::Waiting) => {}
                 Some(Progress::TakenBack) => {
                     self.open_turn = None;
-                    return Err(Fault::NotSent(Problem::new(
+                    return Err(Failure::NotSent(Problem::new(
                         "the prompt was taken back before it was fetched",
                     )));
                 }
                 None => {
                     let problem = Problem::new("the prompt is not in the mailbox");
-                    return Err(Fault::Unknown(problem.help("`relay resume --resend` sends it again")));
+                    return Err(Failure::Unknown(problem.help("`relay resume --resend` sends it again")));
                 }
             }
-            seen = self.ledger.changed(seen).await.map_err(Fault::Unknown)?;
+            seen = self.ledger.changed(seen).await.map_err(Failure::Unknown)?;
         }
     }
 

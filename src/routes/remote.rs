@@ -15,12 +15,12 @@ use tokio::time::{Instant, sleep, timeout};
 
 use self::{
     link::Link,
-    wire::{Ask, Outcome, Placement, Tell, Work},
+    wire::{Ask, Placement, RemoteResult, Tell, Work},
 };
-use super::{Answer, Delivery, Fault, Prompt, Route, Seating, Signal, Traits};
+use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::App,
-    model::{Facts, Problem, RouteKind, TurnState},
+    model::{Facts, Failure, Problem, RouteKind, TurnEvent, TurnState},
 };
 
 /// How long a host may stay out of reach before its turn is reported as unknown.
@@ -32,7 +32,7 @@ struct Remote {
     host: String,
     placement: Placement,
     seating: Seating,
-    traits: Traits,
+    capabilities: Capabilities,
     link: Option<Link>,
     /// The host's run for this seat's first turn.
     first_run: Option<String>,
@@ -46,7 +46,7 @@ struct Open {
     ledger: String,
     /// Whether the host has said that the turn is in its ledger.
     accepted: bool,
-    outcome: Option<Outcome>,
+    outcome: Option<RemoteResult>,
 }
 
 pub(super) fn open(host: &str, app: &App, seating: Seating) -> Result<Box<dyn Route>, Problem> {
@@ -61,12 +61,12 @@ pub(super) fn open(host: &str, app: &App, seating: Seating) -> Result<Box<dyn Ro
         options: seating.options.clone(),
         folder: seating.folder.clone(),
     };
-    let traits = Traits { outlives: true, takes_role: true, ..Traits::default() };
+    let capabilities = Capabilities { outlives: true, takes_role: true, ..Capabilities::default() };
     Ok(Box::new(Remote {
         host: host.into(),
         placement,
         seating,
-        traits,
+        capabilities,
         link: None,
         first_run: None,
         turn: None,
@@ -75,8 +75,8 @@ pub(super) fn open(host: &str, app: &App, seating: Seating) -> Result<Box<dyn Ro
 
 #[async_trait]
 impl Route for Remote {
-    fn traits(&self) -> Traits {
-        self.traits
+    fn capabilities(&self) -> Capabilities {
+        self.capabilities
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
@@ -85,7 +85,7 @@ impl Route for Remote {
         link.send(&check);
         match link.receive().await? {
             Tell::Ready { found, resends_history, enforces_access } => {
-                self.traits = Traits { resends_history, enforces_access, ..self.traits };
+                self.capabilities = Capabilities { resends_history, enforces_access, ..self.capabilities };
                 Ok(format!("on {}: {found}", self.host))
             }
             Tell::NotReady(problem) => Err(self.on_host(problem)),
@@ -93,13 +93,13 @@ impl Route for Remote {
         }
     }
 
-    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Fault> {
+    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
         self.turn = None;
-        let ledger = self.connect().await.map_err(Fault::NotSent)?.ledger.clone();
-        prompt.watch.signal(Signal::Bookmark(json!({ "ledger": ledger })));
-        prompt.watch.signal(Signal::Facts(Box::new(self.facts(Facts::default()))));
+        let ledger = self.connect().await.map_err(Failure::NotSent)?.ledger.clone();
+        prompt.watch.signal(TurnEvent::Bookmark(json!({ "ledger": ledger })));
+        prompt.watch.signal(TurnEvent::Facts(Box::new(self.facts(Facts::default()))));
         if prompt.watch.stopped() {
-            return Err(Fault::Stopped);
+            return Err(Failure::Stopped);
         }
         self.turn = Some(Open { id: prompt.id.clone(), ledger, accepted: false, outcome: None });
         let work = Work {
@@ -117,10 +117,11 @@ impl Route for Remote {
         }
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Fault> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
         if self.turn.as_ref().is_none_or(|turn| turn.id != prompt.id) {
             let bookmark = prompt.bookmark.clone().unwrap_or_default();
-            let unsent = || Fault::NotSent(Problem::new(format!("the prompt never left for {}", self.host)));
+            let unsent =
+                || Failure::NotSent(Problem::new(format!("the prompt never left for {}", self.host)));
             let ledger = bookmark["ledger"].as_str().ok_or_else(unsent)?.into();
             let accepted = bookmark["run"].is_string();
             self.turn = Some(Open { id: prompt.id.clone(), ledger, accepted, outcome: None });
@@ -167,7 +168,7 @@ impl Remote {
 
     /// Listens until the turn is accepted or over, connecting again as often as it takes. `work` is the
     /// prompt, while the host has yet to accept it.
-    async fn pursue(&mut self, prompt: &Prompt<'_>, work: Option<Work>) -> Result<(), Fault> {
+    async fn pursue(&mut self, prompt: &Prompt<'_>, work: Option<Work>) -> Result<(), Failure> {
         let (start, mut broke_at, mut must_ask) = (Instant::now(), None, work.is_some());
         loop {
             let ask = match work.clone().filter(|_| !prompt.watch.stopped()) {
@@ -184,9 +185,9 @@ impl Remote {
             let away = broke_at.get_or_insert_with(Instant::now).elapsed();
             if away > PATIENCE {
                 let help = "once the host is back, `relay resume` collects the reply without sending again";
-                return Err(Fault::Unknown(problem.help(help)));
+                return Err(Failure::Unknown(problem.help(help)));
             }
-            prompt.watch.signal(Signal::Progress(format!("connecting again: {}", problem.message)));
+            prompt.watch.signal(TurnEvent::Progress(format!("connecting again: {}", problem.message)));
             sleep((away / 2).clamp(Duration::from_millis(50), Duration::from_secs(5))).await;
         }
     }
@@ -207,7 +208,7 @@ impl Remote {
         };
         if link.ledger != turn.ledger {
             let problem = Problem::new("the ledger is not the one that was given this turn");
-            turn.outcome = Some(Outcome::unknown(problem));
+            turn.outcome = Some(RemoteResult::unknown(problem));
             return Ok(());
         }
         if is_new && prompt.watch.stopped() {
@@ -220,14 +221,16 @@ impl Remote {
                 Tell::Accepted { id, run } if id == turn.id => {
                     self.first_run.get_or_insert_with(|| run.clone());
                     if broke_at.take().is_some() {
-                        prompt.watch.signal(Signal::Milestone("reconnected".into()));
+                        prompt.watch.signal(TurnEvent::Milestone("reconnected".into()));
                     }
                     if !std::mem::replace(&mut turn.accepted, true) {
-                        prompt.watch.signal(Signal::Bookmark(json!({ "ledger": turn.ledger, "run": run })));
+                        prompt
+                            .watch
+                            .signal(TurnEvent::Bookmark(json!({ "ledger": turn.ledger, "run": run })));
                         return Ok(());
                     }
                 }
-                Tell::Draft { id, text } if id == turn.id => prompt.watch.signal(Signal::Draft(text)),
+                Tell::Draft { id, text } if id == turn.id => prompt.watch.signal(TurnEvent::Draft(text)),
                 Tell::Ended { id, outcome } if id == turn.id => {
                     turn.outcome = Some(*outcome);
                     return Ok(());
@@ -253,29 +256,29 @@ impl Remote {
         }
     }
 
-    fn conclude(&mut self, turn: Open, prompt: &Prompt) -> Result<Answer, Fault> {
+    fn conclude(&mut self, turn: Open, prompt: &Prompt) -> Result<Answer, Failure> {
         // The host writes off an id that it does not know, which proves nothing once it has been told to forget.
-        let is_credible = |outcome: &Outcome| outcome.state.is_some() || !turn.accepted;
-        let forgotten = || Outcome::unknown(Problem::new("the turn's record is gone"));
+        let is_credible = |outcome: &RemoteResult| outcome.state.is_some() || !turn.accepted;
+        let forgotten = || RemoteResult::unknown(Problem::new("the turn's record is gone"));
         let outcome = turn.outcome.filter(is_credible).unwrap_or_else(forgotten);
         let (facts, problem) = (self.facts(outcome.facts), self.on_host(outcome.problem));
         let mut text = outcome.text;
         self.seating.session = facts.session.clone().or(self.seating.session.take());
         for note in outcome.notes {
-            prompt.watch.signal(Signal::Note(format!("On {}: {note}", self.host)));
+            prompt.watch.signal(TurnEvent::Note(format!("On {}: {note}", self.host)));
         }
         let fault = match outcome.state {
             _ if text.len() > prompt.reply_bytes => {
                 text.truncate(text.floor_char_boundary(prompt.reply_bytes));
-                Fault::Oversize { text }
+                Failure::Oversize { text }
             }
             Some(TurnState::Answered) => return Ok(Answer { text, status: outcome.status, facts }),
-            Some(TurnState::Partial) => Fault::Partial { text, problem },
-            Some(TurnState::Failed) => Fault::Failed(problem),
-            Some(_) => Fault::Unknown(problem),
-            None => Fault::NotSent(problem),
+            Some(TurnState::Partial) => Failure::Partial { text, problem },
+            Some(TurnState::Failed) => Failure::Failed(problem),
+            Some(_) => Failure::Unknown(problem),
+            None => Failure::NotSent(problem),
         };
-        prompt.watch.signal(Signal::Facts(Box::new(facts)));
+        prompt.watch.signal(TurnEvent::Facts(Box::new(facts)));
         Err(fault)
     }
 

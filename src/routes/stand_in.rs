@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 
-use super::{Answer, Delivery, Fault, Prompt, Route, Signal, Traits};
-use crate::model::{Facts, Problem, Scripted, StandIns, Usage, text};
+use super::{Answer, Capabilities, Delivery, Prompt, Route};
+use crate::model::{Facts, Failure, Problem, Scripted, StandIns, TurnEvent, Usage, text};
 
 pub const APP: &str = "stand-in";
 
@@ -40,36 +40,36 @@ impl StandIn {
 
 #[async_trait]
 impl Route for StandIn {
-    fn traits(&self) -> Traits {
-        Traits { enforces_access: true, ..Traits::default() }
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { enforces_access: true, ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
         Ok("no app is asked".into())
     }
 
-    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Fault> {
+    async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
         self.next = match &mut self.replies {
             None => self.rehearse(prompt),
             Some(replies) => replies.next().ok_or_else(|| {
                 let problem = Problem::new(format!("the replies given for `{}` have run out", self.seat));
-                Fault::NotSent(problem.help("add another to the --replies file"))
+                Failure::NotSent(problem.help("add another to the --replies file"))
             })?,
         };
         if self.next.instruction.as_ref().is_some_and(|instruction| !prompt.text.contains(instruction)) {
-            prompt
-                .watch
-                .signal(Signal::Note("The recorded reply was given to another prompt than this one.".into()));
+            prompt.watch.signal(TurnEvent::Note(
+                "The recorded reply was given to another prompt than this one.".into(),
+            ));
         }
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, _: &Prompt<'_>) -> Result<Answer, Fault> {
+    async fn reply(&mut self, _: &Prompt<'_>) -> Result<Answer, Failure> {
         match std::mem::take(&mut self.next) {
             Scripted { hang: true, .. } => std::future::pending().await,
-            Scripted { error: Some(error), .. } => Err(Fault::Failed(Problem::new(error))),
+            Scripted { error: Some(error), .. } => Err(Failure::Failed(Problem::new(error))),
             Scripted { partial: Some(text), .. } => {
-                Err(Fault::Partial { text, problem: Problem::new("the reply was cut off") })
+                Err(Failure::Partial { text, problem: Problem::new("the reply was cut off") })
             }
             Scripted { text, status, exit_code, .. } => {
                 let usage = Usage { cost: Some(0.0), ..Usage::default() };

@@ -8,7 +8,7 @@ use super::{execute::new_id, recover, refuse_inside_a_run, throttle};
 use crate::{
     config::{Home, Safety},
     guard::Guard,
-    ledger::{Gate, Ledger, Order},
+    ledger::{Ledger, Order, OwnershipLock},
     model::{Answered, Ending, Job, Origin, Outcome, Plan, Problem, Request, RequestKind, Response, text},
 };
 
@@ -43,7 +43,7 @@ pub fn stop_all_file(home: &Home) -> PathBuf {
 
 /// The run that has `key`. If there is none, an ended one is made, so that a start on its way sends nothing.
 pub fn close_key(ledger: &Ledger, key: &str, origin: Origin) -> Result<String, Problem> {
-    let _gate = Gate::enter(ledger.home())?;
+    let _gate = OwnershipLock::enter(ledger.home())?;
     if let Some(run) = ledger.run_with_key(key)? {
         return Ok(run);
     }
@@ -116,7 +116,7 @@ pub fn forget(ledger: &Ledger, run: &str) -> Result<String, Problem> {
     let (gate, ownership) = recover::take_over(ledger, &run)?.ok_or_else(live)?;
     drop(gate);
     let erased = erase(ledger, &run).and_then(|()| ledger.purge());
-    Gate::enter(ledger.home())?.release(ownership);
+    OwnershipLock::enter(ledger.home())?.release(ownership);
     erased.map(|()| run)
 }
 

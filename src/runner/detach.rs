@@ -15,7 +15,7 @@ use tokio::{
     sync::mpsc::UnboundedReceiver,
 };
 
-use super::{Event, Front, Work, refuse_inside_a_run, start};
+use super::{Event, Frontend, Work, refuse_inside_a_run, start};
 use crate::{config::Home, model::Problem};
 
 /// The hidden subcommand that calls [`serve_detached`].
@@ -55,7 +55,7 @@ pub async fn detach(home: &Home, work: impl Into<Work>) -> Result<Detached, Prob
 /// The detached process's side.
 pub async fn serve_detached(
     home: &Home,
-    front: Front,
+    front: Frontend,
     mut events: UnboundedReceiver<Event>,
 ) -> Result<(), Problem> {
     let work: Work = serde_json::from_reader(io::stdin().lock()).map_err(|error| {

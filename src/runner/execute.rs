@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use tokio::runtime::Handle;
 
-use super::{Audience, Ended, Event, Front, control, look, throttle};
+use super::{Audience, Ended, Event, Frontend, control, look, throttle};
 use crate::{
     config::Config,
     desktop::hotkey::Hotkey,
     engine::{Engine, Replay, Setup, journal},
-    guard::{Guard, leave_to_submit},
-    ledger::{Gate, Ledger, Order},
+    guard::{Guard, submit_permission},
+    ledger::{Ledger, Order, OwnershipLock},
     model::{Job, Origin, Outcome, Plan, Problem, Report, Scripted, StandIns, Summary, text},
     notice,
     script::Script,
@@ -19,7 +19,7 @@ use crate::{
 /// A run that a person waits for less than this needs no notification.
 const NOTICE_AFTER: jiff::SignedDuration = jiff::SignedDuration::from_secs(10);
 
-pub fn start(config: Arc<Config>, plan: Plan, mut front: Front) -> Result<Ended, Problem> {
+pub fn start(config: Arc<Config>, plan: Plan, mut front: Frontend) -> Result<Ended, Problem> {
     // The person is at the other machine, whose own run asks them.
     if plan.origin == Origin::Remote {
         front.audience = Audience::Nobody;
@@ -30,7 +30,7 @@ pub fn start(config: Arc<Config>, plan: Plan, mut front: Front) -> Result<Ended,
         Some(StandIns::Replies { seed: Some(seed), .. }) => seed,
         _ => fastrand::u32(..),
     };
-    let gate = Gate::enter(&config.home)?;
+    let gate = OwnershipLock::enter(&config.home)?;
     if let Some(run) = plan.key.as_ref().map(|key| ledger.run_with_key(key)).transpose()?.flatten() {
         drop(gate);
         return as_it_stands(&ledger, &run, &front);
@@ -49,12 +49,12 @@ pub fn start(config: Arc<Config>, plan: Plan, mut front: Front) -> Result<Ended,
             Ok((outcome, summary)) => record(&ledger, &run, outcome, summary.as_ref(), &front),
             Err(refusal) => control::erase(&ledger, &run).and(Err(refusal)),
         };
-    Gate::enter(ledger.home())?.release(ownership);
+    OwnershipLock::enter(ledger.home())?.release(ownership);
     ended
 }
 
 /// Gives a run that needs nothing done.
-pub fn as_it_stands(ledger: &Ledger, run: &str, front: &Front) -> Result<Ended, Problem> {
+pub fn as_it_stands(ledger: &Ledger, run: &str, front: &Frontend) -> Result<Ended, Problem> {
     front.show(Event::Begun { run: run.into() });
     Ok(Ended { report: look(ledger, run)?, reason: None, was_stopped: false })
 }
@@ -118,10 +118,10 @@ pub fn setup(
     seed: u32,
     config: Arc<Config>,
     ledger: &Ledger,
-    front: Front,
+    front: Frontend,
     replay: Replay,
 ) -> Setup {
-    let leave = leave_to_submit(&config.safety, plan.submit, plan.confirm_token.as_deref());
+    let leave = submit_permission(&config.safety, plan.submit, plan.confirm_token.as_deref());
     Setup {
         run: run.into(),
         plan,
@@ -160,7 +160,7 @@ pub fn record(
     run: &str,
     outcome: Outcome,
     summary: Option<&Summary>,
-    front: &Front,
+    front: &Frontend,
 ) -> Result<Ended, Problem> {
     let recorded = ledger.end_run(run, &outcome, summary);
     let mut report = ledger.report(run)?;

@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     engine::{digest, journal},
-    ledger::{Gate, Ledger, Ownership, POLL, Reading},
+    ledger::{Ledger, Ownership, OwnershipLock, POLL, ReportCursor},
     model::{Ending, Job, Outcome, Problem, Report, Run, TurnState},
 };
 
@@ -20,7 +20,7 @@ pub fn look(ledger: &Ledger, run: &str) -> Result<Report, Problem> {
 }
 
 /// As [`look`], reading only what has changed since an `earlier` look at the same run.
-pub fn follow(ledger: &Ledger, run: &str, earlier: Option<Reading>) -> Result<Reading, Problem> {
+pub fn follow(ledger: &Ledger, run: &str, earlier: Option<ReportCursor>) -> Result<ReportCursor, Problem> {
     let run = ledger.find_run(run)?;
     is_live(ledger, &run)?;
     ledger.catch_up(&run, earlier.filter(|earlier| earlier.report.run.id == run))
@@ -42,19 +42,19 @@ pub fn is_live(ledger: &Ledger, run: &str) -> Result<bool, Problem> {
     if !ledger.is_unended(run)? {
         return Ok(false);
     }
-    let gate = Gate::enter(ledger.home())?;
+    let gate = OwnershipLock::enter(ledger.home())?;
     let Some(ownership) = gate.own(run)? else { return Ok(true) };
-    let buried = bury(ledger, run);
+    let marked = mark_interrupted(ledger, run);
     gate.release(ownership);
-    buried.map(|()| false)
+    marked.map(|()| false)
 }
 
 /// Takes a run, with the gate still held, unless a live process has it. A run's ending shows before its owner has
 /// written the transcript and let go, so that is waited for.
-pub(super) fn take_over(ledger: &Ledger, run: &str) -> Result<Option<(Gate, Ownership)>, Problem> {
+pub(super) fn take_over(ledger: &Ledger, run: &str) -> Result<Option<(OwnershipLock, Ownership)>, Problem> {
     let start = Instant::now();
     loop {
-        let gate = Gate::enter(ledger.home())?;
+        let gate = OwnershipLock::enter(ledger.home())?;
         if let Some(ownership) = gate.own(run)? {
             return Ok(Some((gate, ownership)));
         }
@@ -67,7 +67,7 @@ pub(super) fn take_over(ledger: &Ledger, run: &str) -> Result<Option<(Gate, Owne
 }
 
 /// Ends a run that has no ending. The caller owns it, so its last owner is dead.
-pub(super) fn bury(ledger: &Ledger, run: &str) -> Result<(), Problem> {
+pub(super) fn mark_interrupted(ledger: &Ledger, run: &str) -> Result<(), Problem> {
     if !ledger.is_unended(run)? {
         return Ok(());
     }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
-use super::{Choice, Ended, Event, Front, execute, recover};
+use super::{Choice, Ended, Event, Frontend, execute, recover};
 use crate::{
     config::Config,
     engine::Replay,
-    ledger::{Gate, Ledger},
+    ledger::{Ledger, OwnershipLock},
     model::{Ending, Outcome, Problem, Report, Summary, text},
 };
 
@@ -24,17 +24,17 @@ pub struct Resumption {
     pub confirm_token: Option<String>,
 }
 
-pub fn resume(config: Arc<Config>, resumption: Resumption, front: Front) -> Result<Ended, Problem> {
+pub fn resume(config: Arc<Config>, resumption: Resumption, front: Frontend) -> Result<Ended, Problem> {
     let ledger = Ledger::open(&config.home)?;
     let run = ledger.find_run(&resumption.run)?;
     let (gate, ownership) = recover::take_over(&ledger, &run)?.ok_or_else(|| {
         let help = format!("`relay show {run}` shows it, and `relay stop {run}` ends it");
         Problem::new(format!("run {run} is live in another process")).help(help)
     })?;
-    recover::bury(&ledger, &run)?;
+    recover::mark_interrupted(&ledger, &run)?;
     drop(gate);
     let ended = take_up(config, &ledger, &run, resumption, front);
-    Gate::enter(ledger.home())?.release(ownership);
+    OwnershipLock::enter(ledger.home())?.release(ownership);
     ended
 }
 
@@ -43,7 +43,7 @@ fn take_up(
     ledger: &Ledger,
     run: &str,
     resumption: Resumption,
-    front: Front,
+    front: Frontend,
 ) -> Result<Ended, Problem> {
     let report = ledger.report(run)?;
     if let Some(why) = nothing_to_do(&report, resumption.only_summary) {
@@ -90,7 +90,7 @@ fn nothing_to_do(report: &Report, only_summary: bool) -> Option<&'static str> {
 }
 
 /// Explains the turns whose fate is unknown, and gets the person's choice.
-fn ask_about_doubts(run: &str, replay: &Replay, front: &Front) -> Result<Option<Choice>, Problem> {
+fn ask_about_doubts(run: &str, replay: &Replay, front: &Frontend) -> Result<Option<Choice>, Problem> {
     let explained = replay.in_doubt().map(|turn| {
         let (prompt, why) =
             (text::excerpt(&turn.instruction, 80), turn.problem.as_deref().unwrap_or_default());

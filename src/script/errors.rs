@@ -6,7 +6,7 @@ use rhai::{Dynamic, EvalAltResult, LexError, ParseError, ParseErrorType, Positio
 
 use super::sandbox;
 use crate::{
-    engine::Trouble,
+    engine::ActionError,
     model::{Cause, Outcome, Place, Problem, text},
 };
 
@@ -15,7 +15,7 @@ const MANUAL: &str = "docs/scripts.md lists what a script can call";
 pub struct Source {
     name: String,
     pub text: String,
-    /// The last trouble thrown into the script, which sees only its message.
+    /// The last error thrown into the script, which sees only its message.
     thrown: RefCell<Option<(String, Outcome)>>,
 }
 
@@ -46,10 +46,10 @@ impl Source {
         Problem { place: self.place(position).map(Box::new), ..problem }
     }
 
-    /// A trouble as the script meets it.
-    pub fn throw(&self, trouble: Trouble) -> Box<EvalAltResult> {
-        let can_be_caught = matches!(trouble, Trouble::App(_) | Trouble::Misuse(_));
-        let Some(outcome) = trouble.outcome().ok().filter(|_| can_be_caught) else { return terminated() };
+    /// A error as the script meets it.
+    pub fn throw(&self, error: ActionError) -> Box<EvalAltResult> {
+        let can_be_caught = matches!(error, ActionError::App(_) | ActionError::Misuse(_));
+        let Some(outcome) = error.outcome().ok().filter(|_| can_be_caught) else { return terminated() };
         let message = outcome.reason.message.clone();
         self.thrown.replace(Some((message.clone(), outcome)));
         runtime(message)

@@ -18,7 +18,7 @@ const STRING_BYTES: usize = 16 << 20;
 const ELEMENTS: usize = 100_000;
 const CHECK_EVERY: Duration = Duration::from_millis(5);
 
-/// The time and memory that a script has used in its own code, apart from its acts at the table.
+/// The time and memory that a script has used in its own code, apart from its calls into the engine.
 ///
 /// Rhai's limits count operations and the size of each value. They miss operations that are slow, and the
 /// values that closures hold.

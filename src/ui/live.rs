@@ -59,7 +59,7 @@ impl Page<'_> {
 
 #[derive(Template)]
 #[template(path = "ui/problem.html")]
-struct Trouble<'a> {
+struct ProblemView<'a> {
     problem: &'a Problem,
 }
 
@@ -69,7 +69,7 @@ impl View {
     }
 
     pub fn of_problem(problem: Problem) -> Self {
-        Self::new("Problem", "", vec![Part::new("problem", Trouble { problem: &problem })])
+        Self::new("Problem", "", vec![Part::new("problem", ProblemView { problem: &problem })])
     }
 
     fn state(&self) -> String {

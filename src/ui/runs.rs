@@ -13,7 +13,7 @@ use super::{
     live::{self, Follower, View},
 };
 use crate::{
-    ledger::{Hit, Order, Reading},
+    ledger::{Hit, Order, ReportCursor},
     model::{Problem, Request, RequestKind, Run, text},
     runner,
     transcript::{
@@ -86,10 +86,15 @@ fn list(site: &Site, limit: u32) -> Result<View, Problem> {
 }
 
 /// The view of one run. `reading` and `body` keep what the last look read and rendered.
-fn detail(site: &Site, run: &str, reading: &mut Option<Reading>, body: &mut Body) -> Result<View, Problem> {
+fn detail(
+    site: &Site,
+    run: &str,
+    reading: &mut Option<ReportCursor>,
+    body: &mut Body,
+) -> Result<View, Problem> {
     let fresh = runner::follow(&site.ledger, run, reading.take())?;
     let (drafts, order) = (site.ledger.drafts(run)?, site.ledger.order(run)?);
-    let Reading { report, changed_from, .. } = reading.insert(fresh);
+    let ReportCursor { report, changed_from, .. } = reading.insert(fresh);
     let run = &report.run;
     let has_live_run = run.ending.is_none();
     let mut parts = vec![html::header(report)];

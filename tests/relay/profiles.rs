@@ -11,8 +11,8 @@ use std::{collections::BTreeSet, sync::Arc, thread};
 use relay::{
     config::{DEFAULT_APPS, app::desktop::Desktop},
     desktop::{
-        inspect::keys,
         platform::{Element, Node, Rect, Window, WindowId},
+        tools::inspect::keys,
     },
 };
 use serde_json::{Value, json};

@@ -7,7 +7,7 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Duration};
 
 use super::{
     Serve, StopWatch, Sync,
-    desk::{Desk, InHand},
+    state::{InHand, ServerState},
 };
 use crate::{
     cli::output,
@@ -15,18 +15,19 @@ use crate::{
     guard::Guard,
     ledger::Ledger,
     model::{
-        Access, Ending, Job, Origin, Plan, Problem, RouteKind, SeatOptions, Send, Status, TurnState, text,
+        Access, Ending, Job, Origin, Plan, Problem, RouteKind, SeatOptions, SingleSend, Status, TurnState,
+        text,
     },
     routes::{
         handoff::{
             compose::Envelope,
             folder::{DONE, Folder, Letter},
-            git::Trouble,
+            git::GitError,
             message::{Key, Message},
         },
-        remote::wire::Outcome,
+        remote::wire::RemoteResult,
     },
-    runner::{self, Audience, Event, Front},
+    runner::{self, Audience, Event, Frontend},
 };
 
 /// How long a stopped server goes on trying to say so.
@@ -40,7 +41,7 @@ pub struct Server {
     pub ledger: Ledger,
     pub stop: StopWatch,
     pub folder: Folder,
-    pub desk: Desk,
+    pub state: ServerState,
     /// The warnings that have been shown.
     pub said: HashSet<String>,
 }
@@ -67,7 +68,7 @@ impl Server {
             served += 1;
         }
         switch.stopped_by().into_iter().for_each(|by| output::say(&format!("Stopped by {by}.")));
-        match self.desk.in_hand() {
+        match self.state.in_hand() {
             Some(request) => output::say(&format!("{} gets its reply at the next start.", request.path)),
             None if switch.stopped_by().is_none() => return Ok(0),
             None => {}
@@ -81,11 +82,11 @@ impl Server {
             let synced = self.folder.sync().await;
             let is_current = self.bear(synced)?.is_some();
             self.folder.conflict().into_iter().for_each(|conflict| self.warn(conflict));
-            if let Some(request) = self.desk.in_hand().filter(|request| is_current || !request.upstream) {
+            if let Some(request) = self.state.in_hand().filter(|request| is_current || !request.upstream) {
                 self.recover(&request).await?;
             }
             for letter in self.folder.letters(&self.serve.name.inbox()).await {
-                if self.desk.in_hand().is_none()
+                if self.state.in_hand().is_none()
                     && let Some(taken) = self.take(&letter).await?
                 {
                     return Ok(taken);
@@ -106,14 +107,14 @@ impl Server {
                 }
             };
         let is_new = self.ledger.run_with_key(&request.key)?.is_none();
-        self.desk.hold(is_new.then_some(&request))?;
+        self.state.hold(is_new.then_some(&request))?;
         let moved = self.folder.file_away(&[letter.place()], "").await;
         match self.bear(moved)? {
             Some(true) if is_new => return Ok(Some((request, message.clone()))),
             Some(true) => {
                 output::say(&format!("{} repeats an earlier request, and was moved to {DONE}/.", letter.path))
             }
-            Some(false) => self.desk.hold(None)?,
+            Some(false) => self.state.hold(None)?,
             None => {}
         }
         Ok(None)
@@ -166,8 +167,9 @@ impl Server {
             effort: setting(Key::Effort),
             ..Default::default()
         };
-        let earlier = self.desk.conversation(request.thread.as_deref());
-        let send = Send { app: app.clone(), text: message.prompt().into(), wait: true, options, ..earlier };
+        let earlier = self.state.conversation(request.thread.as_deref());
+        let send =
+            SingleSend { app: app.clone(), text: message.prompt().into(), wait: true, options, ..earlier };
         let plan = Plan {
             key: Some(request.key.clone()),
             allow: *allow,
@@ -176,7 +178,8 @@ impl Server {
             ..Plan::new(Job::Send(Box::new(send)), Origin::Handoff, self.dir.clone())
         };
         let is_by_hand = matches!(self.config.app(app)?.route(), RouteKind::Desktop | RouteKind::Human);
-        let (front, mut events) = Front::new(if is_by_hand { Audience::Elsewhere } else { Audience::Nobody });
+        let (front, mut events) =
+            Frontend::new(if is_by_hand { Audience::Elsewhere } else { Audience::Nobody });
         let switch = front.switch.clone();
         let mut run = std::pin::pin!(runner::start(self.ledger.home(), plan, front));
         loop {
@@ -204,7 +207,7 @@ impl Server {
     async fn recover(&mut self, request: &InHand) -> Result<(), Problem> {
         match self.ledger.run_with_key(&request.key)? {
             Some(_) => self.reply(request, None).await,
-            None if self.folder.has(&request.path, request.upstream) => self.desk.hold(None),
+            None if self.folder.has(&request.path, request.upstream) => self.state.hold(None),
             None => {
                 self.reply(request, Some(Problem::new("the server was cut off as it took the request"))).await
             }
@@ -213,8 +216,8 @@ impl Server {
 
     async fn reply(&mut self, request: &InHand, refusal: Option<Problem>) -> Result<(), Problem> {
         let run = runner::close_key(&self.ledger, &request.key, Origin::Handoff)?;
-        let outcome = Outcome::of(runner::look(&self.ledger, &run)?);
-        request.thread.iter().try_for_each(|thread| self.desk.remember(thread, &run))?;
+        let outcome = RemoteResult::of(runner::look(&self.ledger, &run)?);
+        request.thread.iter().try_for_each(|thread| self.state.remember(thread, &run))?;
         let (status, body) = self.verdict(&outcome, refusal);
         let draft = request.envelope.reply(status, outcome.facts.model.observed.as_deref(), &body);
         let path = self.folder.path_for(&draft);
@@ -226,10 +229,10 @@ impl Server {
         }
         let sent = if request.wants_reply { &path } else { "no reply was wanted" };
         output::say(&format!("  {status} (run {run}): {}\n  {sent}", text::excerpt(&body, 160)));
-        self.desk.hold(None)
+        self.state.hold(None)
     }
 
-    fn verdict(&self, outcome: &Outcome, refusal: Option<Problem>) -> (Status, String) {
+    fn verdict(&self, outcome: &RemoteResult, refusal: Option<Problem>) -> (Status, String) {
         let (app, problem) = (&self.serve.app, refusal.unwrap_or_else(|| outcome.problem.clone()));
         let body = match outcome.state {
             Some(TurnState::Answered) if matches!(outcome.status, Status::Done | Status::Question) => {
@@ -246,10 +249,10 @@ impl Server {
     }
 
     /// Outlasts a trouble that may pass, and gives `None` for it.
-    fn bear<T>(&mut self, result: Result<T, Trouble>) -> Result<Option<T>, Problem> {
+    fn bear<T>(&mut self, result: Result<T, GitError>) -> Result<Option<T>, Problem> {
         match result {
             Ok(value) => return Ok(Some(value)),
-            Err(Trouble::Lasting(problem)) if self.serve.sync != Sync::Auto || self.folder.git.is_none() => {
+            Err(GitError::Lasting(problem)) if self.serve.sync != Sync::Auto || self.folder.git.is_none() => {
                 return Err(Guard::new(&self.config.safety).scrub_problem(problem));
             }
             Err(trouble) => self.warn(format!("still trying: {}", trouble.problem())),

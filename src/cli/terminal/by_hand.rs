@@ -4,7 +4,7 @@ use super::screen::Screen;
 use crate::{
     cli::output::{bold, dim},
     config::Home,
-    desktop::clipboard::Clipboard,
+    desktop::window::clipboard::Clipboard,
     model::{Request, text},
 };
 

@@ -1,8 +1,6 @@
 //! The accessibility tree, in the vocabulary that selectors use.
 
-use std::any::Any;
-use std::fmt;
-use std::rc::Rc;
+use std::{any::Any, fmt, rc::Rc};
 
 use super::{Role, Selector};
 

@@ -10,7 +10,8 @@ use std::{cell::OnceCell, env, time::Duration};
 use zbus::block_on;
 
 use self::{atspi::Accessible, bus::Bus, x11::X11};
-use super::{Element, Fault, Key, Node, Outcome, Platform, Point, Rect, Selector, Tree, Window, WindowId};
+use super::{Element, Key, Node, Platform, Point, Rect, Selector, Tree, Window, WindowId};
+use crate::desktop::{WindowError, WindowResult};
 
 pub struct Linux {
     x11: X11,
@@ -18,16 +19,16 @@ pub struct Linux {
 }
 
 impl Linux {
-    pub fn connect() -> Outcome<Self> {
+    pub fn connect() -> WindowResult<Self> {
         let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
         if is_set("WAYLAND_DISPLAY") {
-            return Err(Fault::new(
+            return Err(WindowError::new(
                 "this is a Wayland session, which does not let relay find windows or press keys in them",
                 "log in to an X11 session, carry the text by hand, or fill the seat with an agent or api app",
             ));
         }
         if !is_set("DISPLAY") {
-            return Err(Fault::new(
+            return Err(WindowError::new(
                 "there is no desktop here: DISPLAY is not set",
                 "run relay on the desktop that shows the app, or fill the seat with an agent or api app",
             ));
@@ -35,90 +36,95 @@ impl Linux {
         Ok(Self { x11: X11::connect()?, bus: OnceCell::new() })
     }
 
-    fn bus(&self) -> Outcome<&Bus> {
+    fn bus(&self) -> WindowResult<&Bus> {
         match self.bus.get() {
             Some(bus) => Ok(bus),
             None => block_on(Bus::connect()).map(|bus| self.bus.get_or_init(|| bus)),
         }
     }
 
-    fn accessible<'a>(&'a self, node: &Node) -> Outcome<Accessible<'a>> {
+    fn accessible<'a>(&'a self, node: &Node) -> WindowResult<Accessible<'a>> {
         Ok(Accessible::of(self.bus()?, node))
     }
 }
 
 impl Platform for Linux {
-    fn windows(&self) -> Outcome<Vec<Window>> {
+    fn windows(&self) -> WindowResult<Vec<Window>> {
         self.x11.windows()
     }
 
-    fn focused_window(&self) -> Outcome<Option<WindowId>> {
+    fn focused_window(&self) -> WindowResult<Option<WindowId>> {
         self.x11.focused_window()
     }
 
-    fn activate(&self, window: WindowId) -> Outcome<()> {
+    fn activate(&self, window: WindowId) -> WindowResult<()> {
         self.x11.activate(window)
     }
 
-    fn root(&self, window: &Window) -> Outcome<Option<Node>> {
+    fn root(&self, window: &Window) -> WindowResult<Option<Node>> {
         // A desktop with no accessibility bus has no trees.
         let Ok(bus) = self.bus() else { return Ok(None) };
         block_on(atspi::frame(bus, window, self.focused_window()? == Some(window.id)))
     }
 
-    fn find(&self, scopes: &[Node], selectors: &[Selector], last: Option<usize>) -> Outcome<Vec<Element>> {
+    fn find(
+        &self,
+        scopes: &[Node],
+        selectors: &[Selector],
+        last: Option<usize>,
+    ) -> WindowResult<Vec<Element>> {
         block_on(atspi::find(self.bus()?, scopes, selectors, last.unwrap_or(usize::MAX)))
     }
 
-    fn element(&self, node: &Node) -> Outcome<Element> {
+    fn element(&self, node: &Node) -> WindowResult<Element> {
         block_on(self.accessible(node)?.element())
     }
 
-    fn parent(&self, node: &Node) -> Outcome<Option<Node>> {
+    fn parent(&self, node: &Node) -> WindowResult<Option<Node>> {
         block_on(self.accessible(node)?.parent())
     }
 
-    fn children(&self, node: &Node) -> Outcome<Vec<Node>> {
+    fn children(&self, node: &Node) -> WindowResult<Vec<Node>> {
         Ok(block_on(self.accessible(node)?.children())?.iter().map(Accessible::node).collect())
     }
 
-    fn tree(&self, node: &Node) -> Outcome<Tree> {
+    fn tree(&self, node: &Node) -> WindowResult<Tree> {
         block_on(self.accessible(node)?.tree())
     }
 
-    fn value(&self, node: &Node) -> Outcome<String> {
+    fn value(&self, node: &Node) -> WindowResult<String> {
         block_on(self.accessible(node)?.value())
     }
 
-    fn focus(&self, node: &Node) -> Outcome<()> {
+    fn focus(&self, node: &Node) -> WindowResult<()> {
         block_on(self.accessible(node)?.focus())
     }
 
-    fn press(&self, node: &Node) -> Outcome<()> {
+    fn press(&self, node: &Node) -> WindowResult<()> {
         block_on(self.accessible(node)?.press())
     }
 
-    fn reveal(&self, node: &Node) -> Outcome<Rect> {
+    fn reveal(&self, node: &Node) -> WindowResult<Rect> {
         block_on(self.accessible(node)?.reveal())
     }
 
-    fn move_pointer(&self, to: Point) -> Outcome<Point> {
+    fn move_pointer(&self, to: Point) -> WindowResult<Point> {
         self.x11.move_pointer(to)
     }
 
-    fn modifier_held(&self) -> Outcome<bool> {
+    fn modifier_held(&self) -> WindowResult<bool> {
         self.x11.modifier_held()
     }
 
-    fn key(&self, key: Key) -> Outcome<()> {
+    fn key(&self, key: Key) -> WindowResult<()> {
         self.x11.key(key)
     }
 
-    fn idle(&self) -> Outcome<Duration> {
+    fn idle(&self) -> WindowResult<Duration> {
         self.x11.idle()
     }
 
-    fn changed(&self, root: &Node, timeout: Duration) -> Outcome<bool> {
+    fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
         self.bus()?.changed(root.handle(), timeout)
     }
 }

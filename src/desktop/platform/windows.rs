@@ -10,15 +10,17 @@ mod process;
 mod roles;
 mod top_level;
 
-use std::cell::{OnceCell, RefCell};
-use std::time::Duration;
+use std::{
+    cell::{OnceCell, RefCell},
+    time::Duration,
+};
 
 use windows::Win32::UI::HiDpi::{DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetProcessDpiAwarenessContext};
 
-use self::automation::Automation;
-use self::changes::Changes;
 pub use self::changes::pump_messages;
-use super::{Element, Fault, Key, Node, Outcome, Platform, Point, Rect, Selector, Tree, Window, WindowId};
+use self::{automation::Automation, changes::Changes};
+use super::{Element, Key, Node, Platform, Point, Rect, Selector, Tree, Window, WindowId};
+use crate::desktop::{WindowError, WindowResult};
 
 pub struct Windows {
     automation: OnceCell<Option<Automation>>,
@@ -39,21 +41,21 @@ impl Windows {
     }
 
     /// Every node comes from UI Automation, so it is there whenever a node is.
-    fn automation(&self) -> Outcome<&Automation> {
-        self.started().ok_or(Fault::Gone)
+    fn automation(&self) -> WindowResult<&Automation> {
+        self.started().ok_or(WindowError::Gone)
     }
 }
 
 impl Platform for Windows {
-    fn windows(&self) -> Outcome<Vec<Window>> {
+    fn windows(&self) -> WindowResult<Vec<Window>> {
         top_level::list()
     }
 
-    fn focused_window(&self) -> Outcome<Option<WindowId>> {
+    fn focused_window(&self) -> WindowResult<Option<WindowId>> {
         Ok(top_level::focused())
     }
 
-    fn activate(&self, window: WindowId) -> Outcome<()> {
+    fn activate(&self, window: WindowId) -> WindowResult<()> {
         top_level::restore(window)?;
         if top_level::bring_forward(window) {
             return Ok(());
@@ -69,7 +71,7 @@ impl Platform for Windows {
         Ok(())
     }
 
-    fn root(&self, window: &Window) -> Outcome<Option<Node>> {
+    fn root(&self, window: &Window) -> WindowResult<Option<Node>> {
         top_level::responding(window.id)?;
         let Some(automation) = self.started() else { return Ok(None) };
         // Chromium builds a page's tree once a client has read a name or a role from the page.
@@ -79,66 +81,71 @@ impl Platform for Windows {
         automation.window(window.id).map(Some)
     }
 
-    fn find(&self, scopes: &[Node], selectors: &[Selector], last: Option<usize>) -> Outcome<Vec<Element>> {
+    fn find(
+        &self,
+        scopes: &[Node],
+        selectors: &[Selector],
+        last: Option<usize>,
+    ) -> WindowResult<Vec<Element>> {
         let mut found = Vec::new();
         for scope in scopes {
             match self.automation()?.find(scope, selectors) {
-                Err(Fault::Gone) => {}
+                Err(WindowError::Gone) => {}
                 elements => found.extend(elements?),
             }
         }
         Ok(found.split_off(last.map_or(0, |count| found.len().saturating_sub(count))))
     }
 
-    fn element(&self, node: &Node) -> Outcome<Element> {
+    fn element(&self, node: &Node) -> WindowResult<Element> {
         self.automation()?.element(node)
     }
 
-    fn parent(&self, node: &Node) -> Outcome<Option<Node>> {
+    fn parent(&self, node: &Node) -> WindowResult<Option<Node>> {
         self.automation()?.parent(node)
     }
 
-    fn children(&self, node: &Node) -> Outcome<Vec<Node>> {
+    fn children(&self, node: &Node) -> WindowResult<Vec<Node>> {
         self.automation()?.children(node)
     }
 
-    fn tree(&self, node: &Node) -> Outcome<Tree> {
+    fn tree(&self, node: &Node) -> WindowResult<Tree> {
         self.automation()?.tree(node)
     }
 
-    fn value(&self, node: &Node) -> Outcome<String> {
+    fn value(&self, node: &Node) -> WindowResult<String> {
         automation::value(node)
     }
 
-    fn focus(&self, node: &Node) -> Outcome<()> {
+    fn focus(&self, node: &Node) -> WindowResult<()> {
         automation::focus(node)
     }
 
-    fn press(&self, node: &Node) -> Outcome<()> {
+    fn press(&self, node: &Node) -> WindowResult<()> {
         automation::press(node)
     }
 
-    fn reveal(&self, node: &Node) -> Outcome<Rect> {
+    fn reveal(&self, node: &Node) -> WindowResult<Rect> {
         automation::reveal(node)
     }
 
-    fn move_pointer(&self, to: Point) -> Outcome<Point> {
+    fn move_pointer(&self, to: Point) -> WindowResult<Point> {
         input::move_pointer(to)
     }
 
-    fn modifier_held(&self) -> Outcome<bool> {
+    fn modifier_held(&self) -> WindowResult<bool> {
         Ok(input::modifier_held())
     }
 
-    fn key(&self, key: Key) -> Outcome<()> {
+    fn key(&self, key: Key) -> WindowResult<()> {
         input::press(key)
     }
 
-    fn idle(&self) -> Outcome<Duration> {
+    fn idle(&self) -> WindowResult<Duration> {
         input::idle()
     }
 
-    fn changed(&self, root: &Node, timeout: Duration) -> Outcome<bool> {
+    fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
         let pid = automation::process(root)?;
         let mut changes = self.changes.borrow_mut();
         changes.take_if(|changes| changes.pid != pid);
@@ -147,8 +154,8 @@ impl Platform for Windows {
 }
 
 /// For a Win32 call that fails only when relay's desktop is not the one on the screen.
-fn no_desktop(step: &str, error: impl std::fmt::Display) -> Fault {
-    Fault::new(
+fn no_desktop(step: &str, error: impl std::fmt::Display) -> WindowError {
+    WindowError::new(
         format!("Windows would not let relay {step}: {error}"),
         "unlock the screen, keep any Remote Desktop window open, and run relay in your own desktop session",
     )

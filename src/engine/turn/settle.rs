@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Pilot;
 use crate::{
-    engine::{Trouble, context::Context, flight::add_facts},
+    engine::{ActionError, context::Context, flight::add_facts},
     ledger::Recorded,
     model::{
         Answered, Cause, Outcome, Problem, Response, RouteKind, Status, Turn, TurnState,
@@ -84,7 +84,7 @@ impl Pilot<'_> {
 }
 
 /// What a turn's state means for the script.
-pub(super) fn trouble(context: &Context, turn: &Turn, problem: Option<Problem>) -> Option<Trouble> {
+pub(super) fn error(context: &Context, turn: &Turn, problem: Option<Problem>) -> Option<ActionError> {
     let Problem { message, help, .. } =
         problem.or_else(|| turn.problem.clone().map(Problem::new)).unwrap_or(Problem::new(""));
     let about = |what| {
@@ -101,7 +101,7 @@ pub(super) fn trouble(context: &Context, turn: &Turn, problem: Option<Problem>) 
             problem.help.get_or_insert_with(|| {
                 format!("mend that and `relay resume {}`, or start again with another app", context.run)
             });
-            return Some(Trouble::App(problem));
+            return Some(ActionError::App(problem));
         }
         TurnState::Partial => about("gave a reply that was cut off"),
         TurnState::Unknown => about("may or may not have done this turn"),

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::driver::{Driver, Reading, Setup, items, string, words};
+use super::driver::{Driver, Setup, TurnReader, items, string, words};
 use crate::{
     model::{Access, Problem},
     process::Command,
@@ -44,12 +44,12 @@ impl Acp {
         }
     }
 
-    fn ask(&mut self, method: &'static str, params: Value, reading: &mut Reading) {
+    fn ask(&mut self, method: &'static str, params: Value, reading: &mut TurnReader) {
         self.request = (self.request.0 + 1, method);
         reading.send(json!({ "jsonrpc": "2.0", "id": self.request.0, "method": method, "params": params }));
     }
 
-    fn response(&mut self, result: &Value, reading: &mut Reading) {
+    fn response(&mut self, result: &Value, reading: &mut TurnReader) {
         match self.request.1 {
             "initialize" => self.open_session(&result["agentCapabilities"], reading),
             "session/prompt" => {
@@ -68,7 +68,7 @@ impl Acp {
         }
     }
 
-    fn open_session(&mut self, capabilities: &Value, reading: &mut Reading) {
+    fn open_session(&mut self, capabilities: &Value, reading: &mut TurnReader) {
         let mut params = json!({ "cwd": self.setup.grant.folder.to_string_lossy(), "mcpServers": [] });
         match &self.session {
             None => self.ask("session/new", params, reading),
@@ -81,7 +81,7 @@ impl Acp {
     }
 
     /// Asks for the next of the seat's choices, or finds the session ready.
-    fn choose(&mut self, reading: &mut Reading) {
+    fn choose(&mut self, reading: &mut TurnReader) {
         let Some((category, value)) = self.choices.pop() else { return reading.succeed() };
         let option = items(&self.offer["configOptions"]).iter().find(|option| option["category"] == category);
         if let Some(option) = option {
@@ -97,7 +97,7 @@ impl Acp {
         }
     }
 
-    fn update(&mut self, update: &Value, reading: &mut Reading) {
+    fn update(&mut self, update: &Value, reading: &mut TurnReader) {
         match words(&update["sessionUpdate"]) {
             "usage_update" if update["cost"]["currency"] == "USD" => {
                 let total = update["cost"]["amount"].as_f64();
@@ -128,7 +128,7 @@ impl Acp {
         call.clone()
     }
 
-    fn permission(&mut self, params: &Value, reading: &mut Reading) -> Value {
+    fn permission(&mut self, params: &Value, reading: &mut TurnReader) -> Value {
         let call = self.remember(&params["toolCall"]);
         let needed = match words(&call["kind"]) {
             "read" | "search" | "think" => Access::Read,
@@ -156,7 +156,7 @@ impl Driver for Acp {
         Ok(())
     }
 
-    fn greet(&mut self, reading: &mut Reading) {
+    fn greet(&mut self, reading: &mut TurnReader) {
         let client = json!({ "name": "relay", "version": env!("CARGO_PKG_VERSION") });
         self.ask(
             "initialize",
@@ -165,13 +165,13 @@ impl Driver for Acp {
         );
     }
 
-    fn prompt(&mut self, text: &str, reading: &mut Reading) {
+    fn prompt(&mut self, text: &str, reading: &mut TurnReader) {
         self.calls.clear();
         let params = json!({ "sessionId": self.session, "prompt": [{ "type": "text", "text": text }] });
         self.ask("session/prompt", params, reading);
     }
 
-    fn event(&mut self, event: &Value, reading: &mut Reading) {
+    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
         let (id, params, error) = (&event["id"], &event["params"], &event["error"]);
         match event["method"].as_str() {
             Some("session/update") if params["sessionId"].as_str() == self.session.as_deref() => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::driver::{Driver, Reading, Setup, flags, string, words};
+use super::driver::{Driver, Setup, TurnReader, flags, string, words};
 use crate::{
     model::{Access, Problem},
     process::Command,
@@ -21,7 +21,7 @@ impl Agy {
         Self { setup, resume, has_replied: false }
     }
 
-    fn conversation(&mut self, id: &Value, reading: &mut Reading) {
+    fn conversation(&mut self, id: &Value, reading: &mut TurnReader) {
         let Some(id) = string(id) else { return };
         // Asked for a conversation that it has lost, it starts another.
         if let Some(lost) = self.resume.take_if(|resume| *resume != id) {
@@ -32,7 +32,7 @@ impl Agy {
         reading.facts.session = Some(id);
     }
 
-    fn result(&mut self, result: &Value, reading: &mut Reading) {
+    fn result(&mut self, result: &Value, reading: &mut TurnReader) {
         self.conversation(&result["conversation_id"], reading);
         // These are the whole conversation's totals, and so this turn's only if it is the first.
         let is_first = !std::mem::replace(&mut self.has_replied, true) && self.resume.is_none();
@@ -49,11 +49,11 @@ impl Agy {
     }
 }
 
-fn count(usage: &Value, reading: &mut Reading) {
+fn count(usage: &Value, reading: &mut TurnReader) {
     reading.count(usage, &["input_tokens"], &["output_tokens"]);
 }
 
-fn step(step: &Value, reading: &mut Reading) {
+fn step(step: &Value, reading: &mut TurnReader) {
     match words(&step["step_type"]) {
         "agent_response" => reading.append(words(&step["text_delta"])),
         "tool" => reading.tool(words(&step["tool_name"])),
@@ -83,11 +83,11 @@ impl Driver for Agy {
         Ok(())
     }
 
-    fn prompt(&mut self, text: &str, reading: &mut Reading) {
+    fn prompt(&mut self, text: &str, reading: &mut TurnReader) {
         reading.send(json!({ "event": "user", "message": { "content": text } }));
     }
 
-    fn event(&mut self, event: &Value, reading: &mut Reading) {
+    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
         match words(&event["event"]) {
             "init" => self.conversation(&event["conversation_id"], reading),
             "step_update" => step(&event["step_update"], reading),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     access::Tools,
-    driver::{Driver, Reading, Setup, flags, items, string, words},
+    driver::{Driver, Setup, TurnReader, flags, items, string, words},
 };
 use crate::{
     model::{Access, Problem},
@@ -40,7 +40,7 @@ impl Claude {
         Self { setup, resume, cost: 0.0, finished: String::new(), message: String::new(), continues: false }
     }
 
-    fn begin_message(&mut self, message: &Value, reading: &mut Reading) {
+    fn begin_message(&mut self, message: &Value, reading: &mut TurnReader) {
         if message["id"] != self.message {
             self.message = words(&message["id"]).into();
             if !std::mem::take(&mut self.continues) {
@@ -51,7 +51,7 @@ impl Claude {
         }
     }
 
-    fn stream(&mut self, event: &Value, reading: &mut Reading) {
+    fn stream(&mut self, event: &Value, reading: &mut TurnReader) {
         match words(&event["type"]) {
             "message_start" => self.begin_message(&event["message"], reading),
             "content_block_delta" if event["delta"]["type"] == "text_delta" => {
@@ -62,7 +62,7 @@ impl Claude {
         }
     }
 
-    fn assistant(&mut self, message: &Value, reading: &mut Reading) {
+    fn assistant(&mut self, message: &Value, reading: &mut TurnReader) {
         self.begin_message(message, reading);
         self.continues |= message["stop_reason"] == "max_tokens";
         for block in items(&message["content"]) {
@@ -79,7 +79,7 @@ impl Claude {
         reading.replace(&self.finished);
     }
 
-    fn answer_request(&self, event: &Value, reading: &mut Reading) {
+    fn answer_request(&self, event: &Value, reading: &mut TurnReader) {
         let (request, id) = (&event["request"], &event["request_id"]);
         let (name, input) = (words(&request["tool_name"]), &request["input"]);
         let keys =
@@ -98,7 +98,7 @@ impl Claude {
         reading.send(json!({ "type": "control_response", "response": response }));
     }
 
-    fn result(&mut self, event: &Value, reading: &mut Reading) {
+    fn result(&mut self, event: &Value, reading: &mut TurnReader) {
         let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
         reading.count(&event["usage"], &input, &["output_tokens"]);
         // The running total of a resumed session can include earlier processes, so it is the second choice.
@@ -121,7 +121,7 @@ impl Claude {
 }
 
 /// Left alone, Claude Code retries a refused login for minutes. One retry lets it renew a token.
-fn retry(event: &Value, reading: &mut Reading) {
+fn retry(event: &Value, reading: &mut TurnReader) {
     let cause = format!("{} ({})", words(&event["error"]), event["error_status"]);
     if matches!(event["error_status"].as_u64(), Some(401 | 403)) && event["attempt"].as_u64() > Some(1) {
         reading.fail(&cause);
@@ -153,16 +153,16 @@ impl Driver for Claude {
         Ok(())
     }
 
-    fn greet(&mut self, reading: &mut Reading) {
+    fn greet(&mut self, reading: &mut TurnReader) {
         reading.send(json!({ "type": "control_request", "request_id": "start", "request": { "subtype": "get_settings" } }));
     }
 
-    fn prompt(&mut self, text: &str, reading: &mut Reading) {
+    fn prompt(&mut self, text: &str, reading: &mut TurnReader) {
         self.finished.clear();
         reading.send(json!({ "type": "user", "message": { "role": "user", "content": text } }));
     }
 
-    fn event(&mut self, event: &Value, reading: &mut Reading) {
+    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
         match words(&event["type"]) {
             "control_request" => self.answer_request(event, reading),
             // What a subagent says is not the reply.

@@ -9,7 +9,7 @@ pub(super) use installation::{Installation, introduction};
 pub(super) use sandbox::CONFINES_READS;
 use serde_json::{Value, json};
 
-use super::driver::{Driver, Reading, Setup, flags, items, string, words};
+use super::driver::{Driver, Setup, TurnReader, flags, items, string, words};
 use crate::{
     model::{Access, Problem, RUN_VARIABLE},
     process::Command,
@@ -48,7 +48,7 @@ impl Codex {
             && ["permission_profile", "sandbox_mode"].into_iter().any(is_about)
     }
 
-    fn item(&mut self, item: &Value, reading: &mut Reading) {
+    fn item(&mut self, item: &Value, reading: &mut TurnReader) {
         match words(&item["type"]) {
             "agent_message" => reading.replace(words(&item["text"])),
             "command_execution" if item["status"] == "declined" => reading.deny(words(&item["command"])),
@@ -65,7 +65,7 @@ impl Codex {
         }
     }
 
-    fn count(&self, totals: &Value, reading: &mut Reading) {
+    fn count(&self, totals: &Value, reading: &mut TurnReader) {
         let stored =
             fs::read(self.setup.file(TOTALS)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let before: Value = stored.unwrap_or_default();
@@ -109,11 +109,11 @@ impl Driver for Codex {
         true
     }
 
-    fn prompt(&mut self, text: &str, reading: &mut Reading) {
+    fn prompt(&mut self, text: &str, reading: &mut TurnReader) {
         reading.outbox.extend(text.as_bytes());
     }
 
-    fn event(&mut self, event: &Value, reading: &mut Reading) {
+    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
         match words(&event["type"]) {
             _ if reading.end.is_some() => {}
             "thread.started" => reading.facts.session = string(&event["thread_id"]),
@@ -132,7 +132,7 @@ impl Driver for Codex {
         }
     }
 
-    fn complaint(&mut self, line: &str, reading: &mut Reading) {
+    fn complaint(&mut self, line: &str, reading: &mut TurnReader) {
         let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
         if let Some(code) =
             line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))

@@ -18,9 +18,9 @@ use crate::{
             command::CommandLine,
         },
     },
-    model::{Access, Facts, Problem, Setting},
+    model::{Access, Facts, Problem, Setting, TurnEvent},
     process::{self, Command},
-    routes::{Seating, Signal, command::quote},
+    routes::{Seating, command::quote},
 };
 
 /// One vendor's side of one process.
@@ -28,18 +28,18 @@ pub(super) trait Driver: Send {
     /// Adds the arguments and the environment.
     fn launch(&mut self, command: &mut Command) -> Result<(), Problem>;
 
-    /// Opens the exchange that gets the CLI ready. That too runs until [`Reading::end`] is set.
-    fn greet(&mut self, reading: &mut Reading) {
+    /// Opens the exchange that gets the CLI ready. That too runs until [`TurnReader::end`] is set.
+    fn greet(&mut self, reading: &mut TurnReader) {
         reading.succeed();
     }
 
-    fn prompt(&mut self, text: &str, reading: &mut Reading);
+    fn prompt(&mut self, text: &str, reading: &mut TurnReader);
 
     /// Decodes a line of JSON from standard output.
-    fn event(&mut self, event: &Value, reading: &mut Reading);
+    fn event(&mut self, event: &Value, reading: &mut TurnReader);
 
     /// Decodes a line that is no event, from either stream.
-    fn complaint(&mut self, _line: &str, _reading: &mut Reading) {}
+    fn complaint(&mut self, _line: &str, _reading: &mut TurnReader) {}
 
     /// Whether the process reads its input to the end, answers, and exits.
     fn takes_one_prompt(&self) -> bool {
@@ -165,7 +165,7 @@ pub(super) fn items(value: &Value) -> &[Value] {
 
 /// What has been read of a turn so far.
 #[derive(Default)]
-pub(super) struct Reading {
+pub(super) struct TurnReader {
     /// The reply. What the agent says before a tool call is not part of it.
     pub(super) text: String,
     pub(super) facts: Facts,
@@ -176,32 +176,32 @@ pub(super) struct Reading {
     pub(super) end: Option<Result<(), String>>,
     /// Bytes to write to the CLI.
     pub(super) outbox: Vec<u8>,
-    pub(super) signals: Vec<Signal>,
+    pub(super) signals: Vec<TurnEvent>,
 }
 
-impl Reading {
+impl TurnReader {
     pub(super) fn send(&mut self, message: Value) {
         self.outbox.extend(format!("{message}\n").as_bytes());
     }
 
     pub(super) fn append(&mut self, more: &str) {
         self.text += more;
-        self.signals.push(Signal::Text(more.into()));
+        self.signals.push(TurnEvent::Text(more.into()));
     }
 
     pub(super) fn replace(&mut self, text: &str) {
         if self.text != text {
             self.text = text.into();
-            self.signals.push(Signal::Draft(text.into()));
+            self.signals.push(TurnEvent::Draft(text.into()));
         }
     }
 
     pub(super) fn progress(&mut self, what: &str) {
-        self.signals.push(Signal::Progress(quote(what, 200)));
+        self.signals.push(TurnEvent::Progress(quote(what, 200)));
     }
 
     pub(super) fn note(&mut self, what: &str) {
-        self.signals.push(Signal::Note(what.into()));
+        self.signals.push(TurnEvent::Note(what.into()));
     }
 
     pub(super) fn tool(&mut self, what: &str) {

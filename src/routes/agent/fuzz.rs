@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{
-    driver::{Reading, Setup},
+    driver::{Setup, TurnReader},
     session::driver_for,
 };
 use crate::{
@@ -131,9 +131,9 @@ fn turn(kind: Kind, reply: &[&str]) -> Vec<Value> {
 }
 
 /// What a new driver makes of `events`, once it has been greeted and prompted.
-fn read(setup: &Arc<Setup>, events: &[Value]) -> Reading {
+fn read(setup: &Arc<Setup>, events: &[Value]) -> TurnReader {
     let mut driver = driver_for(setup, None).now_or_never().unwrap().unwrap();
-    let (mut greeting, mut reading) = (Reading::default(), Reading::default());
+    let (mut greeting, mut reading) = (TurnReader::default(), TurnReader::default());
     driver.greet(&mut greeting);
     for id in [1, 2] {
         driver.event(&json!({ "id": id, "result": { "sessionId": "s" } }), &mut greeting);

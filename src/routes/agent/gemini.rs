@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     access::Tools,
     acp::Acp,
-    driver::{Driver, Reading, Setup, flags, items, string, words},
+    driver::{Driver, Setup, TurnReader, flags, items, string, words},
 };
 use crate::{
     model::{Access, Problem},
@@ -66,7 +66,7 @@ impl Gemini {
         Ok(path)
     }
 
-    fn update(&mut self, update: &Value, reading: &mut Reading) {
+    fn update(&mut self, update: &Value, reading: &mut TurnReader) {
         let text = words(&update["content"]["text"]);
         let failure = words(&update["content"][0]["content"]["text"]);
         match words(&update["sessionUpdate"]) {
@@ -85,7 +85,7 @@ impl Gemini {
         }
     }
 
-    fn response(&mut self, report: &Value, reading: &mut Reading) {
+    fn response(&mut self, report: &Value, reading: &mut TurnReader) {
         self.latest_reason = string(&report["reason"]).or(self.latest_reason.take());
         for tool in items(&report["tools"]).iter().map(words) {
             if TOOLS.needs(tool) > self.setup.grant.access {
@@ -124,11 +124,11 @@ impl Driver for Gemini {
         Ok(())
     }
 
-    fn greet(&mut self, reading: &mut Reading) {
+    fn greet(&mut self, reading: &mut TurnReader) {
         self.acp.greet(reading);
     }
 
-    fn prompt(&mut self, text: &str, reading: &mut Reading) {
+    fn prompt(&mut self, text: &str, reading: &mut TurnReader) {
         if self.setup.effort.is_some() {
             reading.note("Gemini CLI has no setting for effort, so it was not applied.");
         }
@@ -136,7 +136,7 @@ impl Driver for Gemini {
         self.acp.prompt(text, reading);
     }
 
-    fn event(&mut self, event: &Value, reading: &mut Reading) {
+    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
         if event["method"] == "relay/response" {
             return self.response(&event["params"], reading);
         }
@@ -155,7 +155,7 @@ impl Driver for Gemini {
         }
     }
 
-    fn complaint(&mut self, line: &str, reading: &mut Reading) {
+    fn complaint(&mut self, line: &str, reading: &mut TurnReader) {
         // It prints this address, and waits for a person to bring a code from there.
         if reading.facts.session.is_none() && line.contains("accounts.google.com/o/oauth2") {
             reading.fail("it is not logged in");

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     access::Tools,
-    driver::{Driver, Reading, Setup, flags, items, string, words},
+    driver::{Driver, Setup, TurnReader, flags, items, string, words},
 };
 use crate::{
     model::{Access, Problem},
@@ -34,7 +34,7 @@ impl Pi {
         Self { setup, resume, last: Value::Null }
     }
 
-    fn message(&mut self, message: &Value, reading: &mut Reading) {
+    fn message(&mut self, message: &Value, reading: &mut TurnReader) {
         reading.replace(
             &items(&message["content"]).iter().map(|block| words(&block["text"])).collect::<String>(),
         );
@@ -46,7 +46,7 @@ impl Pi {
     }
 
     /// Answers relay's own extension, and dismisses any other's dialog.
-    fn dialog(&self, request: &Value, reading: &mut Reading) {
+    fn dialog(&self, request: &Value, reading: &mut TurnReader) {
         let mut response = json!({ "type": "extension_ui_response", "id": request["id"] });
         if let Some(tool) = words(&request["title"]).strip_prefix("relay:") {
             let path = words(&request["message"]);
@@ -64,7 +64,7 @@ impl Pi {
     }
 }
 
-fn response(event: &Value, reading: &mut Reading) {
+fn response(event: &Value, reading: &mut TurnReader) {
     if event["success"] != true {
         reading.fail(words(&event["error"]));
     } else if event["command"] == "get_state" {
@@ -92,16 +92,16 @@ impl Driver for Pi {
         Ok(())
     }
 
-    fn greet(&mut self, reading: &mut Reading) {
+    fn greet(&mut self, reading: &mut TurnReader) {
         reading.send(json!({ "type": "get_state" }));
     }
 
-    fn prompt(&mut self, text: &str, reading: &mut Reading) {
+    fn prompt(&mut self, text: &str, reading: &mut TurnReader) {
         self.last = Value::Null;
         reading.send(json!({ "type": "prompt", "message": text }));
     }
 
-    fn event(&mut self, event: &Value, reading: &mut Reading) {
+    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
         let (update, is_assistant) =
             (&event["assistantMessageEvent"], event["message"]["role"] == "assistant");
         match words(&event["type"]) {

@@ -13,15 +13,15 @@ use super::{
     agy::Agy,
     claude::Claude,
     codex::Codex,
-    driver::{Driver, Reading, Setup},
+    driver::{Driver, Setup, TurnReader},
     gemini::Gemini,
     pi::Pi,
 };
 use crate::{
     config::app::agent::Kind,
-    model::{Facts, Problem},
+    model::{Facts, Problem, TurnEvent},
     process::{self, Child, Event, Lines},
-    routes::{Prompt, Signal, command::last_words},
+    routes::{Prompt, command::last_words},
 };
 
 /// The longest event. It can hold a whole file, or all of a turn's messages.
@@ -92,8 +92,8 @@ impl Session {
         }
     }
 
-    pub(super) fn new_reading(&self) -> Reading {
-        Reading { facts: self.known.clone(), ..Reading::default() }
+    pub(super) fn new_reading(&self) -> TurnReader {
+        TurnReader { facts: self.known.clone(), ..TurnReader::default() }
     }
 
     /// Whether it is still running. What it has said since its last turn is discarded, as no reply to the next.
@@ -101,7 +101,7 @@ impl Session {
         if self.driver.takes_one_prompt() && self.has_spoken {
             return false;
         }
-        let mut discarded = Reading::default();
+        let mut discarded = TurnReader::default();
         loop {
             // Lets the runtime notice what has arrived, and renews this task's budget of operations.
             tokio::task::yield_now().await;
@@ -117,7 +117,7 @@ impl Session {
     pub(super) async fn submit(
         &mut self,
         text: &str,
-        reading: &mut Reading,
+        reading: &mut TurnReader,
         prompt: &Prompt<'_>,
     ) -> Result<(), Interruption> {
         self.has_spoken = false;
@@ -130,14 +130,14 @@ impl Session {
         })
         .await?;
         self.known.session.clone_from(&reading.facts.session);
-        prompt.watch.signal(Signal::Facts(Box::new(reading.facts.clone())));
+        prompt.watch.signal(TurnEvent::Facts(Box::new(reading.facts.clone())));
         Ok(())
     }
 
     /// Reads to the end of the turn.
     pub(super) async fn finish(
         &mut self,
-        reading: &mut Reading,
+        reading: &mut TurnReader,
         prompt: &Prompt<'_>,
     ) -> Result<(), Interruption> {
         let finished = self.read_until(reading, Some(prompt), |_| false).await;
@@ -151,9 +151,9 @@ impl Session {
 
     async fn read_until(
         &mut self,
-        reading: &mut Reading,
+        reading: &mut TurnReader,
         prompt: Option<&Prompt<'_>>,
-        is_enough: fn(&Reading) -> bool,
+        is_enough: fn(&TurnReader) -> bool,
     ) -> Result<(), Interruption> {
         loop {
             if let Some(prompt) = prompt {
@@ -177,7 +177,7 @@ impl Session {
     }
 
     /// Sends what the driver has to say, and gives it one more line or reads on.
-    async fn step(&mut self, reading: &mut Reading) -> Result<(), Interruption> {
+    async fn step(&mut self, reading: &mut TurnReader) -> Result<(), Interruption> {
         self.child.send(&mem::take(&mut reading.outbox));
         if let Some(line) = self.complaints.pop() {
             self.driver.complaint(&String::from_utf8_lossy(&line), reading);
@@ -194,7 +194,7 @@ impl Session {
         Ok(())
     }
 
-    fn decode(&mut self, line: &str, reading: &mut Reading) -> Result<(), Interruption> {
+    fn decode(&mut self, line: &str, reading: &mut TurnReader) -> Result<(), Interruption> {
         match parse(line) {
             Ok(event @ Value::Object(_)) => {
                 self.has_spoken = true;

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     config::app::api::{Api, Protocol},
-    model::{Exchange, Problem, Usage, text},
-    routes::Fault,
+    model::{Exchange, Failure, Problem, Usage, text},
 };
 
 /// Anthropic's API requires a cap.
@@ -115,7 +114,7 @@ pub enum End {
 }
 
 /// A reply as far as it has arrived.
-pub struct Reading {
+pub struct StreamedReply {
     protocol: Protocol,
     pub text: String,
     pub model: Option<String>,
@@ -125,7 +124,7 @@ pub struct Reading {
     pub closed: bool,
 }
 
-impl Reading {
+impl StreamedReply {
     pub fn new(protocol: Protocol) -> Self {
         Self { protocol, text: String::new(), model: None, usage: Usage::default(), end: None, closed: false }
     }
@@ -218,10 +217,10 @@ impl Reading {
     }
 
     /// The reply if it is whole. The server's words go through `quote`.
-    pub fn verdict(mut self, limit: usize, quote: impl Fn(&str) -> String) -> Result<String, Fault> {
+    pub fn verdict(mut self, limit: usize, quote: impl Fn(&str) -> String) -> Result<String, Failure> {
         if self.text.len() > limit {
             self.text.truncate(self.text.floor_char_boundary(limit));
-            return Err(Fault::Oversize { text: self.text });
+            return Err(Failure::Oversize { text: self.text });
         }
         let (text, end) = (self.text, self.end.unwrap_or(End::Broken("it ended early".into())));
         let problem = match &end {
@@ -238,9 +237,9 @@ impl Reading {
                 .help("check the server and the network, and the app's `base_url` and `protocol`"),
         };
         Err(match end {
-            _ if !text.trim().is_empty() => Fault::Partial { text, problem },
-            End::Broken(_) => Fault::Unknown(problem),
-            _ => Fault::Failed(problem),
+            _ if !text.trim().is_empty() => Failure::Partial { text, problem },
+            End::Broken(_) => Failure::Unknown(problem),
+            _ => Failure::Failed(problem),
         })
     }
 }

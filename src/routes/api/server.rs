@@ -17,8 +17,8 @@ use tokio::{
 use super::{protocol::error_in, stream};
 use crate::{
     config::app::api::{Api, Protocol},
-    model::{Problem, text},
-    routes::{Fault, Prompt, Signal},
+    model::{Failure, Problem, TurnEvent, text},
+    routes::Prompt,
 };
 
 const RETRIES: u32 = 3;
@@ -35,7 +35,7 @@ pub struct Server {
 
 /// A request that was not accepted, and how long the server wants relay to wait before another.
 struct Refusal {
-    fault: Fault,
+    fault: Failure,
     pause: Option<Duration>,
 }
 
@@ -67,25 +67,25 @@ impl Server {
     }
 
     /// Makes the request, and makes it again only while it is certain that none has been accepted.
-    pub async fn post(&self, url: Url, body: &Value, prompt: &Prompt<'_>) -> Result<Response, Fault> {
+    pub async fn post(&self, url: Url, body: &Value, prompt: &Prompt<'_>) -> Result<Response, Failure> {
         let (start, mut retries) = (Instant::now(), 0);
         let (client, headers) =
-            (self.client().map_err(Fault::NotSent)?, self.headers().map_err(Fault::NotSent)?);
+            (self.client().map_err(Failure::NotSent)?, self.headers().map_err(Failure::NotSent)?);
         loop {
             if prompt.watch.stopped() {
-                return Err(Fault::Stopped);
+                return Err(Failure::Stopped);
             }
             let backoff = FIRST_PAUSE * (1 << retries);
             let refusal = match client.post(url.clone()).headers(headers.clone()).json(body).send().await {
                 Ok(response) if response.status().is_success() => return Ok(response),
                 Ok(response) => self.refusal(response, backoff).await,
                 Err(error) if error.is_connect() => {
-                    Refusal { fault: Fault::NotSent(self.unreachable(&error)), pause: Some(backoff) }
+                    Refusal { fault: Failure::NotSent(self.unreachable(&error)), pause: Some(backoff) }
                 }
                 Err(error) => {
                     let message =
                         format!("{} took the request and gave no answer: {}", self.name(), cause(&error));
-                    return Err(Fault::Unknown(Problem::new(message).help("check the server's log")));
+                    return Err(Failure::Unknown(Problem::new(message).help("check the server's log")));
                 }
             };
             let time_left = prompt.time_left.saturating_sub(start.elapsed());
@@ -95,7 +95,7 @@ impl Server {
             retries += 1;
             let seconds = pause.as_secs_f64();
             let progress = format!("not accepted; retry {retries} of {RETRIES} in {seconds:.1} s");
-            prompt.watch.signal(Signal::Progress(progress));
+            prompt.watch.signal(TurnEvent::Progress(progress));
             sleep(pause).await;
         }
     }
@@ -112,8 +112,8 @@ impl Server {
         let problem = Problem::new(message.trim_end_matches([':', ' '])).help(self.advice(status, asked));
         let fault = match status {
             // The model behind the gateway may have done the work.
-            StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT => Fault::Unknown(problem),
-            _ => Fault::Failed(problem),
+            StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT => Failure::Unknown(problem),
+            _ => Failure::Failed(problem),
         };
         Refusal { fault, pause: busy.then(|| asked.unwrap_or(backoff)) }
     }
@@ -192,7 +192,7 @@ impl Server {
                 .retry(reqwest::retry::never())
                 .connect_timeout(CONNECT_WAIT)
                 .pool_idle_timeout(IDLE_CONNECTION);
-            // Reading the system's certificates takes longer than a whole run against a local server.
+            // StreamedReply the system's certificates takes longer than a whole run against a local server.
             let builder = if secure { builder } else { builder.tls_certs_only([]) };
             if local { builder.no_proxy() } else { builder }.build().map_err(|error| cause(&error))
         });

@@ -1,4 +1,4 @@
-//! Reads a response body into a [`Reading`].
+//! Reads a response body into a [`StreamedReply`].
 
 use std::{
     sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
@@ -11,7 +11,7 @@ use sse_stream::SseByteStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
-    protocol::{End, Reading, error_in},
+    protocol::{End, StreamedReply, error_in},
     server::cause,
 };
 use crate::model::text;
@@ -22,7 +22,12 @@ const USAGE_WAIT: Duration = Duration::from_secs(2);
 const BODY_END_WAIT: Duration = Duration::from_millis(20);
 
 /// `show` is given all of the text whenever it has grown.
-pub async fn read(response: Response, reading: &mut Reading, reply_bytes: usize, show: impl FnMut(&str)) {
+pub async fn read(
+    response: Response,
+    reading: &mut StreamedReply,
+    reply_bytes: usize,
+    show: impl FnMut(&str),
+) {
     // JSON spells a byte with at most six, so a longer event cannot be within the limit.
     let event_bytes = reply_bytes.saturating_mul(6).saturating_add(1 << 20);
     let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
@@ -49,7 +54,7 @@ pub async fn body(mut response: Response, limit: usize) -> Result<String, String
 
 async fn read_events(
     response: Response,
-    reading: &mut Reading,
+    reading: &mut StreamedReply,
     reply_bytes: usize,
     mut show: impl FnMut(&str),
     event_bytes: usize,

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use super::{
     arrivals::{Arrivals, quiet_needed},
     compose::Draft,
-    git::{Files, Git, Trouble},
+    git::{Files, Git, GitError},
     message::{Message, hash},
 };
 use crate::model::{Problem, text};
@@ -62,7 +62,7 @@ pub struct Folder {
     next_look: Instant,
     next_fetch: Instant,
     active_at: Instant,
-    synced: Result<(), Trouble>,
+    synced: Result<(), GitError>,
 }
 
 impl Folder {
@@ -93,7 +93,7 @@ impl Folder {
     }
 
     /// Fetches, if it is time to, and says how the last fetch went.
-    pub async fn sync(&mut self) -> Result<(), Trouble> {
+    pub async fn sync(&mut self) -> Result<(), GitError> {
         let Some(git) = self.git.as_mut().filter(|_| self.next_fetch <= Instant::now()) else {
             return self.synced.clone();
         };
@@ -225,13 +225,13 @@ impl Folder {
         text: &str,
         upstream: bool,
         written: impl FnOnce(),
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), GitError> {
         let handled = format!("{DONE}/{}", name_of(path));
         self.stir();
         let Some(git) = self.git.as_mut().filter(|_| upstream) else {
             let target = self.dir.join(path);
             if !target.exists() && !self.dir.join(handled).exists() {
-                write_whole(&target, text).map_err(|error| Trouble::Lasting(unwritable(&target, &error)))?;
+                write_whole(&target, text).map_err(|error| GitError::Lasting(unwritable(&target, &error)))?;
             }
             written();
             return Ok(());
@@ -247,7 +247,11 @@ impl Folder {
 
     /// Moves each file to `done/`, with `suffix` added to its name, and says whether any was there to move.
     /// A file on the upstream is moved only if it still has the blob that is given for it.
-    pub async fn file_away(&mut self, files: &[(&str, Option<&str>)], suffix: &str) -> Result<bool, Trouble> {
+    pub async fn file_away(
+        &mut self,
+        files: &[(&str, Option<&str>)],
+        suffix: &str,
+    ) -> Result<bool, GitError> {
         self.stir();
         let mut moved = false;
         for (path, _) in files.iter().filter(|(_, blob)| blob.is_none()) {
@@ -255,7 +259,7 @@ impl Folder {
             // Git removes a folder when its last file goes.
             moved |= fs::create_dir_all(self.dir.join(DONE))
                 .and_then(|()| claim(&self.dir.join(path), &target))
-                .map_err(|error| Trouble::Lasting(unwritable(&target, &error)))?;
+                .map_err(|error| GitError::Lasting(unwritable(&target, &error)))?;
         }
         let tracked = || files.iter().filter_map(|(path, blob)| Some((*path, (*blob)?)));
         let (Some(git), Some((first, _))) = (&mut self.git, tracked().next()) else { return Ok(moved) };
@@ -274,7 +278,7 @@ impl Folder {
     }
 
     /// Moves one of relay's own requests to `done/`, and says whether it was still waiting to be picked up.
-    pub async fn withdraw(&mut self, path: &str, suffix: &str) -> Result<bool, Trouble> {
+    pub async fn withdraw(&mut self, path: &str, suffix: &str) -> Result<bool, GitError> {
         if let Some(git) = &mut self.git {
             git.fetch().await?;
         }
@@ -283,7 +287,7 @@ impl Folder {
     }
 
     /// Moves `letters` to `done/`, with the request that they answer if its reader left it behind.
-    pub async fn tidy(&mut self, letters: &[Letter], request: Option<&str>) -> Result<(), Trouble> {
+    pub async fn tidy(&mut self, letters: &[Letter], request: Option<&str>) -> Result<(), GitError> {
         let request = request.and_then(|path| Some((path, self.blob_of(path)?)));
         let request = request.as_ref().map(|(path, blob)| (*path, blob.as_deref()));
         let files: Vec<_> = letters.iter().map(Letter::place).chain(request).collect();

@@ -7,7 +7,7 @@ mod program;
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
-pub use program::Trouble;
+pub use program::GitError;
 use tokio::time::{Instant, sleep};
 
 use self::program::Program;
@@ -58,7 +58,7 @@ impl Git {
         let (remote, upstream) = (remote.into(), upstream.into());
         let (tip, files, checked_out, conflict) = Default::default();
         let mut git = Self { program, prefix, branch, remote, upstream, tip, files, checked_out, conflict };
-        git.checked_out = git.list("HEAD").await.map_err(Trouble::problem)?;
+        git.checked_out = git.list("HEAD").await.map_err(GitError::problem)?;
         Ok(git)
     }
 
@@ -66,14 +66,14 @@ impl Git {
         format!("{}/{}", self.remote, self.upstream.trim_start_matches("refs/heads/"))
     }
 
-    pub async fn remote_tip(&self) -> Result<String, Trouble> {
+    pub async fn remote_tip(&self) -> Result<String, GitError> {
         let listed = self.program.run(&["ls-remote", "--", &self.remote, &self.upstream], b"").await?;
         let tip = listed.lines().find_map(|line| line.strip_suffix(&self.upstream)?.strip_suffix('\t'));
         let gone = || Problem::new(format!("{} does not exist", self.name())).help("push the branch first");
-        tip.map(String::from).ok_or_else(|| Trouble::Lasting(gone()))
+        tip.map(String::from).ok_or_else(|| GitError::Lasting(gone()))
     }
 
-    pub async fn fetch(&mut self) -> Result<(), Trouble> {
+    pub async fn fetch(&mut self) -> Result<(), GitError> {
         let tip = self.remote_tip().await?;
         if tip == self.tip {
             return Ok(());
@@ -81,10 +81,10 @@ impl Git {
         let fetch = ["fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--"];
         let fetched = self.program.run(&[&fetch[..], &[&self.remote, &self.upstream]].concat(), b"").await;
         // Another fetch may hold the tracking branch's lock, but only the objects are needed.
-        self.advance(&tip).await.map_err(|trouble| fetched.err().unwrap_or(trouble))
+        self.advance(&tip).await.map_err(|error| fetched.err().unwrap_or(error))
     }
 
-    async fn advance(&mut self, tip: &str) -> Result<(), Trouble> {
+    async fn advance(&mut self, tip: &str) -> Result<(), GitError> {
         self.files = self.list(tip).await?;
         self.tip = tip.into();
         self.follow().await?;
@@ -94,14 +94,14 @@ impl Git {
 
     /// Brings the user's branch up to the tip, if that changes nothing but the handoff folder. Otherwise the
     /// working tree is left alone: files put there would block the user's next `git pull`.
-    async fn follow(&mut self) -> Result<(), Trouble> {
+    async fn follow(&mut self) -> Result<(), GitError> {
         let changed =
             self.program.run(&["diff-tree", "-r", "-z", "--name-only", "HEAD", &self.tip], b"").await?;
         let is_mail = |path: &str| {
             path.strip_prefix(&self.prefix)
                 .is_some_and(|path| path.starts_with("to_") || path.starts_with("done/"))
         };
-        let branch = self.program.ask(&["symbolic-ref", "-q", "HEAD"]).await.map_err(Trouble::Lasting)?;
+        let branch = self.program.ask(&["symbolic-ref", "-q", "HEAD"]).await.map_err(GitError::Lasting)?;
         if !changed.is_empty()
             && changed.split_terminator('\0').all(is_mail)
             && branch.as_ref() == Some(&self.branch)
@@ -110,7 +110,7 @@ impl Git {
             let merged =
                 self.program.run(&["merge", "-q", "--ff-only", "--no-autostash", &self.tip], b"").await;
             let conflict =
-                merged.err().map(Trouble::problem).filter(|problem| !problem.message.contains(".lock"));
+                merged.err().map(GitError::problem).filter(|problem| !problem.message.contains(".lock"));
             self.conflict = conflict.map(|problem| {
                 format!(
                     "A local change conflicts with {}, so the working tree stays behind: {}",
@@ -122,12 +122,12 @@ impl Git {
         Ok(())
     }
 
-    async fn contains(&self, commit: &str) -> Result<bool, Trouble> {
+    async fn contains(&self, commit: &str) -> Result<bool, GitError> {
         let answer = self.program.ask(&["merge-base", "--is-ancestor", commit, &self.tip]).await;
-        Ok(answer.map_err(Trouble::Lasting)?.is_some())
+        Ok(answer.map_err(GitError::Lasting)?.is_some())
     }
 
-    async fn list(&self, commit: &str) -> Result<Files, Trouble> {
+    async fn list(&self, commit: &str) -> Result<Files, GitError> {
         let folder = if self.prefix.is_empty() { "." } else { &self.prefix };
         let listed = self.program.run(&["ls-tree", "-r", "-z", commit, "--", folder], b"").await?;
         let file = |entry: &str| {
@@ -142,26 +142,26 @@ impl Git {
         text::read_from(&self.program.bytes(&["cat-file", "blob", blob]).await?[..], path, text::INPUT_BYTES)
     }
 
-    pub async fn store(&self, text: &str) -> Result<String, Trouble> {
+    pub async fn store(&self, text: &str) -> Result<String, GitError> {
         self.program.run(&["hash-object", "-w", "--stdin"], text.as_bytes()).await
     }
 
     /// Pushes the edits that `plan` makes of the upstream's files, and says whether it asked for any. Of
     /// several clones that plan the same edit, exactly one is told yes.
-    pub async fn push(&mut self, title: &str, plan: impl Fn(&Files) -> Vec<Edit>) -> Result<bool, Trouble> {
+    pub async fn push(&mut self, title: &str, plan: impl Fn(&Files) -> Vec<Edit>) -> Result<bool, GitError> {
         let (start, mut attempts) = (Instant::now(), Vec::new());
         loop {
-            let trouble = match self.attempt(title, &plan, &mut attempts).await {
+            let error = match self.attempt(title, &plan, &mut attempts).await {
                 Ok(pushed) => return Ok(pushed),
-                Err(Trouble::Passing(_)) if start.elapsed() < PATIENCE => {
+                Err(GitError::Passing(_)) if start.elapsed() < PATIENCE => {
                     let pause =
                         (start.elapsed() / 2).clamp(Duration::from_millis(50), Duration::from_secs(5));
                     sleep(pause.mul_f64(0.5 + fastrand::f64())).await;
                     continue;
                 }
-                Err(trouble) => trouble,
+                Err(error) => error,
             };
-            return Err(if attempts.is_empty() { trouble } else { Trouble::Unsure(trouble.problem()) });
+            return Err(if attempts.is_empty() { error } else { GitError::Unsure(error.problem()) });
         }
     }
 
@@ -171,7 +171,7 @@ impl Git {
         title: &str,
         plan: &impl Fn(&Files) -> Vec<Edit>,
         attempts: &mut Vec<String>,
-    ) -> Result<bool, Trouble> {
+    ) -> Result<bool, GitError> {
         self.fetch().await?;
         for commit in attempts.iter() {
             if self.contains(commit).await? {
@@ -191,16 +191,16 @@ impl Git {
                 let _ = self.advance(&commit).await;
                 Ok(true)
             }
-            Err(trouble) => {
-                attempts.extend(matches!(trouble, Trouble::Passing(_)).then_some(commit));
-                Err(trouble)
+            Err(error) => {
+                attempts.extend(matches!(error, GitError::Passing(_)).then_some(commit));
+                Err(error)
             }
         }
     }
 
-    async fn commit(&self, title: &str, edits: &[Edit]) -> Result<String, Trouble> {
+    async fn commit(&self, title: &str, edits: &[Edit]) -> Result<String, GitError> {
         let scratch = tempfile::tempdir().map_err(|error| {
-            Trouble::Lasting(Problem::new(format!("cannot make a temporary folder: {error}")))
+            GitError::Lasting(Problem::new(format!("cannot make a temporary folder: {error}")))
         })?;
         let program = self.program.with_index(&scratch.path().join("index"));
         let entry = |(path, blob): &Edit| match blob {

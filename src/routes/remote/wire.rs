@@ -60,12 +60,12 @@ pub enum Tell {
     NotReady(Problem),
     Accepted { id: String, run: String },
     Draft { id: String, text: String },
-    Ended { id: String, outcome: Box<Outcome> },
+    Ended { id: String, outcome: Box<RemoteResult> },
 }
 
 /// What became of a turn that one relay ran for another.
 #[derive(Serialize, Deserialize)]
-pub struct Outcome {
+pub struct RemoteResult {
     /// `None` if the app certainly never got the prompt.
     pub state: Option<TurnState>,
     pub text: String,
@@ -76,7 +76,7 @@ pub struct Outcome {
     pub notes: Vec<String>,
 }
 
-impl Outcome {
+impl RemoteResult {
     fn unsent(problem: Problem) -> Self {
         let (text, status, facts, notes) = Default::default();
         Self { state: None, text, status, problem, facts, notes }

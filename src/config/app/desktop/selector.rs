@@ -1,10 +1,11 @@
 //! Selectors: how a profile names a window or an element.
 
-use std::fmt;
-use std::ops::Deref;
+use std::{fmt, ops::Deref};
 
-use serde::de::{DeserializeOwned, Error as _};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{
+    Deserialize, Deserializer, Serialize, Serializer,
+    de::{DeserializeOwned, Error as _},
+};
 use serde_json::Value;
 
 /// One value or a list of them, meaning any of them. `null` is the empty list, which removes a built-in value.
@@ -189,8 +190,7 @@ impl fmt::Display for Role {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 

@@ -13,7 +13,10 @@ use super::{
     bus::{Address, Bus, REGISTRY},
     roles::{self, ACTIVE, BUSY, DEFUNCT, EDITABLE, ENABLED, FOCUSABLE, FOCUSED, READ_ONLY, STATIC},
 };
-use crate::desktop::platform::{Element, Fault, Node, Outcome, Rect, Role, Selector, Tree, Window};
+use crate::desktop::{
+    WindowError, WindowResult,
+    platform::{Element, Node, Rect, Role, Selector, Tree, Window},
+};
 
 const AT_ONCE: usize = 24;
 
@@ -24,14 +27,16 @@ pub struct Accessible<'a> {
 }
 
 /// The results in order, without those whose element has gone.
-async fn surviving<T>(calls: impl IntoIterator<Item = impl Future<Output = Outcome<T>>>) -> Outcome<Vec<T>> {
+async fn surviving<T>(
+    calls: impl IntoIterator<Item = impl Future<Output = WindowResult<T>>>,
+) -> WindowResult<Vec<T>> {
     let results: Vec<_> = stream::iter(calls).buffered(AT_ONCE).collect().await;
-    results.into_iter().filter(|result| !matches!(result, Err(Fault::Gone))).collect()
+    results.into_iter().filter(|result| !matches!(result, Err(WindowError::Gone))).collect()
 }
 
 /// The top of the window's tree. AT-SPI knows nothing of X11's ids, so this is the likeliest of its app's frames.
-pub async fn frame(bus: &Bus, window: &Window, focused: bool) -> Outcome<Option<Node>> {
-    let path = OwnedObjectPath::try_from("/org/a11y/atspi/accessible/root").map_err(|_| Fault::Gone)?;
+pub async fn frame(bus: &Bus, window: &Window, focused: bool) -> WindowResult<Option<Node>> {
+    let path = OwnedObjectPath::try_from("/org/a11y/atspi/accessible/root").map_err(|_| WindowError::Gone)?;
     let apps = Accessible { bus, address: (REGISTRY.into(), path) }.children().await.unwrap_or_default();
     let mut ranked = Vec::new();
     for app in apps {
@@ -58,7 +63,12 @@ pub async fn frame(bus: &Bus, window: &Window, focused: bool) -> Outcome<Option<
     Ok(ranked.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, node)| node))
 }
 
-pub async fn find(bus: &Bus, scopes: &[Node], selectors: &[Selector], last: usize) -> Outcome<Vec<Element>> {
+pub async fn find(
+    bus: &Bus,
+    scopes: &[Node],
+    selectors: &[Selector],
+    last: usize,
+) -> WindowResult<Vec<Element>> {
     if selectors.is_empty() {
         return Ok(Vec::new());
     }
@@ -100,33 +110,33 @@ impl<'a> Accessible<'a> {
             .collect()
     }
 
-    pub async fn children(&self) -> Outcome<Vec<Self>> {
+    pub async fn children(&self) -> WindowResult<Vec<Self>> {
         Ok(self.all(self.bus.call(&self.address, "Accessible.GetChildren", &()).await?))
     }
 
-    pub async fn parent(&self) -> Outcome<Option<Node>> {
+    pub async fn parent(&self) -> WindowResult<Option<Node>> {
         let address: Address = self.bus.property(&self.address, "Parent").await?;
         Ok((!address.1.ends_with("/null")).then(|| Self { bus: self.bus, address }.node()))
     }
 
-    async fn name(&self) -> Outcome<String> {
+    async fn name(&self) -> WindowResult<String> {
         self.bus.property(&self.address, "Name").await
     }
 
-    async fn role(&self) -> Outcome<u32> {
+    async fn role(&self) -> WindowResult<u32> {
         self.bus.call(&self.address, "Accessible.GetRole", &()).await
     }
 
-    async fn attributes(&self) -> Outcome<HashMap<String, String>> {
+    async fn attributes(&self) -> WindowResult<HashMap<String, String>> {
         self.bus.call(&self.address, "Accessible.GetAttributes", &()).await
     }
 
-    async fn states(&self) -> Outcome<impl Fn(u32) -> bool> {
+    async fn states(&self) -> WindowResult<impl Fn(u32) -> bool> {
         let words: Vec<u32> = self.bus.call(&self.address, "Accessible.GetState", &()).await?;
         Ok(move |state: u32| words.get(state as usize / 32).is_some_and(|word| word >> (state % 32) & 1 == 1))
     }
 
-    async fn bounds(&self) -> Outcome<Rect> {
+    async fn bounds(&self) -> WindowResult<Rect> {
         const ON_SCREEN: u32 = 0;
         let (left, top, width, height): (i32, i32, i32, i32) =
             self.bus.call(&self.address, "Component.GetExtents", &ON_SCREEN).await?;
@@ -134,7 +144,7 @@ impl<'a> Accessible<'a> {
     }
 
     /// Itself and those below it that may have a wanted role.
-    async fn with_roles(self, wanted: &impl Fn(Role) -> bool) -> Outcome<Vec<Self>> {
+    async fn with_roles(self, wanted: &impl Fn(Role) -> bool) -> WindowResult<Vec<Self>> {
         let mut found = vec![self.clone()];
         found.extend(self.search(roles::role_set(wanted), &[]).await?);
         if wanted(Role::Textbox) && !wanted(Role::Group) {
@@ -145,7 +155,7 @@ impl<'a> Accessible<'a> {
         Ok(found)
     }
 
-    async fn search(&self, roles: Vec<i32>, states: &[u32]) -> Outcome<Vec<Self>> {
+    async fn search(&self, roles: Vec<i32>, states: &[u32]) -> WindowResult<Vec<Self>> {
         const ALL: i32 = 1;
         const ANY: i32 = 2;
         const DOCUMENT_ORDER: u32 = 1;
@@ -168,7 +178,7 @@ impl<'a> Accessible<'a> {
         ))
     }
 
-    async fn matching(&self, selectors: &[Selector]) -> Outcome<Option<Element>> {
+    async fn matching(&self, selectors: &[Selector]) -> WindowResult<Option<Element>> {
         // One call rules out most elements, where describing one takes four.
         if selectors.iter().all(|selector| !selector.name.is_empty()) {
             let name = self.name().await?;
@@ -179,16 +189,16 @@ impl<'a> Accessible<'a> {
         Ok(Some(self.element().await?).filter(|element| element.matches_any(selectors)))
     }
 
-    pub async fn element(&self) -> Outcome<Element> {
+    pub async fn element(&self) -> WindowResult<Element> {
         self.describe(self.role()).await
     }
 
-    async fn describe(&self, role: impl Future<Output = Outcome<u32>>) -> Outcome<Element> {
+    async fn describe(&self, role: impl Future<Output = WindowResult<u32>>) -> WindowResult<Element> {
         let (role, name, attributes, states) =
             join4(role, self.name(), self.attributes(), self.states()).await;
         let (mut attributes, is) = (attributes?, states?);
         if is(DEFUNCT) {
-            return Err(Fault::Gone);
+            return Err(WindowError::Gone);
         }
         let role = match roles::role(role?) {
             Role::Group if is(EDITABLE) && is(FOCUSABLE) => Role::Textbox,
@@ -211,8 +221,8 @@ impl<'a> Accessible<'a> {
         })
     }
 
-    /// Fails with [`Fault::Gone`] if any part goes meanwhile, because the rest would be a text that never was.
-    pub fn tree(self) -> LocalBoxFuture<'a, Outcome<Tree>> {
+    /// Fails with [`WindowError::Gone`] if any part goes meanwhile, because the rest would be a text that never was.
+    pub fn tree(self) -> LocalBoxFuture<'a, WindowResult<Tree>> {
         async move {
             let (role, children) = join(self.role(), self.children()).await;
             let (role, children) = (role?, children?);
@@ -222,7 +232,7 @@ impl<'a> Accessible<'a> {
             }
             let below = stream::iter(children).map(Self::tree).buffered(AT_ONCE).collect::<Vec<_>>();
             let (element, children) = join(self.describe(async { Ok(role) }), below).await;
-            let (mut element, children) = (element?, children.into_iter().collect::<Outcome<Vec<_>>>()?);
+            let (mut element, children) = (element?, children.into_iter().collect::<WindowResult<Vec<_>>>()?);
             match element.role {
                 // Inline markup such as `<code>` has the same role as the text in it.
                 Role::Text if !children.is_empty() => element.role = Role::Other,
@@ -234,11 +244,11 @@ impl<'a> Accessible<'a> {
         .boxed_local()
     }
 
-    async fn url(&self) -> Outcome<String> {
+    async fn url(&self) -> WindowResult<String> {
         self.bus.call(&self.address, "Hyperlink.GetURI", &0i32).await
     }
 
-    pub async fn value(self) -> Outcome<String> {
+    pub async fn value(self) -> WindowResult<String> {
         let text: String = self.bus.call(&self.address, "Text.GetText", &(0i32, -1i32)).await?;
         // A rich editor has this mark in place of each paragraph.
         if text.contains('\u{fffc}') && !self.children().await?.is_empty() {
@@ -247,15 +257,15 @@ impl<'a> Accessible<'a> {
         Ok(text)
     }
 
-    pub async fn focus(&self) -> Outcome<()> {
+    pub async fn focus(&self) -> WindowResult<()> {
         self.bus.call::<bool>(&self.address, "Component.GrabFocus", &()).await.map(drop)
     }
 
-    pub async fn press(&self) -> Outcome<()> {
+    pub async fn press(&self) -> WindowResult<()> {
         self.bus.call::<bool>(&self.address, "Action.DoAction", &0i32).await.map(drop)
     }
 
-    pub async fn reveal(&self) -> Outcome<Rect> {
+    pub async fn reveal(&self) -> WindowResult<Rect> {
         const ANYWHERE: u32 = 6;
         self.bus.call::<bool>(&self.address, "Component.ScrollTo", &ANYWHERE).await?;
         self.bounds().await

@@ -15,7 +15,7 @@ use zbus::{
     connection::Builder, fdo,
 };
 
-use crate::desktop::platform::{CALL_TIMEOUT, Fault, Outcome};
+use crate::desktop::{WindowError, WindowResult, platform::CALL_TIMEOUT};
 
 /// An object: its app's name on the bus, and its path.
 pub type Address = (String, OwnedObjectPath);
@@ -35,7 +35,7 @@ struct Events {
     changes: Receiver<()>,
 }
 
-impl From<Error> for Fault {
+impl From<Error> for WindowError {
     fn from(error: Error) -> Self {
         match error {
             Error::InputOutput(error) if error.kind() == std::io::ErrorKind::TimedOut => Self::Hung,
@@ -56,7 +56,7 @@ async fn connect(address: &str) -> zbus::Result<Connection> {
 }
 
 impl Bus {
-    pub async fn connect() -> Outcome<Self> {
+    pub async fn connect() -> WindowResult<Self> {
         let address = match env::var("AT_SPI_BUS_ADDRESS") {
             Ok(address) => address,
             Err(_) => {
@@ -78,7 +78,7 @@ impl Bus {
         (app, path): &Address,
         method: &str,
         arguments: &(impl Serialize + DynamicType),
-    ) -> Outcome<T> {
+    ) -> WindowResult<T> {
         let (interface, method) = method.split_once('.').unwrap_or_default();
         let interface = match interface {
             "Properties" => "org.freedesktop.DBus.Properties".into(),
@@ -94,13 +94,13 @@ impl Bus {
         Ok(reply.await?.body().deserialize()?)
     }
 
-    pub async fn property<T: TryFrom<OwnedVariant>>(&self, address: &Address, name: &str) -> Outcome<T> {
+    pub async fn property<T: TryFrom<OwnedVariant>>(&self, address: &Address, name: &str) -> WindowResult<T> {
         let value: OwnedVariant =
             self.call(address, "Properties.Get", &("org.a11y.atspi.Accessible", name)).await?;
-        value.try_into().map_err(|_| Fault::Gone)
+        value.try_into().map_err(|_| WindowError::Gone)
     }
 
-    pub async fn pid(&self, app: &str) -> Outcome<u32> {
+    pub async fn pid(&self, app: &str) -> WindowResult<u32> {
         let bus = Some("org.freedesktop.DBus");
         let reply = self
             .connection
@@ -109,11 +109,11 @@ impl Bus {
         Ok(reply.body().deserialize()?)
     }
 
-    pub fn changed(&self, (app, _): &Address, timeout: Duration) -> Outcome<bool> {
+    pub fn changed(&self, (app, _): &Address, timeout: Duration) -> WindowResult<bool> {
         let mut events = self.events.borrow_mut();
         if let Some(events) = events.as_ref().filter(|events| events.app == *app) {
             return match events.changes.recv_timeout(timeout) {
-                Err(mpsc::RecvTimeoutError::Disconnected) => Err(Fault::Gone),
+                Err(mpsc::RecvTimeoutError::Disconnected) => Err(WindowError::Gone),
                 outcome => Ok(outcome.is_ok()),
             };
         }
@@ -123,7 +123,7 @@ impl Bus {
 }
 
 impl Events {
-    fn subscribe(address: &str, app: &str) -> Outcome<Self> {
+    fn subscribe(address: &str, app: &str) -> WindowResult<Self> {
         let (ready, subscribed) = mpsc::channel();
         let (notify, changes) = mpsc::sync_channel(1);
         let (address, sender) = (address.to_owned(), app.to_owned());
@@ -140,10 +140,10 @@ impl Events {
                 }
             })
         });
-        Ok(Self { app: app.into(), connection: subscribed.recv().map_err(|_| Fault::Gone)??, changes })
+        Ok(Self { app: app.into(), connection: subscribed.recv().map_err(|_| WindowError::Gone)??, changes })
     }
 
-    async fn stream(address: &str, app: &str) -> Outcome<(Connection, MessageStream)> {
+    async fn stream(address: &str, app: &str) -> WindowResult<(Connection, MessageStream)> {
         let connection = connect(address).await?;
         // Apps emit only the events that someone has registered for.
         for event in ["children-changed", "state-changed", "property-change", "text-changed"] {

@@ -16,7 +16,10 @@ use x11rb::{
     rust_connection::RustConnection,
 };
 
-use crate::desktop::platform::{Fault, Key, Outcome, Point, Rect, Window, WindowId};
+use crate::desktop::{
+    WindowError, WindowResult,
+    platform::{Key, Point, Rect, Window, WindowId},
+};
 
 x11rb::atom_manager! {
     Atoms: AtomsCookie {
@@ -31,7 +34,7 @@ pub struct X11 {
     atoms: Atoms,
 }
 
-impl From<ConnectionError> for Fault {
+impl From<ConnectionError> for WindowError {
     fn from(error: ConnectionError) -> Self {
         Self::new(
             format!("lost the connection to the display: {error}"),
@@ -40,7 +43,7 @@ impl From<ConnectionError> for Fault {
     }
 }
 
-impl From<ReplyError> for Fault {
+impl From<ReplyError> for WindowError {
     fn from(error: ReplyError) -> Self {
         match error {
             ReplyError::ConnectionError(error) => error.into(),
@@ -50,25 +53,25 @@ impl From<ReplyError> for Fault {
 }
 
 impl X11 {
-    pub fn connect() -> Outcome<Self> {
+    pub fn connect() -> WindowResult<Self> {
         let (connection, screen) = x11rb::connect(None).map_err(|error| {
-            Fault::new(format!("cannot open the display: {error}"), "check DISPLAY and XAUTHORITY")
+            WindowError::new(format!("cannot open the display: {error}"), "check DISPLAY and XAUTHORITY")
         })?;
         let (root, atoms) = (connection.setup().roots[screen].root, Atoms::new(&connection)?.reply()?);
         Ok(Self { connection, root, atoms })
     }
 
-    pub fn windows(&self) -> Outcome<Vec<Window>> {
+    pub fn windows(&self) -> WindowResult<Vec<Window>> {
         let stack = self.numbers(self.root, self.atoms._NET_CLIENT_LIST_STACKING)?;
         stack
             .into_iter()
             .rev()
             .map(|id| self.window(id))
-            .filter(|window| *window != Err(Fault::Gone))
+            .filter(|window| *window != Err(WindowError::Gone))
             .collect()
     }
 
-    fn window(&self, id: u32) -> Outcome<Window> {
+    fn window(&self, id: u32) -> WindowResult<Window> {
         let atoms = &self.atoms;
         let size = self.connection.get_geometry(id)?;
         let corner = self.connection.translate_coordinates(id, self.root, 0, 0)?;
@@ -101,7 +104,7 @@ impl X11 {
     }
 
     /// Asks the server, because the window manager's `_NET_ACTIVE_WINDOW` lags behind it.
-    pub fn focused_window(&self) -> Outcome<Option<WindowId>> {
+    pub fn focused_window(&self) -> WindowResult<Option<WindowId>> {
         let managed = self.numbers(self.root, self.atoms._NET_CLIENT_LIST_STACKING)?;
         let mut window = self.connection.get_input_focus()?.reply()?.focus;
         while window != NONE && !managed.contains(&window) {
@@ -110,7 +113,7 @@ impl X11 {
         Ok((window != NONE).then(|| WindowId(window.into())))
     }
 
-    pub fn activate(&self, window: WindowId) -> Outcome<()> {
+    pub fn activate(&self, window: WindowId) -> WindowResult<()> {
         // Window managers obey a pager, where they may refuse an application.
         const PAGER: u32 = 2;
         let message = ClientMessageEvent::new(
@@ -123,7 +126,7 @@ impl X11 {
         Ok(self.connection.send_event(false, self.root, mask, message)?.check()?)
     }
 
-    pub fn move_pointer(&self, to: Point) -> Outcome<Point> {
+    pub fn move_pointer(&self, to: Point) -> WindowResult<Point> {
         let from = self.connection.query_pointer(self.root)?.reply()?;
         let (x, y) = (to.x as i16, to.y as i16);
         self.connection
@@ -132,12 +135,12 @@ impl X11 {
         Ok(Point { x: from.root_x.into(), y: from.root_y.into() })
     }
 
-    pub fn modifier_held(&self) -> Outcome<bool> {
+    pub fn modifier_held(&self) -> WindowResult<bool> {
         let modifiers = KeyButMask::SHIFT | KeyButMask::CONTROL | KeyButMask::MOD1 | KeyButMask::MOD4;
         Ok(self.connection.query_pointer(self.root)?.reply()?.mask.intersects(modifiers))
     }
 
-    pub fn key(&self, key: Key) -> Outcome<()> {
+    pub fn key(&self, key: Key) -> WindowResult<()> {
         const CONTROL: u32 = 0xffe3;
         const RETURN: u32 = 0xff0d;
         let symbols: &[u32] = match key {
@@ -153,13 +156,13 @@ impl X11 {
             let position =
                 map.keysyms.chunks(map.keysyms_per_keycode.into()).position(|key| key.contains(symbol));
             position.map(|position| first + position as u8).ok_or_else(|| {
-                Fault::new(
+                WindowError::new(
                     "the keyboard layout lacks a key that relay presses",
                     "add a Latin keyboard layout",
                 )
             })
         };
-        let codes = symbols.iter().map(code).collect::<Outcome<Vec<_>>>()?;
+        let codes = symbols.iter().map(code).collect::<WindowResult<Vec<_>>>()?;
         let presses = codes.iter().map(|code| (KEY_PRESS_EVENT, code));
         for (event, code) in presses.chain(codes.iter().rev().map(|code| (KEY_RELEASE_EVENT, code))) {
             self.connection.xtest_fake_input(event, *code, CURRENT_TIME, NONE, 0, 0, 0)?;
@@ -169,7 +172,7 @@ impl X11 {
     }
 
     /// The screen saver extension's `QueryInfo`. A server without it counts as long idle.
-    pub fn idle(&self) -> Outcome<Duration> {
+    pub fn idle(&self) -> WindowResult<Duration> {
         let Some(extension) = self.connection.extension_information("MIT-SCREEN-SAVER")? else {
             return Ok(Duration::MAX);
         };
@@ -181,11 +184,11 @@ impl X11 {
         Ok(Duration::from_millis(milliseconds.into()))
     }
 
-    fn property(&self, window: u32, name: Atom) -> Outcome<GetPropertyReply> {
+    fn property(&self, window: u32, name: Atom) -> WindowResult<GetPropertyReply> {
         Ok(self.connection.get_property(false, window, name, AtomEnum::ANY, 0, 1 << 16)?.reply()?)
     }
 
-    fn numbers(&self, window: u32, name: Atom) -> Outcome<Vec<u32>> {
+    fn numbers(&self, window: u32, name: Atom) -> WindowResult<Vec<u32>> {
         Ok(self.property(window, name)?.value32().into_iter().flatten().collect())
     }
 }

@@ -8,26 +8,33 @@ mod patterns;
 
 use std::collections::HashMap;
 
-use uiautomation::core::{UICacheRequest, UICondition};
-use uiautomation::types::{TreeScope, UIProperty};
-use uiautomation::variants::Value;
-use uiautomation::{Error, UIAutomation, UIElement, UITreeWalker};
-use windows::Win32::Foundation::{
-    CO_E_OBJNOTCONNECTED, E_ACCESSDENIED, E_FAIL, E_UNEXPECTED, ERROR_INVALID_WINDOW_HANDLE, ERROR_TIMEOUT,
-    RPC_E_DISCONNECTED, RPC_E_SERVER_DIED, RPC_E_SERVER_DIED_DNE,
+use uiautomation::{
+    Error, UIAutomation, UIElement, UITreeWalker,
+    core::{UICacheRequest, UICondition},
+    types::{TreeScope, UIProperty},
+    variants::Value,
 };
-use windows::Win32::System::Com::{
-    CLSCTX_INPROC_SERVER, COINIT_MULTITHREADED, CoCreateInstance, CoInitializeEx,
+use windows::{
+    Win32::{
+        Foundation::{
+            CO_E_OBJNOTCONNECTED, E_ACCESSDENIED, E_FAIL, E_UNEXPECTED, ERROR_INVALID_WINDOW_HANDLE,
+            ERROR_TIMEOUT, RPC_E_DISCONNECTED, RPC_E_SERVER_DIED, RPC_E_SERVER_DIED_DNE,
+        },
+        System::Com::{CLSCTX_INPROC_SERVER, COINIT_MULTITHREADED, CoCreateInstance, CoInitializeEx},
+        UI::Accessibility::{
+            CUIAutomation8, IUIAutomation, IUIAutomation2, UIA_E_ELEMENTNOTAVAILABLE, UIA_E_TIMEOUT,
+            {self as raw},
+        },
+    },
+    core::HRESULT,
 };
-use windows::Win32::UI::Accessibility::{
-    self as raw, CUIAutomation8, IUIAutomation, IUIAutomation2, UIA_E_ELEMENTNOTAVAILABLE, UIA_E_TIMEOUT,
-};
-use windows::core::HRESULT;
 
 pub use self::patterns::{focus, press, reveal, value};
-use super::roles::Kind;
-use super::top_level;
-use crate::desktop::platform::{CALL_TIMEOUT, Element, Fault, Node, Outcome, Role, Selector, Tree, WindowId};
+use super::{roles::Kind, top_level};
+use crate::desktop::{
+    WindowError, WindowResult,
+    platform::{CALL_TIMEOUT, Element, Node, Role, Selector, Tree, WindowId},
+};
 
 const PROPERTIES: [UIProperty; 12] = [
     UIProperty::RuntimeId,
@@ -80,7 +87,7 @@ impl Automation {
         Ok(Self { walker: client.get_raw_view_walker()?, client, everything, alone, with_children })
     }
 
-    pub fn window(&self, window: WindowId) -> Outcome<Node> {
+    pub fn window(&self, window: WindowId) -> WindowResult<Node> {
         node(self.client.element_from_handle_build_cache(top_level::handle(window).into(), &self.alone)?)
     }
 
@@ -89,29 +96,29 @@ impl Automation {
         let _ = self.window(page).and_then(|page| self.children(&page));
     }
 
-    pub fn find(&self, scope: &Node, selectors: &[Selector]) -> Outcome<Vec<Element>> {
+    pub fn find(&self, scope: &Node, selectors: &[Selector]) -> WindowResult<Vec<Element>> {
         let condition = conditions::any_of(&self.client, selectors)?;
         let found = search(scope, TreeScope::Subtree, &condition, &self.alone)?;
         let described = found.into_iter().filter_map(|found| describe(found).ok());
         Ok(described.filter(|element| element.matches_any(selectors)).collect())
     }
 
-    pub fn element(&self, node: &Node) -> Outcome<Element> {
+    pub fn element(&self, node: &Node) -> WindowResult<Element> {
         describe(live(node).build_updated_cache(&self.alone)?)
     }
 
-    pub fn parent(&self, child: &Node) -> Outcome<Option<Node>> {
+    pub fn parent(&self, child: &Node) -> WindowResult<Option<Node>> {
         optional(self.walker.get_parent_build_cache(live(child), &self.alone))?.map(node).transpose()
     }
 
-    pub fn children(&self, parent: &Node) -> Outcome<Vec<Node>> {
+    pub fn children(&self, parent: &Node) -> WindowResult<Vec<Node>> {
         let found = search(parent, TreeScope::Children, &self.everything, &self.alone)?;
         Ok(found.into_iter().filter_map(|child| node(child).ok()).collect())
     }
 
     /// A cached subtree is reported to stop short in Chromium, where a search does not. So this searches for every
     /// element, each with its children, and joins them up.
-    pub fn tree(&self, top: &Node) -> Outcome<Tree> {
+    pub fn tree(&self, top: &Node) -> WindowResult<Tree> {
         let mut children = HashMap::new();
         let mut fresh = None;
         for found in search(top, TreeScope::Subtree, &self.everything, &self.with_children)? {
@@ -122,7 +129,7 @@ impl Automation {
                 fresh = Some(element);
             }
         }
-        Ok(join(fresh.ok_or(Fault::Gone)?, &mut children))
+        Ok(join(fresh.ok_or(WindowError::Gone)?, &mut children))
     }
 }
 
@@ -131,7 +138,7 @@ fn search(
     scope: TreeScope,
     condition: &UICondition,
     request: &UICacheRequest,
-) -> Outcome<Vec<UIElement>> {
+) -> WindowResult<Vec<UIElement>> {
     Ok(optional(live(from).find_all_build_cache(scope, condition, request))?.unwrap_or_default())
 }
 
@@ -162,7 +169,7 @@ fn join(mut element: Element, all: &mut HashMap<String, Vec<UIElement>>) -> Tree
 }
 
 /// The process of a node from [`Automation::window`], with no call into it.
-pub fn process(root: &Node) -> Outcome<u32> {
+pub fn process(root: &Node) -> WindowResult<u32> {
     Ok(live(root).get_cached_process_id()?.cast_unsigned())
 }
 
@@ -175,16 +182,16 @@ fn cached(element: &UIElement, property: UIProperty) -> Option<Value> {
 }
 
 /// `UIElement::get_runtime_id` is not used, because it leaks the array.
-fn node(element: UIElement) -> Outcome<Node> {
+fn node(element: UIElement) -> WindowResult<Node> {
     match cached(&element, UIProperty::RuntimeId) {
         Some(Value::ArrayI4(id)) if !id.is_empty() => {
             Ok(Node::new(&id.iter().map(i32::to_string).collect::<Vec<_>>().join("."), element))
         }
-        _ => Err(Fault::Gone),
+        _ => Err(WindowError::Gone),
     }
 }
 
-fn describe(found: UIElement) -> Outcome<Element> {
+fn describe(found: UIElement) -> WindowResult<Element> {
     let text = |property| match cached(&found, property) {
         Some(Value::STRING(text)) => text,
         _ => String::new(),
@@ -215,14 +222,14 @@ fn describe(found: UIElement) -> Outcome<Element> {
 
 /// UI Automation says "there is none" by succeeding with a null pointer, which the bindings turn into an error
 /// whose code is 0.
-fn optional<T>(result: uiautomation::Result<T>) -> Outcome<Option<T>> {
+fn optional<T>(result: uiautomation::Result<T>) -> WindowResult<Option<T>> {
     match result {
         Err(error) if error.code() == 0 => Ok(None),
         result => Ok(Some(result?)),
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for WindowError {
     fn from(error: Error) -> Self {
         let code = HRESULT(error.code());
         let gone = [
@@ -261,8 +268,8 @@ mod tests {
         let answer = |error: windows::core::Error| optional::<()>(Err(error.into()));
         let failure = |code: u32| answer(HRESULT(code.cast_signed()).into());
         assert_eq!(answer(windows::core::Error::empty()), Ok(None));
-        assert_eq!(failure(UIA_E_ELEMENTNOTAVAILABLE), Err(Fault::Gone));
-        assert_eq!(failure(UIA_E_TIMEOUT), Err(Fault::Hung));
+        assert_eq!(failure(UIA_E_ELEMENTNOTAVAILABLE), Err(WindowError::Gone));
+        assert_eq!(failure(UIA_E_TIMEOUT), Err(WindowError::Hung));
         assert!(failure(raw::UIA_E_ELEMENTNOTENABLED).unwrap_err().to_string().contains("0x80040200"));
     }
 }

@@ -3,17 +3,23 @@
 //! These are WinEvents, which Chromium and the standard controls raise beside UI Automation's own events. The
 //! system delivers them, so neither subscribing nor leaving calls into an app that may be hung.
 
-use std::cell::Cell;
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender, TryRecvError};
-use std::thread;
-use std::time::Duration;
+use std::{
+    cell::Cell,
+    sync::mpsc::{self, Receiver, Sender, SyncSender, TryRecvError},
+    thread,
+    time::Duration,
+};
 
-use windows::Win32::Foundation::HWND;
-use windows::Win32::UI::Accessibility::{HWINEVENTHOOK, SetWinEventHook, UnhookWinEvent};
-use windows::Win32::UI::WindowsAndMessaging::{
-    DispatchMessageW, EVENT_OBJECT_CREATE, EVENT_OBJECT_LIVEREGIONCHANGED, EVENT_OBJECT_NAMECHANGE,
-    EVENT_OBJECT_STATECHANGE, MSG, MsgWaitForMultipleObjects, OBJID_CARET, OBJID_CURSOR, PM_REMOVE,
-    PeekMessageW, QS_ALLINPUT, WINEVENT_OUTOFCONTEXT,
+use windows::Win32::{
+    Foundation::HWND,
+    UI::{
+        Accessibility::{HWINEVENTHOOK, SetWinEventHook, UnhookWinEvent},
+        WindowsAndMessaging::{
+            DispatchMessageW, EVENT_OBJECT_CREATE, EVENT_OBJECT_LIVEREGIONCHANGED, EVENT_OBJECT_NAMECHANGE,
+            EVENT_OBJECT_STATECHANGE, MSG, MsgWaitForMultipleObjects, OBJID_CARET, OBJID_CURSOR, PM_REMOVE,
+            PeekMessageW, QS_ALLINPUT, WINEVENT_OUTOFCONTEXT,
+        },
+    },
 };
 
 /// Ranges of events. The one between them, a change of location, comes with every scroll and animation.
@@ -94,8 +100,10 @@ pub fn pump_messages(timeout: Duration) {
 
 #[cfg(test)]
 mod tests {
-    use windows::Win32::UI::Accessibility::NotifyWinEvent;
-    use windows::Win32::UI::WindowsAndMessaging::{EVENT_OBJECT_REORDER, GetDesktopWindow, OBJID_CLIENT};
+    use windows::Win32::UI::{
+        Accessibility::NotifyWinEvent,
+        WindowsAndMessaging::{EVENT_OBJECT_REORDER, GetDesktopWindow, OBJID_CLIENT},
+    };
 
     use super::*;
 

@@ -1,18 +1,22 @@
 //! The keyboard and the pointer.
 
-use std::io;
-use std::time::Duration;
+use std::{io, time::Duration};
 
-use windows::Win32::Foundation::POINT;
-use windows::Win32::System::SystemInformation::GetTickCount;
-use windows::Win32::UI::Input::KeyboardAndMouse::{
-    GetAsyncKeyState, GetLastInputInfo, INPUT, INPUT_0, INPUT_KEYBOARD, INPUT_MOUSE, KEYBD_EVENT_FLAGS,
-    KEYBDINPUT, KEYEVENTF_KEYUP, LASTINPUTINFO, MAPVK_VK_TO_VSC, MapVirtualKeyW, SendInput, VIRTUAL_KEY,
-    VK_A, VK_BACK, VK_CONTROL, VK_LWIN, VK_MENU, VK_RETURN, VK_RWIN, VK_SHIFT, VK_V,
+use windows::Win32::{
+    Foundation::POINT,
+    System::SystemInformation::GetTickCount,
+    UI::{
+        Input::KeyboardAndMouse::{
+            GetAsyncKeyState, GetLastInputInfo, INPUT, INPUT_0, INPUT_KEYBOARD, INPUT_MOUSE,
+            KEYBD_EVENT_FLAGS, KEYBDINPUT, KEYEVENTF_KEYUP, LASTINPUTINFO, MAPVK_VK_TO_VSC, MapVirtualKeyW,
+            SendInput, VIRTUAL_KEY, VK_A, VK_BACK, VK_CONTROL, VK_LWIN, VK_MENU, VK_RETURN, VK_RWIN,
+            VK_SHIFT, VK_V,
+        },
+        WindowsAndMessaging::{GetCursorPos, SetCursorPos},
+    },
 };
-use windows::Win32::UI::WindowsAndMessaging::{GetCursorPos, SetCursorPos};
 
-use super::{Fault, Key, Outcome, Point, no_desktop};
+use super::{Key, Point, WindowError, WindowResult, no_desktop};
 
 pub fn modifier_held() -> bool {
     // The sign bit says that the key is down now.
@@ -22,9 +26,9 @@ pub fn modifier_held() -> bool {
 }
 
 /// Sends the whole chord in one call, which Windows never interleaves with the person's own typing.
-pub fn press(key: Key) -> Outcome<()> {
+pub fn press(key: Key) -> WindowResult<()> {
     if modifier_held() {
-        return Err(Fault::new("Shift, Ctrl, Alt or the Windows key is held down", "let go of it"));
+        return Err(WindowError::new("Shift, Ctrl, Alt or the Windows key is held down", "let go of it"));
     }
     let chord: &[VIRTUAL_KEY] = match key {
         Key::Paste => &[VK_CONTROL, VK_V],
@@ -67,7 +71,7 @@ pub fn claim_last_input() {
     send(&[INPUT { r#type: INPUT_MOUSE, ..Default::default() }]);
 }
 
-pub fn move_pointer(to: Point) -> Outcome<Point> {
+pub fn move_pointer(to: Point) -> WindowResult<Point> {
     let mut from = POINT::default();
     // SAFETY: it writes only to `from`.
     unsafe { GetCursorPos(&raw mut from).and_then(|()| SetCursorPos(to.x, to.y)) }
@@ -75,7 +79,7 @@ pub fn move_pointer(to: Point) -> Outcome<Point> {
     Ok(Point { x: from.x, y: from.y })
 }
 
-pub fn idle() -> Outcome<Duration> {
+pub fn idle() -> WindowResult<Duration> {
     let mut last = LASTINPUTINFO { cbSize: size_of::<LASTINPUTINFO>() as u32, dwTime: 0 };
     // SAFETY: the structure states its size.
     let now = unsafe { GetLastInputInfo(&raw mut last).ok().map(|()| GetTickCount()) };

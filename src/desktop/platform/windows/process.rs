@@ -1,12 +1,16 @@
 //! The program behind a window, and its rights.
 
-use windows::Win32::Foundation::{E_ACCESSDENIED, HANDLE};
-use windows::Win32::Security::{GetTokenInformation, TOKEN_ELEVATION, TOKEN_QUERY, TokenElevation};
-use windows::Win32::System::Threading::{
-    OpenProcess, OpenProcessToken, PROCESS_NAME_WIN32, PROCESS_QUERY_LIMITED_INFORMATION,
-    QueryFullProcessImageNameW,
+use windows::{
+    Win32::{
+        Foundation::{E_ACCESSDENIED, HANDLE},
+        Security::{GetTokenInformation, TOKEN_ELEVATION, TOKEN_QUERY, TokenElevation},
+        System::Threading::{
+            OpenProcess, OpenProcessToken, PROCESS_NAME_WIN32, PROCESS_QUERY_LIMITED_INFORMATION,
+            QueryFullProcessImageNameW,
+        },
+    },
+    core::{Owned, PWSTR, Result},
 };
-use windows::core::{Owned, PWSTR, Result};
 
 /// The limited right is granted even for an elevated or packaged process.
 fn open(pid: u32) -> Result<Owned<HANDLE>> {

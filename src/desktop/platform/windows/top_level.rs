@@ -2,21 +2,26 @@
 
 use std::ffi::c_void;
 
-use windows::Win32::Foundation::{HWND, LPARAM, RECT, WPARAM};
-use windows::Win32::Graphics::Dwm::{
-    DWM_CLOAKED_SHELL, DWMWA_CLOAKED, DWMWA_EXTENDED_FRAME_BOUNDS, DWMWINDOWATTRIBUTE, DwmGetWindowAttribute,
+use windows::{
+    Win32::{
+        Foundation::{HWND, LPARAM, RECT, WPARAM},
+        Graphics::Dwm::{
+            DWM_CLOAKED_SHELL, DWMWA_CLOAKED, DWMWA_EXTENDED_FRAME_BOUNDS, DWMWINDOWATTRIBUTE,
+            DwmGetWindowAttribute,
+        },
+        UI::WindowsAndMessaging::{
+            EnumChildWindows, EnumWindows, GA_ROOT, GUI_INMENUMODE, GUITHREADINFO, GW_OWNER, GWL_EXSTYLE,
+            GetAncestor, GetClassNameW, GetForegroundWindow, GetGUIThreadInfo, GetWindow, GetWindowLongW,
+            GetWindowRect, GetWindowTextW, GetWindowThreadProcessId, IsHungAppWindow, IsIconic, IsWindow,
+            IsWindowVisible, SMTO_ABORTIFHUNG, SW_RESTORE, SendMessageTimeoutW, SetForegroundWindow,
+            ShowWindowAsync, WINDOW_EX_STYLE, WM_GETOBJECT, WS_EX_APPWINDOW, WS_EX_LAYERED, WS_EX_NOACTIVATE,
+            WS_EX_TOOLWINDOW, WS_EX_TRANSPARENT,
+        },
+    },
+    core::BOOL,
 };
-use windows::Win32::UI::WindowsAndMessaging::{
-    EnumChildWindows, EnumWindows, GA_ROOT, GUI_INMENUMODE, GUITHREADINFO, GW_OWNER, GWL_EXSTYLE,
-    GetAncestor, GetClassNameW, GetForegroundWindow, GetGUIThreadInfo, GetWindow, GetWindowLongW,
-    GetWindowRect, GetWindowTextW, GetWindowThreadProcessId, IsHungAppWindow, IsIconic, IsWindow,
-    IsWindowVisible, SMTO_ABORTIFHUNG, SW_RESTORE, SendMessageTimeoutW, SetForegroundWindow, ShowWindowAsync,
-    WINDOW_EX_STYLE, WM_GETOBJECT, WS_EX_APPWINDOW, WS_EX_LAYERED, WS_EX_NOACTIVATE, WS_EX_TOOLWINDOW,
-    WS_EX_TRANSPARENT,
-};
-use windows::core::BOOL;
 
-use super::{Fault, Outcome, Rect, Window, WindowId, no_desktop, process};
+use super::{Rect, Window, WindowError, WindowId, WindowResult, no_desktop, process};
 
 pub fn handle(window: WindowId) -> HWND {
     HWND(window.0 as *mut c_void)
@@ -27,7 +32,7 @@ fn id(window: HWND) -> WindowId {
 }
 
 /// Frontmost first.
-pub fn list() -> Outcome<Vec<Window>> {
+pub fn list() -> WindowResult<Vec<Window>> {
     let mut all: Vec<HWND> = Vec::new();
     // SAFETY: `all` is the list that `collect` expects, and outlives the call.
     unsafe { EnumWindows(Some(collect), LPARAM(&raw mut all as isize)) }
@@ -105,16 +110,16 @@ pub fn focused() -> Option<WindowId> {
 }
 
 /// Fails at once for a window that is closed or hung, where any other call would wait.
-pub fn responding(window: WindowId) -> Outcome<()> {
+pub fn responding(window: WindowId) -> WindowResult<()> {
     // SAFETY: both accept any handle.
     match unsafe { (IsWindow(Some(handle(window))).as_bool(), IsHungAppWindow(handle(window)).as_bool()) } {
-        (false, _) => Err(Fault::Gone),
-        (_, true) => Err(Fault::Hung),
+        (false, _) => Err(WindowError::Gone),
+        (_, true) => Err(WindowError::Hung),
         _ => Ok(()),
     }
 }
 
-pub fn restore(window: WindowId) -> Outcome<()> {
+pub fn restore(window: WindowId) -> WindowResult<()> {
     responding(window)?;
     // Restoring a window that is not minimised would undo its being maximised.
     // SAFETY: both accept any handle.

@@ -14,7 +14,7 @@ use crate::{
     model::{Access, Problem},
     process::Command,
     routes::agent::{
-        driver::{Driver, Reading, Setup, items, string, words},
+        driver::{Driver, Setup, TurnReader, items, string, words},
         session::Session,
     },
 };
@@ -92,7 +92,7 @@ pub(in crate::routes::agent) fn introduction() -> Value {
     json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } })
 }
 
-fn ask(method: &str, params: Value, reading: &mut Reading) {
+fn ask(method: &str, params: Value, reading: &mut TurnReader) {
     reading.send(json!({ "id": method, "method": method, "params": params }));
 }
 
@@ -106,15 +106,15 @@ impl Driver for Survey {
         Ok(())
     }
 
-    fn greet(&mut self, reading: &mut Reading) {
+    fn greet(&mut self, reading: &mut TurnReader) {
         ask("initialize", introduction(), reading);
     }
 
-    fn prompt(&mut self, _text: &str, reading: &mut Reading) {
+    fn prompt(&mut self, _text: &str, reading: &mut TurnReader) {
         reading.fail("a survey takes no prompt");
     }
 
-    fn event(&mut self, event: &Value, reading: &mut Reading) {
+    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
         let (result, folder) = (&event["result"], self.setup.grant.folder.to_string_lossy());
         let mut found = self.found.lock().expect("the survey does not panic");
         match words(&event["id"]) {

@@ -46,7 +46,7 @@ const REFUSALS: [&str; 3] =
 const BREAKS: [&str; 4] = ["hung up", "disconnect", "Connection", "RPC failed"];
 
 #[derive(Clone, Debug)]
-pub enum Trouble {
+pub enum GitError {
     /// Trying again may help.
     Passing(Problem),
     Lasting(Problem),
@@ -54,7 +54,7 @@ pub enum Trouble {
     Unsure(Problem),
 }
 
-impl Trouble {
+impl GitError {
     pub fn problem(self) -> Problem {
         let (Self::Passing(problem) | Self::Lasting(problem) | Self::Unsure(problem)) = self;
         problem
@@ -100,8 +100,8 @@ impl Program {
         }
     }
 
-    pub async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<String, Trouble> {
-        let output = self.output(arguments, input).await.map_err(Trouble::Passing)?;
+    pub async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<String, GitError> {
+        let output = self.output(arguments, input).await.map_err(GitError::Passing)?;
         if output.status.success() { Ok(printed(&output)) } else { Err(explain(arguments[0], &output)) }
     }
 
@@ -126,20 +126,20 @@ fn printed(output: &Output) -> String {
     String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').into()
 }
 
-fn explain(command: &str, output: &Output) -> Trouble {
+fn explain(command: &str, output: &Output) -> GitError {
     let says = |signs: &[&str]| signs.iter().any(|sign| output.stderr.contains(sign));
     let lines: Vec<_> = output.stderr.lines().filter(|line| !line.starts_with("hint:")).collect();
     let said = text::excerpt(&lines.join(" "), 400);
     let failed = Problem::new(format!("`git {command}` failed: {said}"));
     let uses_network = ["ls-remote", "fetch", "push"].contains(&command);
     match () {
-        () if uses_network && says(&LOGIN_FAILURES) => Trouble::Lasting(
+        () if uses_network && says(&LOGIN_FAILURES) => GitError::Lasting(
             Problem::new(format!("git could not log in to the remote: {said}"))
                 .help("`git push` must work in that clone with no question asked"),
         ),
-        () if says(&REFUSALS) && !says(&RACES) && !says(&BREAKS) => Trouble::Lasting(
+        () if says(&REFUSALS) && !says(&RACES) && !says(&BREAKS) => GitError::Lasting(
             failed.help("check the remote's address, and that the branch takes direct pushes"),
         ),
-        () => Trouble::Passing(failed.help("check the network and the clone")),
+        () => GitError::Passing(failed.help("check the network and the clone")),
     }
 }

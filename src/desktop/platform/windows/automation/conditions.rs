@@ -1,12 +1,18 @@
 //! Selectors as UI Automation conditions. A condition may let more through than its selector, never less.
 
-use uiautomation::core::UICondition;
-use uiautomation::types::{PropertyConditionFlags, UIProperty};
-use uiautomation::{Result, UIAutomation};
+use uiautomation::{
+    Result, UIAutomation,
+    core::UICondition,
+    types::{PropertyConditionFlags, UIProperty},
+};
 
-use crate::config::app::desktop::Patterns;
-use crate::desktop::platform::Selector;
-use crate::desktop::platform::windows::roles::{Mark, marks};
+use crate::{
+    config::app::desktop::Patterns,
+    desktop::platform::{
+        Selector,
+        windows::roles::{Mark, marks},
+    },
+};
 
 pub fn any_of(client: &UIAutomation, selectors: &[Selector]) -> Result<UICondition> {
     either(client, selectors.iter().map(|selector| all_keys(client, selector)))
@@ -64,8 +70,7 @@ fn fixed_parts(patterns: &Patterns) -> Option<Vec<&str>> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
     use crate::config::app::desktop::AnyOf;

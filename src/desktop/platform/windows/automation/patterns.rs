@@ -1,38 +1,46 @@
 //! Acting on one element, through whichever control pattern it offers.
 
-use uiautomation::Error;
-use uiautomation::patterns::{
-    UIInvokePattern, UILegacyIAccessiblePattern, UIPattern, UIScrollItemPattern, UITextPattern,
-    UITogglePattern, UIValuePattern,
+use uiautomation::{
+    Error,
+    patterns::{
+        UIInvokePattern, UILegacyIAccessiblePattern, UIPattern, UIScrollItemPattern, UITextPattern,
+        UITogglePattern, UIValuePattern,
+    },
 };
 use windows::core::IUnknown;
 
 use super::{live, optional};
-use crate::desktop::platform::{Fault, Node, Outcome, Rect};
+use crate::desktop::{
+    WindowError, WindowResult,
+    platform::{Node, Rect},
+};
 
-fn pattern<T: UIPattern + TryFrom<IUnknown, Error = Error>>(node: &Node) -> Outcome<Option<T>> {
+fn pattern<T: UIPattern + TryFrom<IUnknown, Error = Error>>(node: &Node) -> WindowResult<Option<T>> {
     optional(live(node).get_pattern())
 }
 
 /// The Text pattern comes second, because asking for it makes Chromium track every line box from then on.
-pub fn value(node: &Node) -> Outcome<String> {
+pub fn value(node: &Node) -> WindowResult<String> {
     let text = if let Some(value) = pattern::<UIValuePattern>(node)? {
         value.get_value()?
     } else if let Some(text) = pattern::<UITextPattern>(node)? {
         text.get_document_range()?.get_text(-1)?
     } else {
-        return Err(Fault::new("the element holds no text", "check that `composer` names the message box"));
+        return Err(WindowError::new(
+            "the element holds no text",
+            "check that `composer` names the message box",
+        ));
     };
     // Native boxes end lines with CR LF or a bare CR, and an empty one may hold an object marker.
     Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{fffc}', ""))
 }
 
-pub fn focus(node: &Node) -> Outcome<()> {
+pub fn focus(node: &Node) -> WindowResult<()> {
     Ok(live(node).set_focus()?)
 }
 
 /// Tries another pattern only when one is absent, never when it fails: a press that failed may still have sent.
-pub fn press(node: &Node) -> Outcome<()> {
+pub fn press(node: &Node) -> WindowResult<()> {
     if let Some(button) = pattern::<UIInvokePattern>(node)? {
         Ok(button.invoke()?)
     } else if let Some(switch) = pattern::<UITogglePattern>(node)? {
@@ -40,11 +48,14 @@ pub fn press(node: &Node) -> Outcome<()> {
     } else if let Some(legacy) = pattern::<UILegacyIAccessiblePattern>(node)? {
         Ok(legacy.do_default_action()?)
     } else {
-        Err(Fault::new("the element cannot be pressed", "check that the selector names the button itself"))
+        Err(WindowError::new(
+            "the element cannot be pressed",
+            "check that the selector names the button itself",
+        ))
     }
 }
 
-pub fn reveal(node: &Node) -> Outcome<Rect> {
+pub fn reveal(node: &Node) -> WindowResult<Rect> {
     if let Some(item) = pattern::<UIScrollItemPattern>(node)? {
         item.scroll_into_view()?;
     }

@@ -1,0 +1,204 @@
+//! What the run is asking of the person at the terminal, one thing at a time, and their keys.
+
+use std::collections::VecDeque;
+
+use super::{
+    by_hand::{Watch, hand_over},
+    keyboard::{self, Input},
+    screen::Screen,
+};
+use crate::{
+    cli::output::{self, bold},
+    config::Home,
+    ledger::Ledger,
+    model::{Request, RequestKind, text},
+    runner::{self, Answer, Event, KillSwitch, Question},
+};
+
+pub struct RequestQueue {
+    home: Home,
+    switch: KillSwitch,
+    has_keyboard: bool,
+    run: String,
+    /// Opened for the first answer.
+    ledger: Option<Ledger>,
+    waiting: VecDeque<Task>,
+    current: Option<Task>,
+    /// What the person has typed or pasted for the current task. While there is any, letters are text.
+    typed: Option<String>,
+    watch: Option<Watch>,
+}
+
+enum Task {
+    Question(Question),
+    Request(Request),
+}
+
+impl RequestQueue {
+    pub fn new(home: &Home, switch: KillSwitch, has_keyboard: bool) -> Self {
+        let (run, waiting) = Default::default();
+        Self {
+            home: home.clone(),
+            switch,
+            has_keyboard,
+            run,
+            ledger: None,
+            waiting,
+            current: None,
+            typed: None,
+            watch: None,
+        }
+    }
+
+    pub fn take(&mut self, event: Option<Event>, screen: &Screen) {
+        let is_request = |task: &Task, id| matches!(task, Task::Request(request) if request.id == id);
+        match event {
+            Some(Event::Begun { run }) => self.run = run,
+            // Relay sees this done by itself, and the desktop route has the clipboard.
+            Some(Event::Asked(request)) if request.kind == RequestKind::Act => {
+                screen.say(&bold(&format!("▶ {}", request.question)))
+            }
+            Some(Event::Asked(request)) => self.waiting.push_back(Task::Request(request)),
+            Some(Event::Question(question)) => self.waiting.push_back(Task::Question(question)),
+            Some(Event::Settled(id)) => {
+                self.waiting.retain(|task| !is_request(task, id));
+                if self.current.as_ref().is_some_and(|task| is_request(task, id)) {
+                    self.clear();
+                }
+            }
+            _ => {}
+        }
+        self.present_next(screen);
+    }
+
+    fn clear(&mut self) -> Option<Task> {
+        (self.typed, self.watch) = (None, None);
+        self.current.take()
+    }
+
+    fn present_next(&mut self, screen: &Screen) {
+        if self.current.is_some() || self.switch.stopped_by().is_some() {
+            return;
+        }
+        self.current = self.waiting.pop_front();
+        match &self.current {
+            None => {}
+            Some(Task::Question(Question { text, keys, .. })) => {
+                screen.say(&bold(&format!("{text}{}", if *keys == "yn" { " [y/n]" } else { "" })));
+                self.typed = keys.is_empty().then(String::new);
+            }
+            Some(Task::Request(request)) if request.kind == RequestKind::Approve => {
+                screen.say(&bold(&format!("\n▶ {} [y/n]", request.question.replace('\n', "\n  "))));
+            }
+            Some(Task::Request(request)) => self.watch = hand_over(&self.home, request, screen),
+        }
+    }
+
+    /// Offers whatever the person has copied since they were asked. Only a key sends it on.
+    pub fn watch_clipboard(&mut self) {
+        self.watch.iter_mut().for_each(Watch::look);
+    }
+
+    pub fn press(&mut self, input: Input, screen: &Screen) {
+        let keys = match &self.current {
+            Some(Task::Question(question)) => question.keys,
+            Some(Task::Request(request)) if request.kind == RequestKind::Approve => "yn",
+            _ => "",
+        };
+        let takes_text = self.current.is_some() && keys.is_empty();
+        let offer = self.watch.as_ref().and_then(|watch| watch.offer.clone());
+        match (input, &mut self.typed) {
+            (Input::Stop(key), _) => self.switch.stop(key),
+            (Input::Key(character), Some(typed)) => typed.push(character),
+            (Input::Backspace, Some(typed)) => drop(typed.pop()),
+            (Input::End, Some(typed)) => {
+                let text = typed.trim_end_matches('\n').to_owned();
+                self.answer(Answer::Reply(text), "terminal", screen);
+            }
+            (Input::Text(text), typed) if takes_text => typed.get_or_insert_default().push_str(&text),
+            (Input::Key(key), None) => self.command(key, keys, offer, screen),
+            // A key and Enter typed quickly are still that key.
+            (Input::Text(text), None) if text.trim().chars().count() == 1 => {
+                text.trim().chars().for_each(|key| self.command(key, keys, None, screen));
+            }
+            _ => {}
+        }
+        let line = self.typed.as_ref().and_then(|typed| Some(typed.strip_suffix('\n')?.trim().to_owned()));
+        if let (Some(Task::Question(_)), Some(line)) = (&self.current, line.filter(|line| !line.is_empty())) {
+            self.answer(Answer::Reply(line), "terminal", screen);
+        }
+        self.present_next(screen);
+    }
+
+    fn command(&mut self, key: char, keys: &str, offer: Option<String>, screen: &Screen) {
+        match (keyboard::plain(key), offer) {
+            ('q', _) => self.switch.stop("the q key"),
+            ('s', _) => self.switch.wrap_up(),
+            (key, _) if keys.contains(key) => match self.current {
+                Some(Task::Request(_)) => self.answer(Answer::Approve(key == 'y'), "terminal", screen),
+                _ => self.answer(Answer::Reply(key.into()), "terminal", screen),
+            },
+            ('\n' | 'y', Some(copied)) => self.answer(Answer::Reply(copied), "clipboard", screen),
+            _ if self.current.is_some() && keys.is_empty() => {
+                self.typed = Some(key.to_string().replace('\n', ""))
+            }
+            _ => {}
+        }
+    }
+
+    fn answer(&mut self, answer: Answer, how: &str, screen: &Screen) {
+        if let Some(Task::Request(request)) = &self.current {
+            let ledger = self.ledger.take().map_or_else(|| Ledger::open(&self.home), Ok);
+            let answered = ledger.and_then(|ledger| {
+                runner::answer(self.ledger.insert(ledger), &self.run, Some(request.id), answer, how)
+            });
+            match answered {
+                Ok(_) => drop(self.clear()),
+                Err(problem) => screen.say(&output::warning(&problem.to_string())),
+            }
+        } else if let (Some(Task::Question(question)), Answer::Reply(text)) = (self.clear(), answer) {
+            screen.say(&format!("  {}", text::excerpt(&text, 200)));
+            // The run may have ended meanwhile.
+            let _ = question.answer.send(text);
+        }
+    }
+
+    /// The live lines that say what the person can do now. The last is how to stop.
+    pub fn prompt(&self) -> Vec<String> {
+        let offer = self.watch.as_ref().and_then(|watch| watch.offer.as_ref());
+        let last_line = |typed: &str| {
+            let line = typed.rsplit('\n').next().unwrap_or_default();
+            text::printable(&line[line.ceil_char_boundary(line.len().saturating_sub(300))..]).into_owned()
+        };
+        let mut lines = match (&self.current, &self.typed, offer) {
+            (Some(Task::Question(_)), Some(typed), _) => vec![format!("> {}▏", last_line(typed))],
+            (_, Some(typed), _) => vec![
+                format!("> {}▏", last_line(typed)),
+                bold(&format!("{}. Press Ctrl-D to send it.", extent(typed))),
+            ],
+            (_, None, Some(copied)) => vec![
+                format!("You copied {}: {}", extent(copied), text::excerpt(copied, 100)),
+                bold("Press Enter to use it as the reply, or copy something else."),
+            ],
+            _ => Vec::new(),
+        };
+        lines.push(match () {
+            () if self.switch.stopped_by().is_some() => "stopping".into(),
+            () if !self.has_keyboard => "Ctrl-C or `relay stop`: stop now".into(),
+            () if self.typed.is_some() => "Esc or Ctrl-C: stop now".into(),
+            () if self.switch.is_wrapping_up() => {
+                "wrapping up after this turn · q, Esc or Ctrl-C: stop now".into()
+            }
+            () => "q, Esc or Ctrl-C: stop now · s: wrap up".into(),
+        });
+        lines
+    }
+}
+
+fn extent(text: &str) -> String {
+    format!(
+        "{} in {}",
+        text::count(text.chars().count(), "character"),
+        text::count(text.lines().count(), "line")
+    )
+}

@@ -1,0 +1,128 @@
+//! What a window says about the app's state: busy, asking, or in error.
+
+use super::view::View;
+use crate::{
+    desktop::{
+        Chat, WindowResult,
+        platform::{Element, Role, Selector},
+        text_match::digest,
+    },
+    model::text,
+};
+
+#[derive(Default)]
+pub struct Signs {
+    pub stop: Option<Element>,
+    /// A disabled composer, or a match for the profile's `busy`.
+    pub lock: Option<Element>,
+    /// Whether Send is enabled, if it is there.
+    pub send: Option<bool>,
+    pub notices: Vec<Notice>,
+}
+
+/// Something that means nothing if it was there before the prompt.
+pub struct Notice {
+    pub kind: NoticeKind,
+    pub element: Element,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NoticeKind {
+    Error,
+    Question,
+    /// A progress bar or `aria-busy`.
+    Activity,
+    /// A status line, which may say "Thinking…" or "Done".
+    Status,
+}
+
+impl Notice {
+    /// Tells it from other notices. A status line is known by its words alone, as apps rebuild it.
+    pub fn mark(&self) -> String {
+        let key = if self.kind == NoticeKind::Status { "" } else { self.element.node.key() };
+        digest(&format!("{key} {}", if self.kind == NoticeKind::Activity { "" } else { &self.text }))
+    }
+}
+
+impl Signs {
+    pub fn read(chat: &Chat, view: &View) -> WindowResult<Self> {
+        let profile = &chat.profile;
+        let named = [&profile.stop, &profile.send, &profile.busy, &profile.error, &profile.permission];
+        let mut found = view.find(chat, &named.map(|selectors| selectors.0.clone()).concat())?;
+        found.extend(
+            view.find(
+                chat,
+                &[Selector::roles(&[Role::Alert, Role::Dialog, Role::Status, Role::Progressbar])],
+            )?,
+        );
+        found.extend(view.holders.iter().chain(view.elements()).filter(|element| element.busy).cloned());
+        let control = |selectors: &'_ [Selector], element: &Element| {
+            element.role != Role::Text && element.matches_any(selectors)
+        };
+        let mut signs = Self {
+            stop: found.iter().find(|element| element.enabled && control(&profile.stop, element)).cloned(),
+            lock: found.iter().find(|element| element.matches_any(&profile.busy)).cloned(),
+            send: found
+                .iter()
+                .filter(|element| control(&profile.send, element))
+                .map(|send| send.enabled)
+                .max(),
+            notices: Vec::new(),
+        };
+        signs.lock = signs.lock.or(view.composer.clone().filter(|composer| !composer.enabled));
+        // A short line that trails off, such as "Thinking…", is a status line that was not marked as one.
+        let trails_off = |run: &&Element| {
+            run.role == Role::Text
+                && run.name.len() < 60
+                && (run.name.ends_with('…') || run.name.ends_with("..."))
+        };
+        let unmarked = view.elements().filter(trails_off).last();
+        signs.notices.extend(unmarked.map(|run| Notice {
+            kind: NoticeKind::Status,
+            element: run.clone(),
+            text: run.name.clone(),
+        }));
+        for element in found {
+            signs.notices.extend(notice(chat, view, element)?);
+        }
+        Ok(signs)
+    }
+
+    pub fn first(&self, kind: NoticeKind) -> Option<&Notice> {
+        self.notices.iter().find(|notice| notice.kind == kind)
+    }
+}
+
+fn notice(chat: &Chat, view: &View, element: Element) -> WindowResult<Option<Notice>> {
+    let profile = &chat.profile;
+    let is_named = element.matches_any(&profile.error);
+    let kind = match element.role {
+        _ if is_named => NoticeKind::Error,
+        _ if element.matches_any(&profile.permission) => NoticeKind::Question,
+        _ if element.matches_any(&profile.harmless) => return Ok(None),
+        Role::Alert => NoticeKind::Error,
+        Role::Dialog => NoticeKind::Question,
+        role if element.busy || role == Role::Progressbar => {
+            return Ok(Some(Notice { kind: NoticeKind::Activity, element, text: String::new() }));
+        }
+        Role::Status => NoticeKind::Status,
+        _ => return Ok(None),
+    };
+    let shown = chat.platform.tree(&element.node)?.text();
+    let words = if shown.trim().is_empty() { &element.name } else { &shown }.trim();
+    let is_harmless = match kind {
+        NoticeKind::Error if !is_named => {
+            // Alerts also announce a new page title, or that something was copied.
+            let is_toast = words.len() < 60
+                && ["copied", "コピーしました"].iter().any(|word| words.to_lowercase().contains(word));
+            let is_elsewhere =
+                !profile.error.is_empty() && !view.elements().any(|inside| inside.node == element.node);
+            words.is_empty() || words == view.page.name || is_toast || is_elsewhere
+        }
+        NoticeKind::Status => words.is_empty(),
+        _ => false,
+    };
+    let text = text::excerpt(words, 200);
+    Ok((!is_harmless).then_some(Notice { kind, element, text }))
+}

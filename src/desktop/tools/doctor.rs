@@ -1,0 +1,223 @@
+//! A walk through the steps of a turn in a real window, sending nothing.
+
+use std::sync::Arc;
+
+use crate::{
+    config::{Home, app::desktop::Desktop},
+    desktop::{
+        Chat, Driver, Lock, Observer, Pasted, WindowError, WindowResult,
+        platform::{self, Element, Role, Selector},
+        window::{chat::PATIENCE, clipboard::Clipboard},
+    },
+    model::{Problem, text},
+};
+
+/// Two lines and two scripts, because editors and encodings fail on those. It asks nothing, should someone send it.
+const PROBE: &str = "relay doctor is testing this box.\n貼り付けのテストです。";
+
+#[derive(Debug)]
+pub enum Finding {
+    Works(String),
+    /// It cannot be seen as the window is now. The text says how to see it.
+    Unseen(String),
+    Fails(Problem),
+}
+
+/// Each step's name and finding. It ends early when a failure leaves nothing to try.
+pub fn check(
+    home: &Home,
+    name: &str,
+    profile: &Desktop,
+    observer: Arc<dyn Observer>,
+) -> Vec<(&'static str, Finding)> {
+    let mut checkup = Checkup(Vec::new());
+    // Looking for the composer is the point, even where a run would paste without one.
+    let sighted = Desktop { blind_paste: false, ..profile.clone() };
+    let opened = (|| {
+        let mut chat = Chat::open(platform::connect()?.into(), home, name, &sighted, None)?;
+        chat.observer = observer;
+        Ok((chat.take_desktop()?, Driver::new(chat)))
+    })();
+    match opened {
+        Ok(((lock, previous), driver)) => {
+            checkup.walk(&driver, &lock, profile.blind_paste);
+            driver.chat.hand_back(&lock, previous);
+        }
+        Err(error) => _ = checkup.step("window", Err(error)),
+    }
+    checkup.0
+}
+
+struct Checkup(Vec<(&'static str, Finding)>);
+
+impl Checkup {
+    /// Whether the step works.
+    fn step(&mut self, name: &'static str, outcome: WindowResult<Finding>) -> bool {
+        let finding = outcome.unwrap_or_else(|error| Finding::Fails(error.into()));
+        let works = matches!(finding, Finding::Works(_));
+        self.0.push((name, finding));
+        works
+    }
+
+    fn walk(&mut self, driver: &Driver, lock: &Lock, may_paste_blind: bool) {
+        let chat = &driver.chat;
+        if !self.step("window", window(chat)) || !self.step("tree", tree(driver, may_paste_blind)) {
+            return;
+        }
+        if self.step("composer", composer(chat)) {
+            // Many apps show Send only while there is something to send.
+            let mut sending = None;
+            self.step("paste", paste(chat, lock, || sending = Some(send(chat))));
+            let unseen = || Ok(Finding::Unseen("it is looked for during the paste".into()));
+            self.step("send", sending.unwrap_or_else(unseen));
+        }
+        self.step("stop", stop(chat));
+        let has_reply = self.step("reply", reply(chat));
+        self.step("copy", copy(chat, lock, has_reply));
+        if !chat.profile.new_chat.is_empty() {
+            self.step("new_chat", new_chat(chat));
+        }
+    }
+}
+
+fn window(chat: &Chat) -> WindowResult<Finding> {
+    let window = &chat.window;
+    if window.elevated {
+        let problem = Problem::new("the app runs as administrator, so Windows keeps relay's keys from it");
+        return Err(problem.help("start it without \"Run as administrator\"").into());
+    }
+    Ok(Finding::Works(format!("\"{}\" of {}, raised", text::excerpt(&window.title, 60), window.process())))
+}
+
+fn tree(driver: &Driver, may_paste_blind: bool) -> WindowResult<Finding> {
+    let chat = &driver.chat;
+    let content = [Selector::roles(&[Role::Document, Role::Textbox])];
+    let awake = chat.until(if may_paste_blind { PATIENCE / 4 } else { PATIENCE }, || {
+        chat.forget();
+        Ok(chat.find(&content, Some(1))?.pop())
+    })?;
+    if awake.is_none() && may_paste_blind {
+        let rung = "there is none, so a run pastes unseen (`blind_paste`), and you bring back each reply";
+        return Ok(Finding::Unseen(rung.into()));
+    }
+    if awake.is_none() {
+        driver.check()?;
+        return Err(chat.misfit("there is no page or text box", "window").into());
+    }
+    Ok(Finding::Works("the window shows its accessibility tree".into()))
+}
+
+fn composer(chat: &Chat) -> WindowResult<Finding> {
+    let composer = chat.await_composer(PATIENCE / 2)?;
+    Ok(Finding::Works(label(&composer.ok_or_else(|| chat.misfit("there is no composer", "composer"))?)))
+}
+
+/// Calls `meanwhile` while the probe is in the composer.
+fn paste(chat: &Chat, lock: &Lock, meanwhile: impl FnOnce()) -> WindowResult<Finding> {
+    let composer = chat.composer()?.ok_or(WindowError::Gone)?;
+    if !chat.draft(&composer)?.is_empty() {
+        let why = "the composer holds a draft, which relay leaves alone; if it looks empty, set `empty` in apps.json";
+        return Ok(Finding::Unseen(why.into()));
+    }
+    if !matches!(chat.paste(lock, PROBE)?, Pasted::Exact | Pasted::Reformatted(_)) {
+        // The person may have typed too, so it is not relay's to remove.
+        return Err(chat.misfit("the test text arrived changed, and is still", "composer").into());
+    }
+    meanwhile();
+    chat.clear(lock)?;
+    Ok(Finding::Works("a test text arrived whole, and was removed again".into()))
+}
+
+fn send(chat: &Chat) -> WindowResult<Finding> {
+    let profile = &chat.profile;
+    let usable = |send: &Element| send.enabled && !send.matches_any(&profile.stop);
+    let patience = if profile.send.is_empty() { PATIENCE / 100 } else { PATIENCE / 2 };
+    match chat.until(patience, || Ok(control(chat, &profile.send)?.filter(usable)))? {
+        Some(send) => Ok(Finding::Works(format!("{}, not pressed", label(&send)))),
+        None if profile.submit_key.is_some() => {
+            Ok(Finding::Unseen("there is no Send button, so relay would press `submit_key`".into()))
+        }
+        None if control(chat, &profile.stop)?.is_some() => {
+            Ok(Finding::Unseen("the app is answering; check again when it has finished".into()))
+        }
+        None if profile.send.is_empty() => {
+            Ok(Finding::Unseen("the profile has no `send` or `submit_key`, so you send each prompt".into()))
+        }
+        None => Err(chat.misfit("there is no Send button to press", "send").into()),
+    }
+}
+
+fn stop(chat: &Chat) -> WindowResult<Finding> {
+    Ok(match control(chat, &chat.profile.stop)? {
+        Some(stop) => {
+            Finding::Works(format!("{}; if the app is not answering now, `stop` fits too much", label(&stop)))
+        }
+        None if chat.profile.stop.is_empty() => {
+            Finding::Unseen("the profile has no `stop`, so a reply ends when it stands still".into())
+        }
+        None => {
+            Finding::Unseen("it shows only while the app answers; check again during a long reply".into())
+        }
+    })
+}
+
+fn reply(chat: &Chat) -> WindowResult<Finding> {
+    let replies = chat.find(&chat.profile.reply, None)?.len();
+    if replies > 0 {
+        return Ok(Finding::Works(format!("{replies} in this conversation")));
+    }
+    if control(chat, &chat.profile.copy)?.is_some() {
+        return Err(chat.misfit("there is a Copy button but no reply", "reply").into());
+    }
+    Ok(Finding::Unseen(
+        "none found; open a conversation that has one, and if this stays, correct `reply`".into(),
+    ))
+}
+
+fn copy(chat: &Chat, lock: &Lock, has_reply: bool) -> WindowResult<Finding> {
+    let profile = &chat.profile;
+    let from_tree = "replies are rebuilt from the tree, which can lose formatting";
+    let button = match control(chat, &profile.copy)? {
+        Some(button) if button.matches_any(&profile.send) => {
+            return Err(chat.misfit("the Copy button is also the Send button", "copy").into());
+        }
+        Some(button) if has_reply => button,
+        _ if profile.copy.is_empty() => {
+            return Ok(Finding::Unseen(format!("the profile has no `copy`, so {from_tree}")));
+        }
+        _ if !has_reply => return Ok(Finding::Unseen("it needs a reply".into())),
+        _ => {
+            let why =
+                format!("none shows; unless it appears under the pointer, correct `copy`, or {from_tree}");
+            return Ok(Finding::Unseen(why));
+        }
+    };
+    let mut clipboard = Clipboard::under(lock)?;
+    clipboard.put(PROBE)?;
+    chat.raise(lock)?;
+    chat.platform.press(&button.node)?;
+    let copied =
+        chat.until(PATIENCE / 2, || Ok(clipboard.text().filter(|text| !text.lines().eq(PROBE.lines()))))?;
+    let copied = copied.ok_or_else(|| chat.misfit("the Copy button copied nothing", "copy"))?;
+    clipboard.claim(&copied);
+    Ok(Finding::Works(format!(
+        "{} copied {}",
+        label(&button),
+        text::count(copied.chars().count(), "character")
+    )))
+}
+
+fn new_chat(chat: &Chat) -> WindowResult<Finding> {
+    let button = control(chat, &chat.profile.new_chat)?;
+    let button = button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?;
+    Ok(Finding::Works(format!("{}, not pressed", label(&button))))
+}
+
+/// The last match that is not a control's own caption.
+fn control(chat: &Chat, selectors: &[Selector]) -> WindowResult<Option<Element>> {
+    Ok(chat.find(selectors, None)?.into_iter().rfind(|element| element.role != Role::Text))
+}
+
+fn label(element: &Element) -> String {
+    format!("{} \"{}\"", element.role, text::excerpt(&element.name, 60))
+}

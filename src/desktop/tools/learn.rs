@@ -1,0 +1,123 @@
+//! Working out a chat window's profile, by sending it two prompts and watching what its tree does.
+//!
+//! A `probe` records the page before, during and after a reply. The rest reads those recordings: `naming` proposes
+//! selectors for an element, steadiest first, and `controls` and `reply` take the first that holds in all of them.
+//! Nothing here knows any app.
+
+mod composer;
+mod controls;
+mod copy;
+mod naming;
+mod page;
+mod probe;
+mod reply;
+mod window;
+
+use std::{rc::Rc, sync::Arc, time::Duration};
+
+use self::{
+    probe::Prober,
+    reply::{Exchange, ReplyLayout},
+};
+use crate::{
+    config::{
+        Home,
+        app::desktop::{Desktop, Selectors},
+    },
+    desktop::{Chat, Event, Observer, WindowResult, platform},
+    model::Problem,
+};
+
+/// How long the person gets for a step that learning cannot go on without.
+const PERSON: Duration = Duration::from_secs(600);
+
+/// They ask for several kinds of block, and for enough text that signs of work have time to show.
+const PROBES: [&str; 2] = [
+    "Please describe the four seasons with a heading, a short paragraph and a bulleted list.",
+    "Please name three kinds of fruit and write a short paragraph about each.",
+];
+
+pub struct Task {
+    pub home: Home,
+    pub name: String,
+    /// The window's title, or a part of it.
+    pub title: String,
+    /// The app's profile so far. What still holds in it is kept.
+    pub known: Desktop,
+    /// Whether the submit mode gives leave to press Send.
+    pub submit: bool,
+    /// Whether someone is there to answer a question that learning could do without.
+    pub attended: bool,
+}
+
+pub struct Lesson {
+    pub profile: Desktop,
+    /// The window that it was learnt from.
+    pub session: String,
+}
+
+/// Blocks until both probes have been answered. What the profile lacks is told as notes.
+pub fn learn(task: &Task, observer: Arc<dyn Observer>) -> WindowResult<Lesson> {
+    let mut chat = window::open(Rc::from(platform::connect()?), task)?;
+    chat.observer = observer;
+    let mut prober = Prober { chat, submit: task.submit, recordings: Vec::new() };
+    for request in PROBES {
+        // The number tells this probe from an earlier one in the same conversation.
+        prober
+            .probe(&format!("This is test {} of the chat window. {request}", fastrand::u32(1000..10000)))?;
+    }
+    let Prober { chat, recordings, .. } = prober;
+    let known = &task.known;
+    let mut profile = Desktop {
+        composer: composer::selector(&known.composer, &recordings)?,
+        new_chat: if chat.find(&known.new_chat, Some(1))?.is_empty() {
+            Selectors::default()
+        } else {
+            known.new_chat.clone()
+        },
+        ..known.clone()
+    };
+    controls::learn(&mut profile, &recordings);
+
+    let exchanges: Option<Vec<_>> = recordings.iter().map(Exchange::of).collect();
+    let exchanges = exchanges.unwrap_or_default();
+    let unreadable = || {
+        Problem::new("relay cannot tell which elements of the window are the replies")
+            .help("look at the window with `relay inspect`, and write `reply` in apps.json yourself")
+    };
+    let rough = reply::choose(known, &exchanges, false).ok_or_else(unreadable)?;
+    profile.copy = copy::learn(&chat, task, &rough, &exchanges[exchanges.len() - 1])?;
+    // With no Copy button the reply is read from the tree, so a name or a time beside it must be left out.
+    let reading = reply::choose(known, &exchanges, profile.copy.is_empty()).unwrap_or(rough);
+    note_gaps(&chat, &profile, &reading, task.submit);
+    let Desktop { reply, thread, label, .. } = reading.profile;
+    (profile.reply, profile.thread) = (reply, thread);
+    profile.label = if label.is_empty() { profile.label } else { label };
+    profile.window = window::selector(&chat, task, &recordings, &profile.composer);
+
+    Ok(Lesson { profile, session: chat.session() })
+}
+
+fn note_gaps(chat: &Chat, profile: &Desktop, reading: &ReplyLayout, submitted: bool) {
+    let gaps = [
+        (
+            profile.stop.is_empty() && profile.busy.is_empty(),
+            "No Stop button or spinner was seen. Unless the app locks its composer or Send while it answers, a reply \
+             counts as finished only once it has stood still for `quiet_seconds`.",
+        ),
+        (
+            profile.copy.is_empty(),
+            "No Copy button was found, so each reply's Markdown is rebuilt from the window.",
+        ),
+        (
+            reading.has_labels && profile.copy.is_empty(),
+            "A reply may include a label, such as a name or a time.",
+        ),
+        (
+            reading.leaves_out,
+            "Some text that came after a probe is not read as part of the reply. Check the next one.",
+        ),
+        (!submitted, "You sent the probes, so relay has not tried `send` or `submit_key` itself."),
+    ];
+    gaps.into_iter().filter(|(holds, _)| *holds).for_each(|(_, note)| chat.tell(Event::Note(note.into())));
+}

@@ -1,0 +1,210 @@
+//! Sending a probe to a window whose profile is not known yet, and recording what the window does.
+
+use std::time::{Duration, Instant};
+
+use super::{
+    PERSON, composer, controls,
+    naming::{self, STOP},
+    page::{self, Page},
+    reply::Exchange,
+};
+use crate::{
+    config::app::desktop::SubmitKey,
+    desktop::{
+        Chat, Event, Lock, Pasted, WindowError, WindowResult,
+        platform::{Element, Role},
+        text_match::{self, Arrival, TextMatch},
+        window::chat::PATIENCE,
+    },
+    model::{Problem, text},
+};
+
+/// How long a probe's reply may take.
+const REPLY: Duration = Duration::from_secs(300);
+
+/// A way to send.
+#[derive(Clone)]
+pub enum Way {
+    Button(Element),
+    Key(SubmitKey),
+}
+
+pub struct Recording {
+    pub prompt: String,
+    pub composer: Element,
+    pub before: Page,
+    /// With the prompt in the composer.
+    pub typed: Page,
+    /// What sent it, unless the person did.
+    pub way: Option<Way>,
+    /// The page's elements, again and again from the sending to the end of the reply.
+    pub frames: Vec<Vec<Element>>,
+    pub after: Page,
+    /// The window's title afterwards.
+    pub title: String,
+}
+
+impl Recording {
+    /// The pages on which the app was not at work.
+    pub fn idle(&self) -> [&Page; 3] {
+        [&self.before, &self.typed, &self.after]
+    }
+}
+
+pub struct Prober {
+    pub chat: Chat,
+    pub submit: bool,
+    pub recordings: Vec<Recording>,
+}
+
+impl Prober {
+    pub fn probe(&mut self, prompt: &str) -> WindowResult<()> {
+        drop(self.chat.take_desktop()?);
+        let composer = composer::find(&mut self.chat, self.recordings.last().map(|last| &last.composer))?;
+        let chat = &self.chat;
+        let title = text::excerpt(&chat.window.title, 60);
+        chat.tell(Event::Progress(format!("Probe {} for {title:?}: {prompt}", self.recordings.len() + 1)));
+        let (lock, _) = chat.take_desktop()?;
+        let before = Page::take(chat)?;
+        if chat.paste(&lock, prompt)? == Pasted::Garbled {
+            let problem = Problem::new("the text box does not hold the probe as it was pasted");
+            return Err(problem.help("clear it, and check that it is where prompts go").into());
+        }
+        // Send may be enabled a moment after the text shows.
+        pause(chat, Duration::from_millis(400))?;
+        let typed = Page::take(chat)?;
+        let after = Page::new(typed.tree.clone());
+        let mut recording = Recording {
+            prompt: prompt.into(),
+            composer,
+            before,
+            typed,
+            way: None,
+            frames: Vec::new(),
+            after,
+            title,
+        };
+        if self.submit {
+            recording.way = self.send(&lock, &recording)?;
+        }
+        drop(lock);
+        if recording.way.is_none() {
+            chat.tell(Event::NeedsPerson("The probe is in the composer. Send it as it is.".into()));
+            if !has_left(chat, &recording, PERSON)? {
+                return Err(Problem::new("the probe was not sent")
+                    .help("clear it, and run `relay learn` again")
+                    .into());
+            }
+        }
+        watch(chat, &mut recording)?;
+        recording.title = chat.state()?.0.title;
+        self.recordings.push(recording);
+        Ok(())
+    }
+
+    /// Tries one way after another, for as long as the probe is still in the composer and not in the thread.
+    fn send(&self, lock: &Lock, recording: &Recording) -> WindowResult<Option<Way>> {
+        let chat = &self.chat;
+        for way in controls::ways(recording, &self.recordings) {
+            let composer = chat.composer()?.ok_or(WindowError::Gone)?;
+            if text_match::arrival(&recording.prompt, &chat.draft(&composer)?) == Arrival::Different {
+                break;
+            }
+            chat.check_stop()?;
+            match &way {
+                // A press that reports an error may still have gone through.
+                Way::Button(button) => drop(chat.platform.press(&button.node)),
+                Way::Key(key) => chat.key(lock, Some(&composer.node), (*key).into())?,
+            }
+            if has_left(chat, recording, PATIENCE / 2)? {
+                return Ok(Some(way));
+            }
+        }
+        Ok(None)
+    }
+}
+
+pub fn pause(chat: &Chat, span: Duration) -> WindowResult<()> {
+    chat.until(span, || Ok(None::<()>)).map(drop)
+}
+
+/// Whether the probe leaves the composer within `patience`. Some apps keep it there while they answer.
+fn has_left(chat: &Chat, recording: &Recording, patience: Duration) -> WindowResult<bool> {
+    let prompt = TextMatch::new(&recording.prompt);
+    let showings = |elements: &[Element]| {
+        elements.iter().filter(|element| element.role == Role::Text && prompt.is(&element.name)).count()
+    };
+    let mut glanced = Instant::now();
+    let left = chat.until(patience, || {
+        chat.state()?;
+        let Some(composer) = chat.composer()?.filter(|composer| composer.enabled) else {
+            return Ok(Some(()));
+        };
+        if chat.draft(&composer)?.is_empty() {
+            return Ok(Some(()));
+        }
+        let is_due = glanced.elapsed() > Duration::from_secs(1);
+        let is_shown = is_due && showings(&page::glance(chat)?) > showings(&recording.typed.elements);
+        glanced = if is_due { Instant::now() } else { glanced };
+        Ok(is_shown.then_some(()))
+    })?;
+    Ok(left.is_some())
+}
+
+/// How much text there is among `elements`.
+pub fn size(elements: &[Element]) -> usize {
+    elements.iter().filter(|element| element.role == Role::Text).map(|element| element.name.len()).sum()
+}
+
+/// Records frames until a reply is there and the page has come to rest.
+fn watch(chat: &Chat, recording: &mut Recording) -> WindowResult<()> {
+    let (start, mut changed, mut saw_work) = (Instant::now(), Instant::now(), false);
+    while start.elapsed() < REPLY {
+        let began = Instant::now();
+        if chat.state()?.1 {
+            pause(chat, Duration::from_secs(2))?;
+            drop(chat.take_desktop()?);
+            changed = Instant::now();
+        }
+        let frame = chat.until(PATIENCE, || page::glance(chat).map(Some))?.ok_or(WindowError::Gone)?;
+        let is_working = is_working(recording, &frame);
+        saw_work |= is_working;
+        let is_changed = recording.frames.last().is_none_or(|last| {
+            (size(last), last.len(), self::is_working(recording, last))
+                != (size(&frame), frame.len(), is_working)
+        });
+        let has_grown = size(&frame) > size(&recording.before.elements) + recording.prompt.len() + 40;
+        let stillness = match () {
+            () if is_working => 60,
+            () if saw_work => 1,
+            () if has_grown && controls::are_back(recording, &frame) => 3,
+            () => 10,
+        };
+        if is_changed {
+            changed = Instant::now();
+            recording.frames.push(frame);
+        } else if changed.elapsed() >= Duration::from_secs(stillness) {
+            recording.after = Page::take(chat)?;
+            if Exchange::of(recording).is_some() {
+                return Ok(());
+            }
+            if changed.elapsed() >= Duration::from_secs(if saw_work { 15 } else { 60 }) {
+                break;
+            }
+            pause(chat, Duration::from_millis(500))?;
+        }
+        pause(chat, (began.elapsed() / 2).clamp(Duration::from_millis(30), Duration::from_millis(500)))?;
+    }
+    let problem = Problem::new("the window does not show the probe with a finished reply after it");
+    Err(problem.help("check that the app answers when you write to it yourself").into())
+}
+
+/// Whether the frame has a sign of work that is plain in any app.
+fn is_working(recording: &Recording, frame: &[Element]) -> bool {
+    let is_sign = |element: &&Element| {
+        element.busy
+            || element.role == Role::Button && element.enabled && naming::mentions(element, STOP)
+            || element.node == recording.composer.node && !element.enabled
+    };
+    frame.iter().filter(is_sign).count() > recording.before.elements.iter().filter(is_sign).count()
+}

@@ -1,0 +1,181 @@
+//! Taking a finished reply's exact Markdown through its Copy button.
+
+use std::time::{Duration, Instant};
+
+use crate::desktop::{
+    Chat, WindowResult,
+    platform::{Element, Point, Role, Tree},
+    text_match::{TextMatch, skeleton},
+    thread::{
+        exchange::{Exchange, Part},
+        markdown,
+        tracker::Tracker,
+    },
+    window::{chat::PATIENCE, clipboard::Clipboard, lock::Lock},
+};
+
+/// Put on the clipboard first, so that a press that copies nothing is not mistaken for one that did.
+const SENTINEL: &str = "(relay is copying a reply)";
+
+/// Each part's text, where a button gave it.
+type Copied = Vec<Option<String>>;
+
+/// How a copied text compares with the message on the screen.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+enum Fit {
+    /// Something else, such as what the person has just copied.
+    Foreign,
+    /// Only a piece of it, such as one code block.
+    Piece,
+    /// Most of it. The rest may be the model's reasoning, a formula or a caption.
+    Most,
+    Whole,
+}
+
+impl Chat {
+    /// `None` if the last part has no button, or has changed meanwhile.
+    pub(in crate::desktop) fn copy_reply(
+        &self,
+        tracker: &mut Tracker,
+        exchange: &Exchange,
+    ) -> WindowResult<Option<Copied>> {
+        let asked = Instant::now();
+        let (lock, previous) = self.take_desktop()?;
+        let copied = if asked.elapsed() < Duration::from_millis(500) {
+            self.copy_parts(&lock, tracker, exchange)
+        } else {
+            let again = self.look_again(tracker, exchange, Duration::ZERO, 0);
+            again.and_then(|now| now.map_or(Ok(None), |now| self.copy_parts(&lock, tracker, &now)))
+        };
+        self.hand_back(&lock, previous);
+        copied
+    }
+
+    fn copy_parts(
+        &self,
+        lock: &Lock,
+        tracker: &mut Tracker,
+        exchange: &Exchange,
+    ) -> WindowResult<Option<Copied>> {
+        let copy_all =
+            |exchange: &Exchange| exchange.parts.iter().map(|part| self.copy(lock, part)).collect();
+        let copied: WindowResult<Copied> = copy_all(exchange);
+        let (copied, Some(last)) = (copied?, exchange.parts.last()) else { return Ok(None) };
+        if copied.last().is_some_and(Option::is_some) {
+            return Ok(Some(copied));
+        }
+        let pointer = self.hover(lock, &last.message)?;
+        let hovered = self.look_again(tracker, exchange, Duration::from_secs(1), last.copies.len() + 1);
+        let hovered = hovered.and_then(|now| now.as_ref().map(copy_all).transpose());
+        pointer.map(|pointer| self.move_pointer(lock, pointer)).transpose()?;
+        if let Some(copied) = hovered? {
+            return Ok(Some(copied));
+        }
+        // The buttons that did nothing may have been replaced along with the text.
+        Ok(self.look_again(tracker, exchange, Duration::ZERO, 1)?.map(|_| copied))
+    }
+
+    /// The exchange as it is now, once its last part has this many buttons, if it is still finished and the same.
+    fn look_again(
+        &self,
+        tracker: &mut Tracker,
+        exchange: &Exchange,
+        patience: Duration,
+        buttons: usize,
+    ) -> WindowResult<Option<Exchange>> {
+        let is_same = |now: &Exchange| {
+            now.text() == exchange.text() && now.parts.last().is_some_and(|last| last.copies.len() >= buttons)
+        };
+        self.until(patience, || {
+            let sight = tracker.look(self)?;
+            Ok(sight.exchange.filter(|now| sight.signs.stop.is_none() && is_same(now)))
+        })
+    }
+
+    /// Presses the part's Copy buttons, from the last, until one gives the whole message.
+    pub(in crate::desktop) fn copy(&self, lock: &Lock, part: &Part) -> WindowResult<Option<String>> {
+        let mut clipboard = Clipboard::under(lock)?;
+        let mut best = None;
+        for button in part.copies.iter().rev().take(4) {
+            let Some((fit, text)) = self.press_copy(lock, &mut clipboard, button, &part.message)? else {
+                continue;
+            };
+            match fit {
+                Fit::Whole => return Ok(Some(text)),
+                Fit::Most if best.as_ref().is_none_or(|best: &String| text.len() > best.len()) => {
+                    best = Some(text)
+                }
+                _ => {}
+            }
+        }
+        Ok(best)
+    }
+
+    fn press_copy(
+        &self,
+        lock: &Lock,
+        clipboard: &mut Clipboard,
+        button: &Element,
+        message: &Tree,
+    ) -> WindowResult<Option<(Fit, String)>> {
+        for _ in 0..2 {
+            // A page may write to the clipboard only while its window has the focus.
+            self.raise(lock)?;
+            clipboard.put(SENTINEL)?;
+            self.platform.press(&button.node)?;
+            let copied = self.until(PATIENCE / 4, || Ok(clipboard.text().filter(|text| text != SENTINEL)))?;
+            let judged = copied.map(|text| (fit(&text, message), text));
+            match judged {
+                Some((Fit::Foreign, _)) => {}
+                Some((fit, text)) => {
+                    clipboard.claim(&text);
+                    return Ok(Some((fit, text.replace("\r\n", "\n"))));
+                }
+                None if self.is_focused()? => break,
+                None => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Rests the pointer on the message, for buttons that appear only then. Returns where the pointer was.
+    pub(in crate::desktop) fn hover(&self, lock: &Lock, message: &Tree) -> WindowResult<Option<Point>> {
+        let is_run = |tree: &&Tree| tree.element.role == Role::Text && !tree.element.name.trim().is_empty();
+        let node = &message.walk().filter(is_run).last().unwrap_or(message).element.node;
+        let window = self.state()?.0.bounds;
+        let visible = self.until(Duration::from_secs(1), || {
+            Ok(Some(self.platform.reveal(node)?.intersection(window)).filter(|visible| !visible.is_empty()))
+        })?;
+        visible.map(|visible| self.move_pointer(lock, visible.centre())).transpose()
+    }
+}
+
+fn fit(copied: &str, message: &Tree) -> Fit {
+    let (likeness, shown) = (TextMatch::new(copied), markdown::runs(message));
+    let is_bare_code = |tree: &Tree| tree.element.tag == "code" && tree.text().trim() == copied.trim();
+    let share = likeness.share(&shown);
+    if share < 0.5 && !shown.iter().any(|run| skeleton(run).contains(&skeleton(copied)))
+        || copied.trim().is_empty()
+    {
+        return Fit::Foreign;
+    }
+    // Outside its blocks a message may show labels, such as the model's name or a time.
+    let is_content = |tree: &&Tree| {
+        matches!(tree.element.role, Role::Paragraph | Role::Listitem | Role::Cell)
+            || tree.element.tag == "pre"
+    };
+    let mut content: Vec<&str> = message.walk().filter(is_content).flat_map(markdown::runs).collect();
+    content.extend(shown.iter().max_by_key(|run| run.len()).filter(|_| content.is_empty()));
+    let size = |runs: &mut dyn Iterator<Item = &&str>| runs.map(|run| skeleton(run).len()).sum::<usize>();
+    let (all, missing) = (size(&mut content.iter()), size(&mut likeness.lacking(&content).iter()));
+    // A formula is shown as something other than its source.
+    let is_all_shown = share >= 0.95 || copied.contains(['$', '\\']);
+    match missing {
+        _ if message.walk().any(is_bare_code) => Fit::Piece,
+        0 => Fit::Whole,
+        _ if is_all_shown && missing * 2 < all && content.last().is_some_and(|last| likeness.has(last)) => {
+            Fit::Most
+        }
+        _ => Fit::Piece,
+    }
+}

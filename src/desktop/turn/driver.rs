@@ -1,0 +1,273 @@
+//! A turn's two steps in a chat window, each falling back one rung at a time when it cannot be done.
+
+use std::time::{Duration, Instant};
+
+use super::{
+    poll_schedule::PollSchedule,
+    reply_watch::ReplyWatch,
+    state::{Bookmark, Stage, Turn},
+};
+use crate::{
+    desktop::{
+        Chat, Event, WindowError, WindowResult,
+        platform::{Element, Role, Selector},
+        thread::{
+            signs::{NoticeKind, Signs},
+            tracker::Tracker,
+            view::{Start, View},
+        },
+        window::{chat::PATIENCE, compose::Pasted, lock::Lock},
+    },
+    model::{Failure, Problem},
+};
+
+/// How far a prompt got.
+#[derive(Debug)]
+pub enum Delivered {
+    Sent,
+    /// It is in the composer, for the person to send.
+    Pasted,
+    /// It could not be pasted, but relay can still watch for it.
+    Not(Problem),
+}
+
+pub struct Driver {
+    pub chat: Chat,
+    turn: Option<Turn>,
+    /// See [`super::end_detector::EndDetector::proven`].
+    proven: bool,
+    was_raised: bool,
+}
+
+impl Driver {
+    pub fn new(chat: Chat) -> Self {
+        Self { chat, turn: None, proven: false, was_raised: false }
+    }
+
+    /// Checks that the window could take a prompt, without touching it.
+    pub fn check(&self) -> WindowResult<()> {
+        let chat = &self.chat;
+        // A window that is out of sight, or has never had the focus, may not have built its tree yet.
+        let can_tell = !chat.state()?.1 && (cfg!(target_os = "linux") || chat.is_focused()?);
+        if can_tell && !chat.profile.blind_paste && chat.await_composer(PATIENCE / 2)?.is_none() {
+            return Err(self.no_composer()?.into());
+        }
+        Ok(())
+    }
+
+    /// An error means that nothing was sent.
+    pub fn deliver(&mut self, text: &str, submit: bool, new_chat: bool) -> WindowResult<Delivered> {
+        self.turn = None;
+        let chat = &self.chat;
+        let (lock, tracker) = loop {
+            let (lock, _) = chat.take_desktop()?;
+            if !std::mem::replace(&mut self.was_raised, true) {
+                chat.forget();
+            }
+            let patience = if chat.profile.blind_paste { PATIENCE / 4 } else { PATIENCE };
+            if chat.await_composer(patience)?.is_none() {
+                return self.deliver_blind(&lock, text, submit);
+            }
+            match self.prepare(text, new_chat)? {
+                Some(tracker) => break (lock, tracker),
+                None => drop(lock),
+            }
+            self.await_free()?;
+        };
+        let turn = self.turn.insert(Turn::new(tracker, Stage::Unpasted));
+        let mut was_sent = false;
+        let pasted = chat.paste_unless(&lock, text, || {
+            let sight = turn.tracker.look(chat)?;
+            turn.tracker.saw_busy |= sight.signs.stop.is_some();
+            was_sent = sight.signs.stop.is_some()
+                || sight.exchange.is_some_and(|exchange| !exchange.parts.is_empty());
+            Ok(was_sent)
+        });
+        let pasted = match pasted {
+            Ok(pasted) => pasted,
+            Err(WindowError::Stopped) => return Err(WindowError::Stopped),
+            Err(error) => {
+                turn.bookmark(chat);
+                return Ok(Delivered::Not(error.into()));
+            }
+        };
+        turn.record(chat, &pasted);
+        if was_sent || !submit && pasted != Pasted::Garbled {
+            return Ok(Delivered::Pasted);
+        }
+        match chat.submit(&lock, text, &pasted) {
+            Ok(()) => turn.stage = Stage::Pressed,
+            Err(WindowError::Stopped) => return Err(WindowError::Stopped),
+            Err(error) => turn.refusal = Some(error.into()),
+        }
+        Ok(if turn.refusal.is_some() { Delivered::Pasted } else { Delivered::Sent })
+    }
+
+    /// Opens a new chat if asked, and notes how the thread ends. `None` if the window is not free for a prompt.
+    fn prepare(&self, text: &str, new_chat: bool) -> WindowResult<Option<Tracker>> {
+        let chat = &self.chat;
+        let begin = || {
+            let begun = chat.until(PATIENCE, || {
+                let (tracker, signs) = Tracker::begin(chat, text)?;
+                Ok(Some(obstacle(chat, &signs)?.is_none().then_some(tracker)))
+            })?;
+            begun.ok_or(WindowError::Gone)
+        };
+        let tracker = begin()?;
+        if !new_chat
+            || chat.profile.new_chat.is_empty()
+            || tracker.as_ref().is_none_or(|tracker| tracker.baseline.is_new_chat())
+        {
+            return Ok(tracker);
+        }
+        let button =
+            chat.find(&chat.profile.new_chat, None)?.into_iter().find(|button| button.role != Role::Text);
+        chat.check_stop()?;
+        chat.platform
+            .press(&button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?.node)?;
+        let is_empty = || {
+            Ok((chat.find(&chat.profile.reply, Some(1))?.is_empty() && chat.composer()?.is_some())
+                .then_some(()))
+        };
+        chat.until(PATIENCE, is_empty)?.ok_or_else(|| chat.misfit("no new chat opened", "new_chat"))?;
+        begin()
+    }
+
+    /// Waits, without holding the desktop, until nothing stands in the way of a prompt.
+    fn await_free(&self) -> WindowResult<()> {
+        let (chat, mut schedule, mut asked) = (&self.chat, PollSchedule::new(&self.chat), false);
+        // The tree may still show what the last turn left.
+        let ask_at = Instant::now() + Duration::from_secs(1);
+        loop {
+            schedule.wait()?;
+            let start = Instant::now();
+            let look = || obstacle(chat, &Signs::read(chat, &View::take(chat, Start::Nowhere)?)?).map(Some);
+            match chat.until(PATIENCE, look)?.flatten() {
+                None => break,
+                Some(Obstacle::Person(what)) if !asked && start >= ask_at => {
+                    asked = true;
+                    chat.tell(Event::NeedsPerson(what));
+                }
+                Some(Obstacle::Work) => {
+                    chat.tell(Event::Progress("waiting for the app to finish its earlier work".into()))
+                }
+                Some(Obstacle::Person(_)) => {}
+            }
+            schedule.plan(start.elapsed(), None, false, Some(ask_at).filter(|ask_at| start < *ask_at));
+        }
+        if asked {
+            chat.tell(Event::CarriesOn);
+        }
+        Ok(())
+    }
+
+    fn deliver_blind(&self, lock: &Lock, text: &str, submit: bool) -> WindowResult<Delivered> {
+        let chat = &self.chat;
+        // Where text boxes show and none is the composer, the paste would land in one of them.
+        if !chat.profile.blind_paste || !chat.profile.composer.is_empty() && self.shows_text_boxes()? {
+            return Err(self.no_composer()?.into());
+        }
+        let sent = chat.paste_blind(lock, text, submit)?;
+        chat.tell(Event::Note(
+            "The prompt was pasted without sight of the composer, so it was not checked.".into(),
+        ));
+        Ok(if sent { Delivered::Sent } else { Delivered::Pasted })
+    }
+
+    fn shows_text_boxes(&self) -> WindowResult<bool> {
+        Ok(!self.chat.find(&[Selector::roles(&[Role::Textbox])], Some(1))?.is_empty())
+    }
+
+    fn no_composer(&self) -> WindowResult<Problem> {
+        let chat = &self.chat;
+        if self.shows_text_boxes()? || !chat.find(&[Selector::roles(&[Role::Document])], Some(1))?.is_empty()
+        {
+            return Ok(chat.misfit("there is no composer", "composer"));
+        }
+        let variable =
+            if cfg!(target_os = "linux") { "ACCESSIBILITY_ENABLED=1 in its environment and " } else { "" };
+        Ok(Problem::new(format!("the window of `{}` shows no accessibility tree", chat.name)).help(format!(
+            "start the app with {variable}--force-renderer-accessibility, or set `blind_paste` in apps.json"
+        )))
+    }
+
+    /// Takes up a turn that an earlier process delivered.
+    pub fn resume(&mut self, text: &str, bookmark: Bookmark) {
+        self.turn = Some(Turn::resume(text, bookmark));
+    }
+
+    pub fn reply(&mut self) -> Result<String, Failure> {
+        let chat = &self.chat;
+        let Some(turn) = &mut self.turn else {
+            let problem =
+                Problem::new(format!("relay cannot see this turn in the window of `{}`", chat.name));
+            return Err(Failure::Unknown(
+                problem.help("send the prompt if it is still there, and bring back the reply"),
+            ));
+        };
+        if chat.profile.reply.is_empty() && chat.profile.thread.is_empty() {
+            return Err(Failure::Unknown(
+                chat.misfit("the profile does not say which elements are replies", "reply"),
+            ));
+        }
+        let reply = ReplyWatch::keep(chat, turn, &mut self.proven);
+        if !matches!(reply, Err(Failure::Stopped)) {
+            self.turn = None;
+        }
+        reply
+    }
+
+    /// Presses Stop on an abandoned turn, and names what is left.
+    pub fn cancel(&mut self) -> Option<String> {
+        let (chat, turn) = (&self.chat, self.turn.take()?);
+        let name = &chat.name;
+        if matches!(turn.stage, Stage::Unpasted | Stage::Pasted) {
+            let draft = chat.composer().ok()??;
+            return (!chat.draft(&draft).ok()?.is_empty())
+                .then(|| format!("the unsent prompt is still in the composer of `{name}`"));
+        }
+        let is_stop = |element: &Element| element.enabled && element.matches_any(&chat.profile.stop);
+        let known = turn.stop.and_then(|stop| chat.platform.element(&stop.node).ok()).filter(is_stop);
+        // Just after Send, the button is this turn's although it has not been seen yet.
+        let fresh = || chat.find(&chat.profile.stop, Some(1)).ok()?.pop().filter(is_stop);
+        match known.or_else(|| (turn.stage == Stage::Pressed).then(fresh)?) {
+            Some(stop) if chat.platform.press(&stop.node).is_ok() => None,
+            _ => Some(format!("`{name}` may still be answering in its window")),
+        }
+    }
+}
+
+enum Obstacle {
+    Work,
+    /// What the person must do.
+    Person(String),
+}
+
+fn obstacle(chat: &Chat, signs: &Signs) -> WindowResult<Option<Obstacle>> {
+    let name = &chat.name;
+    let asks = signs.notices.iter().find(|notice| {
+        notice.kind == NoticeKind::Question && notice.element.matches_any(&chat.profile.permission)
+    });
+    let composer = chat.composer()?.ok_or(WindowError::Gone)?;
+    let has_draft = !chat.draft(&composer)?.is_empty()
+        || chat
+            .platform
+            .find(
+                chat.path(&composer.node)?.iter().rev().nth(2).map(std::slice::from_ref).unwrap_or_default(),
+                &chat.profile.attachment,
+                Some(1),
+            )?
+            .len()
+            == 1;
+    Ok(match asks {
+        Some(question) => Some(Obstacle::Person(format!("Answer `{name}` in its window: {}", question.text))),
+        None if signs.stop.is_some() => Some(Obstacle::Work),
+        None if has_draft => Some(Obstacle::Person(format!(
+            "The composer of `{name}` holds a draft. Send or clear it, and relay will go on."
+        ))),
+        None if !composer.enabled => Some(Obstacle::Person(format!(
+            "The composer of `{name}` is disabled. Relay will go on once it takes text."
+        ))),
+        None => None,
+    })
+}

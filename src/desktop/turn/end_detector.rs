@@ -1,0 +1,216 @@
+//! Deciding whether a reply has ended, from a series of observations.
+//!
+//! Silence is not the end, and neither is a Copy button. The end is when every sign of work has gone and the text has
+//! stood still, for a moment if those signs can be trusted and for long if not.
+
+use std::time::Duration;
+
+/// Chromium updates its tree in batches about this far apart, so a shorter stillness shows nothing.
+const BATCH: Duration = Duration::from_millis(165);
+/// Longer than the pauses that models make while thinking or using tools.
+pub const QUIET: Duration = Duration::from_secs(35);
+/// An app whose only sign of work stays this long, with no change in the text, has probably stalled.
+const STALLED: Duration = Duration::from_secs(300);
+
+const fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Observation {
+    /// The reply so far.
+    pub text: String,
+    pub stop: bool,
+    /// The app takes no input, or shows the profile's `busy`.
+    pub locked: bool,
+    /// A progress bar or `aria-busy`, which may also stand for no more than the wait for the first word.
+    pub active: bool,
+    /// Something that may mean work or may not, such as a new status line.
+    pub hint: Option<String>,
+    pub send: bool,
+    /// Whether the reply has its Copy button, where that could mean anything.
+    pub copy: Option<bool>,
+}
+
+impl Observation {
+    pub fn is_busy(&self) -> bool {
+        self.stop || self.locked || self.active
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Working,
+    /// Nothing says that it is working. Look again at this time.
+    Settling(Duration),
+    Finished,
+    /// No reply has come, and nothing says that one will.
+    Silent,
+    Stalled,
+}
+
+/// Times are counted from any fixed moment.
+#[derive(Default)]
+pub struct EndDetector {
+    /// Whether the app has shown, in any turn, a sign that lasts as long as it works.
+    pub proven: bool,
+    names_stop: bool,
+    quiet: Duration,
+    last: Observation,
+    saw_busy: bool,
+    /// Whether this turn has shown Stop, or another sign beside some text. One that ends at the first word says little.
+    saw_lasting_sign: bool,
+    first_text: Option<Duration>,
+    changed: Duration,
+    changes: usize,
+    /// How many of those came after the last sign of work had gone.
+    late_changes: usize,
+    /// When the last sign of work went.
+    freed: Duration,
+    busy_hint: Option<String>,
+    lacked_copy: bool,
+}
+
+impl EndDetector {
+    pub fn new(names_stop: bool, proven: bool, quiet: Duration) -> Self {
+        Self { proven, names_stop, quiet, ..Self::default() }
+    }
+
+    pub fn observe(&mut self, now: Duration, seen: Observation) -> Verdict {
+        let has_text = !seen.text.is_empty();
+        if seen.text != self.last.text {
+            self.changed = now;
+            self.changes += 1;
+            self.late_changes += usize::from(!self.last.is_busy());
+        }
+        if self.last.is_busy() || self.last.hint != seen.hint || self.last.copy != seen.copy {
+            self.freed = now;
+        }
+        if seen.is_busy() {
+            self.saw_busy = true;
+            self.late_changes = 0;
+            self.busy_hint.clone_from(&seen.hint);
+        }
+        self.first_text = self.first_text.or(has_text.then_some(now));
+        self.proven |= seen.stop || seen.locked || seen.active && has_text;
+        self.saw_lasting_sign |= seen.stop || seen.is_busy() && has_text;
+        self.lacked_copy |= has_text && seen.copy == Some(false);
+        self.last = seen;
+        let due = self.changed.max(self.freed) + self.stillness_needed();
+        match &self.last {
+            seen if seen.is_busy() && !seen.stop && now >= self.changed + STALLED => Verdict::Stalled,
+            seen if seen.is_busy() => Verdict::Working,
+            _ if now < due => Verdict::Settling(due),
+            _ if has_text => Verdict::Finished,
+            _ => Verdict::Silent,
+        }
+    }
+
+    fn stillness_needed(&self) -> Duration {
+        let seen = &self.last;
+        let Some(first_text) = self.first_text.filter(|_| !seen.text.is_empty()) else {
+            return match (self.proven && self.saw_busy, self.proven || self.names_stop) {
+                (true, _) => seconds(8),
+                (false, true) => self.quiet,
+                (false, false) => self.quiet * 4,
+            };
+        };
+        // A reply that came all at once can be over before a sign shows. One that grew with none has no such excuse.
+        // On a loaded machine two looks can straddle a quick reply and still be far apart.
+        let was_quick = self.changed <= first_text + BATCH * 4 || self.names_stop && self.changes <= 2;
+        let is_vouched_for = self.saw_lasting_sign || was_quick && (self.proven || self.names_stop);
+        let needed = match () {
+            () if !is_vouched_for && self.lacked_copy && seen.copy == Some(true) => seconds(2),
+            () if !is_vouched_for => self.quiet,
+            () if seen.hint.is_some() && (seen.hint == self.busy_hint || !self.saw_busy) => seconds(5),
+            () if !self.saw_lasting_sign && self.names_stop => BATCH * 5,
+            () if !self.saw_lasting_sign || self.late_changes > 1 => seconds(2),
+            // One late change is the last words, shown a batch after Stop went.
+            () if self.late_changes == 1 && (seen.send || seen.copy == Some(true)) => BATCH * 2,
+            () if seen.send || seen.copy == Some(true) => BATCH,
+            () => seconds(1),
+        };
+        needed.min(self.quiet)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn idle(text: &str) -> Observation {
+        Observation { text: text.into(), send: true, ..Observation::default() }
+    }
+
+    fn stop(text: &str) -> Observation {
+        Observation { stop: true, send: false, ..idle(text) }
+    }
+
+    /// The verdict, and when it falls in milliseconds, if each observation holds from its time until the next.
+    fn outcome(names_stop: bool, steps: &[(u64, Observation)]) -> (Verdict, u64) {
+        let mut detector = EndDetector::new(names_stop, false, QUIET);
+        let verdicts = (0..400_000).step_by(5).map(|now| {
+            let (_, seen) = steps.iter().rfind(|(from, _)| *from <= now).unwrap();
+            (detector.observe(Duration::from_millis(now), seen.clone()), now)
+        });
+        verdicts
+            .into_iter()
+            .find(|(verdict, _)| !matches!(verdict, Verdict::Working | Verdict::Settling(_)))
+            .unwrap()
+    }
+
+    #[test]
+    fn a_long_pause_under_stop_is_not_the_end() {
+        assert_eq!(outcome(true, &[(0, stop("a")), (90_000, idle("ab"))]), (Verdict::Finished, 90_165));
+    }
+
+    #[test]
+    fn any_other_sign_outlasts_a_gap_in_stop() {
+        let thinking = Some("Thinking".to_owned());
+        for other in [
+            Observation { locked: true, ..idle("a") },
+            Observation { active: true, ..idle("a") },
+            Observation { hint: thinking.clone(), ..idle("a") },
+        ] {
+            let steps =
+                [(0, Observation { hint: thinking.clone(), ..stop("a") }), (500, other), (4000, idle("ab"))];
+            assert!(outcome(true, &steps).1 > 4000);
+        }
+    }
+
+    #[test]
+    fn a_reply_too_quick_for_stop_is_taken_soon() {
+        assert_eq!(outcome(true, &[(0, idle("a"))]), (Verdict::Finished, 825));
+    }
+
+    #[test]
+    fn with_no_sign_a_pause_of_thirty_seconds_is_sat_out() {
+        assert_eq!(outcome(false, &[(0, idle("a")), (30_000, idle("ab"))]), (Verdict::Finished, 65_000));
+    }
+
+    #[test]
+    fn a_stop_that_never_shows_while_the_text_grows_is_not_relied_on() {
+        assert_eq!(
+            outcome(true, &[(0, idle("a")), (400, idle("ab")), (700, idle("abc"))]),
+            (Verdict::Finished, 35_700)
+        );
+    }
+
+    #[test]
+    fn a_spinner_that_ends_at_the_first_word_is_not_relied_on() {
+        let steps = [(0, Observation { active: true, ..idle("") }), (1000, idle("a"))];
+        assert_eq!(outcome(false, &steps), (Verdict::Finished, 36_000));
+    }
+
+    #[test]
+    fn a_lock_that_ends_while_the_text_still_grows_is_not_relied_on() {
+        let steps = [(0, Observation { locked: true, ..idle("") }), (500, idle("a")), (1500, idle("ab"))];
+        assert_eq!(outcome(false, &steps), (Verdict::Finished, 36_500));
+    }
+
+    #[test]
+    fn nothing_waits_for_ever() {
+        assert_eq!(outcome(true, &[(0, stop("")), (1000, idle(""))]), (Verdict::Silent, 9000));
+        assert_eq!(outcome(true, &[(0, Observation { active: true, ..idle("a") })]).0, Verdict::Stalled);
+    }
+}

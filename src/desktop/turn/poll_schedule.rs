@@ -1,0 +1,137 @@
+//! Deciding when to look at a window: soon after a change that matters, and seldom otherwise.
+
+use std::time::{Duration, Instant};
+
+use crate::desktop::{
+    Chat, WindowResult,
+    platform::{Element, WindowId},
+};
+
+/// How often the kill switch is checked.
+const TICK: Duration = Duration::from_millis(100);
+/// How often the window and the sign of work are checked when no change is reported.
+const POLL: Duration = Duration::from_millis(500);
+/// How long a window that comes back into sight needs to bring its tree up to date.
+const THAW: Duration = Duration::from_millis(300);
+
+pub struct PollSchedule<'a> {
+    chat: &'a Chat,
+    /// An element that says the app is working. While it stays as it is, no look is urgent.
+    sign: Option<Element>,
+    /// After a change, the next look is due at `soonest`; without one, at `latest`.
+    soonest: Instant,
+    latest: Instant,
+    polled: Instant,
+    hidden_since: Option<Instant>,
+    /// How long a hidden window is left alone. It grows, so that relay does not fight the person for the screen.
+    restraint: Duration,
+    /// While relay has raised the window only to look, the one to go back to.
+    peeking: Option<Option<WindowId>>,
+}
+
+impl<'a> PollSchedule<'a> {
+    pub fn new(chat: &'a Chat) -> Self {
+        let (now, restraint) = (Instant::now(), Duration::from_secs(1));
+        Self {
+            chat,
+            sign: None,
+            soonest: now,
+            latest: now,
+            polled: now,
+            hidden_since: None,
+            restraint,
+            peeking: None,
+        }
+    }
+
+    /// Returns when a look is due and the window is in sight.
+    pub fn wait(&mut self) -> WindowResult<()> {
+        let mut changed = false;
+        loop {
+            self.chat.check_stop()?;
+            let due = if changed { self.soonest.min(self.latest) } else { self.latest };
+            let left = due.saturating_duration_since(Instant::now());
+            let timeout = if self.hidden_since.is_some() { TICK } else { left.min(TICK) };
+            let woke = match self.chat.root()? {
+                Some(root) => self.chat.platform.changed(&root, timeout)?,
+                None => self.chat.until(TICK, || Ok(None::<()>))?.is_some(),
+            };
+            changed |= woke;
+            let poll = self.polled.elapsed() >= POLL;
+            if (woke || poll) && self.sign.as_ref().is_some_and(|sign| !self.still_holds(sign)) {
+                (self.sign, self.latest) = (None, Instant::now());
+            }
+            let is_due = Instant::now() >= if changed { self.soonest.min(self.latest) } else { self.latest };
+            let in_sight = (is_due || poll) && self.is_in_sight()?;
+            if in_sight && is_due {
+                return Ok(());
+            }
+            if woke {
+                // Changes come in bursts.
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        }
+    }
+
+    /// Plans the next look, after one that took `cost`. Looks are spaced so that they take a small share of the time.
+    pub fn plan(&mut self, cost: Duration, sign: Option<Element>, urgent: bool, deadline: Option<Instant>) {
+        let now = Instant::now();
+        let relaxed = (cost * 100).clamp(Duration::from_secs(1), Duration::from_secs(10));
+        self.soonest = now
+            + if urgent {
+                cost * 2
+            } else if sign.is_some() {
+                relaxed
+            } else {
+                (cost * 20).min(relaxed)
+            };
+        self.latest = now + if sign.is_some() { relaxed * 2 } else { relaxed.min(Duration::from_secs(3)) };
+        self.latest = deadline.map_or(self.latest, |deadline| deadline.min(self.latest));
+        self.sign = sign;
+        if deadline.is_none_or(|deadline| deadline > now + Duration::from_secs(2)) {
+            self.end_peek();
+        }
+    }
+
+    fn still_holds(&self, sign: &Element) -> bool {
+        let now = self.chat.platform.element(&sign.node);
+        now.is_ok_and(|now| {
+            (&now.name, &now.class, now.enabled, now.busy)
+                == (&sign.name, &sign.class, sign.enabled, sign.busy)
+        })
+    }
+
+    fn is_in_sight(&mut self) -> WindowResult<bool> {
+        self.polled = Instant::now();
+        if !self.chat.state()?.1 {
+            if self.hidden_since.take().is_some() {
+                self.chat.until(THAW, || Ok(None::<()>))?;
+                self.latest = Instant::now();
+            }
+            return Ok(true);
+        }
+        let hidden = self.hidden_since.get_or_insert_with(Instant::now).elapsed();
+        if hidden >= self.restraint && !self.chat.person_active(Duration::from_secs(3))? {
+            // If the window will not come up, the next peek tries again.
+            self.peeking = self.chat.raise(&self.chat.lock()?).ok();
+            self.restraint = (self.restraint * 2).min(Duration::from_secs(20));
+            self.hidden_since = Some(Instant::now());
+        }
+        Ok(false)
+    }
+
+    fn end_peek(&mut self) {
+        if let Some(previous) = self.peeking.take()
+            && !self.chat.person_active(Duration::from_secs(1)).unwrap_or(true)
+            && let Ok(lock) = self.chat.lock()
+        {
+            self.chat.hand_back(&lock, previous);
+        }
+    }
+}
+
+impl Drop for PollSchedule<'_> {
+    fn drop(&mut self) {
+        self.end_peek();
+    }
+}
