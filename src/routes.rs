@@ -88,6 +88,8 @@ pub struct Seating {
     pub session: Option<String>,
     /// Whether the seat has had a turn already, before a resume or on another machine.
     pub continued: bool,
+    /// The file of `--trace`, which all of a run's seats share.
+    pub trace: Option<PathBuf>,
     pub config: Arc<Config>,
     pub ledger: Ledger,
 }

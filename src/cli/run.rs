@@ -50,6 +50,9 @@ pub struct Arguments {
     /// Like --rehearse, with the answers in FILE, which may be a past run's JSON
     #[arg(long, value_name = "FILE", help_heading = "Testing")]
     replies: Option<PathBuf>,
+    /// Record in FILE what relay sees and does in windows, without the conversation's words
+    #[arg(long, value_name = "FILE", help_heading = "Testing")]
+    trace: Option<PathBuf>,
 }
 
 /// A script, and what is put into it.
@@ -163,6 +166,7 @@ pub async fn run(arguments: Arguments, home: &Home) -> Exit {
         mask_secrets: arguments.mask_secrets,
         stand_ins: replies.or(arguments.rehearse.then_some(StandIns::Rehearsal)),
         out: arguments.out,
+        trace: arguments.trace,
         ..arguments.cast.plan()?
     };
     perform(home, plan.into(), arguments.display).await

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use super::{
     Exit,
     run::{self, Display, Leave},
@@ -31,14 +33,25 @@ pub struct Arguments {
     /// Mask a secret in the prompt instead of blocking it
     #[arg(long, help_heading = "Safety")]
     mask_secrets: bool,
+    /// Record in FILE what relay sees and does in windows, without the conversation's words
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
 }
 
 pub async fn run(arguments: Arguments, home: &Home) -> Exit {
-    let Arguments { app, text, wait, open_chat, json, leave: Leave { submit, confirm_token }, mask_secrets } =
-        arguments;
+    let Arguments {
+        app,
+        text,
+        wait,
+        open_chat,
+        json,
+        leave: Leave { submit, confirm_token },
+        mask_secrets,
+        trace,
+    } = arguments;
     let text = text.map_or_else(|| super::answer::read_input(None), Ok)?;
     let options = SeatOptions { fresh: !open_chat, ..SeatOptions::default() };
     let job = Job::Send(Box::new(SingleSend { app, text, wait, options, ..SingleSend::default() }));
-    let plan = Plan { submit, confirm_token, mask_secrets, ..run::plan(job)? };
+    let plan = Plan { submit, confirm_token, mask_secrets, trace, ..run::plan(job)? };
     run::perform(home, plan.into(), Display { json, detach: false }).await
 }

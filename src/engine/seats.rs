@@ -130,6 +130,7 @@ impl Discussion {
                 .scratch(send.and_then(|send| send.first_run.as_ref()).unwrap_or(&self.context.run)),
             session: session.or_else(|| send?.session.clone()),
             continued: replay.reached(name) || send.is_some_and(|send| !send.history.is_empty()),
+            trace: self.setup.plan.trace.as_ref().map(|file| self.setup.plan.folder.join(file)),
             config: self.setup.config.clone(),
             ledger: self.context.ledger.clone(),
         };

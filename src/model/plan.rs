@@ -27,6 +27,8 @@ pub struct Plan {
     pub folder: PathBuf,
     /// Where the transcript goes, if not to the usual place.
     pub out: Option<PathBuf>,
+    /// Where to record what relay sees and does in windows. The runner takes this out before the plan is stored.
+    pub trace: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -105,6 +107,7 @@ impl Plan {
             stand_ins: None,
             folder,
             out: None,
+            trace: None,
         }
     }
 }

@@ -39,6 +39,7 @@ struct DriverState {
 }
 
 pub(super) fn open(name: &str, settings: &Desktop, seating: Seating) -> Result<Box<dyn Route>, Problem> {
+    log::debug!("opening `{name}`, with the trace {:?}", seating.trace);
     let (jobs, queue) = mpsc::channel::<Job>();
     let (own_name, profile, home) = (name.to_owned(), settings.clone(), seating.config.home.clone());
     let (session, wants_new_chat) = (seating.session, seating.options.fresh && !seating.continued);

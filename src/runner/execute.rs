@@ -71,7 +71,7 @@ pub fn compile(plan: &Plan) -> Result<Option<Script>, Problem> {
 
 /// The plan as the ledger may hold it: with no confirm token and no secret.
 fn for_the_record(plan: &Plan, guard: &Guard) -> Result<Plan, Problem> {
-    let mut plan = Plan { confirm_token: None, ..plan.clone() };
+    let mut plan = Plan { confirm_token: None, trace: None, ..plan.clone() };
     let mut texts: Vec<&mut String> = plan.inputs.values_mut().collect();
     match &mut plan.job {
         Job::Script { source, .. } => texts.push(source),

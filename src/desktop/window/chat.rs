@@ -161,7 +161,7 @@ impl Chat {
 
     pub fn find(&self, selectors: &[Selector], last: Option<usize>) -> WindowResult<Vec<Element>> {
         let Some(root) = self.root()? else { return Ok(Vec::new()) };
-        Ok(self.platform.find(&[root], selectors, last)?)
+        self.platform.find(&[root], selectors, last)
     }
 
     /// `node` and its ancestors, from the top of the tree down.
@@ -200,7 +200,7 @@ impl Chat {
         let composer = match known {
             Some(Ok(composer)) => Some(composer),
             None | Some(Err(WindowError::Gone)) => self.choose_composer()?,
-            Some(Err(fault)) => return Err(fault.into()),
+            Some(Err(fault)) => return Err(fault),
         };
         self.composer.replace(composer.as_ref().map(|composer| composer.node.clone()));
         Ok(composer)
@@ -350,7 +350,7 @@ fn own_input<T>(outcome: Result<T, WindowError>) -> WindowResult<T> {
     if let Ok(mut own) = OWN_INPUT.lock() {
         *own = Some(Instant::now());
     }
-    Ok(outcome?)
+    outcome
 }
 
 pub(in crate::desktop) fn is_text_box(element: &Element) -> bool {

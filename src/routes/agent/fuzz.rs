@@ -41,6 +41,7 @@ fn setup(kind: Kind) -> (TempDir, Arc<Setup>) {
         scratch: home.scratch("run"),
         session: None,
         continued: false,
+        trace: None,
         config: Arc::new(Config::load(&home).unwrap()),
         ledger: Ledger::open(&home).unwrap(),
     };

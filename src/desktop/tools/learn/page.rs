@@ -22,7 +22,7 @@ pub fn scopes(chat: &Chat) -> WindowResult<Vec<Node>> {
 
 /// Every element, in document order. Unlike a tree, this can be had from a page that keeps changing.
 pub fn glance(chat: &Chat) -> WindowResult<Vec<Element>> {
-    Ok(chat.platform.find(&scopes(chat)?, &[Selector::default()], None)?)
+    chat.platform.find(&scopes(chat)?, &[Selector::default()], None)
 }
 
 /// Places count elements in document order.
