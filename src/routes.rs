@@ -48,6 +48,13 @@ pub trait Route: Send {
     /// Waits for the whole reply. On a route that outlives relay, a resumed run calls this without `deliver`.
     async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure>;
 
+    /// The whole text of the last reply, if it has grown since it was taken. An app that shows no sign of work can
+    /// pause for longer than relay waits.
+    #[expect(dead_code, reason = "the engine is about to call it")]
+    async fn grown(&mut self) -> Option<String> {
+        None
+    }
+
     /// Ends the work of an abandoned turn, and names what it could not end. Another turn may follow.
     async fn cancel(&mut self) -> Option<String> {
         None

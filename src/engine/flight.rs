@@ -289,6 +289,7 @@ pub fn add_facts(turn: &mut Turn, new: Facts) {
         (&mut known.model.observed, new.model.observed),
         (&mut known.effort.requested, new.effort.requested),
         (&mut known.effort.observed, new.effort.observed),
+        (&mut known.login, new.login),
         (&mut known.host, new.host),
         (&mut known.folder, new.folder),
         (&mut known.session, new.session),

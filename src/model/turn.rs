@@ -81,6 +81,8 @@ pub struct Facts {
     pub effort: Setting,
     pub usage: Usage,
     pub access_enforced: Option<bool>,
+    /// Which login or key paid for it.
+    pub login: Option<String>,
     pub host: Option<String>,
     pub folder: Option<String>,
     pub session: Option<String>,
@@ -98,6 +100,8 @@ pub struct Setting {
 #[serde(default)]
 pub struct Usage {
     pub input_tokens: Option<u64>,
+    /// The part of `input_tokens` that was read from a cache.
+    pub cached_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     /// In US dollars.
     pub cost: Option<f64>,
@@ -157,7 +161,7 @@ impl Usage {
     }
 }
 
-/// A total is unknown as soon as one of its parts is.
+/// A total is unknown as soon as one of its parts is. Only apps that have a cache count cached tokens.
 impl Add for Usage {
     type Output = Self;
 
@@ -165,6 +169,11 @@ impl Add for Usage {
         let tokens = |a: Option<u64>, b| a.zip(b).map(|(a, b)| a.saturating_add(b));
         Self {
             input_tokens: tokens(self.input_tokens, other.input_tokens),
+            cached_tokens: self
+                .cached_tokens
+                .into_iter()
+                .chain(other.cached_tokens)
+                .reduce(u64::saturating_add),
             output_tokens: tokens(self.output_tokens, other.output_tokens),
             cost: self.cost.zip(other.cost).map(|(a, b)| a + b),
             estimated: self.estimated || other.estimated,

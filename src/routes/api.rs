@@ -129,6 +129,7 @@ impl Model {
         let input = usage.input_tokens.unwrap_or_else(|| sent.map(estimate_tokens).sum());
         let output = usage.output_tokens.unwrap_or_else(|| estimate_tokens(&reading.text));
         Usage {
+            cached_tokens: None,
             input_tokens: Some(input),
             output_tokens: Some(output),
             cost: Some(price.of(input, output)),

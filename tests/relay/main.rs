@@ -20,6 +20,7 @@ mod limits;
 mod mail;
 mod mcp;
 pub mod model_server;
+mod output;
 mod page;
 mod profiles;
 mod project;
