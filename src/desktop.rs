@@ -21,32 +21,20 @@ pub use self::{
     window::{chat::Chat, compose::Pasted, lock::Lock},
 };
 
-/// Whoever a turn is for.
-pub trait Observer {
-    /// It is asked just before every paste and submit, and throughout every wait.
-    fn stopped(&self) -> bool;
+use crate::model::{TurnEvent, TurnObserver};
+use crate::model::{TurnEvent as Event, TurnObserver as Observer};
 
-    fn tell(&self, event: Event);
+impl dyn TurnObserver {
+    fn tell(&self, event: TurnEvent) {
+        self.signal(event);
+    }
 }
 
-/// Nobody.
-impl Observer for () {
+/// Nobody is watching.
+impl TurnObserver for () {
     fn stopped(&self) -> bool {
         false
     }
 
-    fn tell(&self, _: Event) {}
-}
-
-pub enum Event {
-    /// The reply so far.
-    Draft(String),
-    Progress(String),
-    /// Something that the record should say.
-    Note(String),
-    Bookmark(Bookmark),
-    /// The person has sent the prompt, with this text if they changed it.
-    Submitted(Option<String>),
-    NeedsPerson(String),
-    CarriesOn,
+    fn signal(&self, _: TurnEvent) {}
 }

@@ -7,12 +7,11 @@ use super::{Exit, output, signals};
 use crate::{
     config::{App, Config, Home, Reach, app::desktop::Desktop},
     desktop::{
-        Event, Observer,
         hotkey::Hotkey,
         tools::doctor::{self, Finding},
     },
     ledger::Ledger,
-    model::{Problem, RouteKind},
+    model::{Problem, RouteKind, TurnEvent, TurnObserver},
     runner::{self, KillSwitch},
 };
 
@@ -157,12 +156,12 @@ fn hotkey(config: &Config) -> Check {
 
 struct Stoppable(KillSwitch);
 
-impl Observer for Stoppable {
+impl TurnObserver for Stoppable {
     fn stopped(&self) -> bool {
         self.0.stopped_by().is_some()
     }
 
-    fn tell(&self, _: Event) {}
+    fn signal(&self, _: TurnEvent) {}
 }
 
 /// `None` if the person stopped it.

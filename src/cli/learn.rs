@@ -16,13 +16,12 @@ use super::{
 use crate::{
     config::{Config, DEFAULT_APPS, Home, Reach, app::desktop::Desktop, parse_options},
     desktop::{
-        Event, Observer,
         hotkey::Hotkey,
         tools::learn::{self, Lesson, Task},
     },
     guard::submit_permission,
     ledger::{self, Ledger, Order},
-    model::{Job, Plan, Problem, SeatOptions, SingleSend, text},
+    model::{Job, Plan, Problem, SeatOptions, SingleSend, TurnEvent, TurnObserver, text},
     runner::{self, Audience, Frontend, KillSwitch, PlaceholderRun},
 };
 
@@ -51,7 +50,7 @@ struct Narrator {
     placeholder: PlaceholderRun,
 }
 
-impl Observer for Narrator {
+impl TurnObserver for Narrator {
     fn stopped(&self) -> bool {
         if self.placeholder.is_stopped() {
             self.switch.stop("`relay stop`");
@@ -59,10 +58,10 @@ impl Observer for Narrator {
         self.switch.stopped_by().is_some()
     }
 
-    fn tell(&self, event: Event) {
+    fn signal(&self, event: TurnEvent) {
         match event {
-            Event::Progress(text) | Event::NeedsPerson(text) => output::say(&text),
-            Event::Note(text) => output::say_styled(&output::warning(&text)),
+            TurnEvent::Progress(text) | TurnEvent::NeedsPerson(text) => output::say(&text),
+            TurnEvent::Note(text) => output::say_styled(&output::warning(&text)),
             _ => {}
         }
     }

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::{Home, app::desktop::Desktop},
-    desktop::{Bookmark, Chat, Delivered, Driver, Event, Observer, WindowError, WindowResult, platform},
+    desktop::{Bookmark, Chat, Delivered, Driver, WindowError, WindowResult, platform},
     model::{Facts, Failure, Problem, TurnEvent, TurnObserver, text},
 };
 
@@ -55,7 +55,7 @@ pub(super) fn open(name: &str, settings: &Desktop, seating: Seating) -> Result<B
 
 impl DriverState {
     /// The driver of the leased window. If that has closed, another is leased.
-    fn driver(&mut self, observer: Arc<dyn Observer>) -> WindowResult<&mut Driver> {
+    fn driver(&mut self, observer: Arc<dyn TurnObserver>) -> WindowResult<&mut Driver> {
         let driver = match self.driver.take().filter(|driver| driver.chat.state().is_ok()) {
             Some(driver) => driver,
             None => {
@@ -74,16 +74,16 @@ impl DriverState {
         Ok(driver)
     }
 
-    fn deliver(&mut self, turn: Arc<TurnWatch>, text: &str, submit: bool) -> WindowResult<Delivery> {
+    fn deliver(&mut self, turn: Arc<StepObserver>, text: &str, submit: bool) -> WindowResult<Delivery> {
         let (new_chat, earlier) = (self.wants_new_chat, self.session.clone());
         let driver = self.driver(turn.clone())?;
         let session = driver.chat.session();
         if earlier.is_some_and(|earlier| earlier != session) && !new_chat {
-            turn.tell(Event::Note(
+            turn.signal(TurnEvent::Note(
                 "The seat's window was closed, and this one may not hold its conversation.".into(),
             ));
         }
-        turn.watch.signal(TurnEvent::Facts(Box::new(facts(&driver.chat))));
+        turn.signal(TurnEvent::Facts(Box::new(facts(&driver.chat))));
         let delivered = driver.deliver(text, submit, new_chat)?;
         (self.wants_new_chat, self.session) = (false, Some(session));
         Ok(match delivered {
@@ -95,7 +95,7 @@ impl DriverState {
 
     fn reply(
         &mut self,
-        turn: Arc<TurnWatch>,
+        turn: Arc<StepObserver>,
         text: &str,
         bookmark: Option<Bookmark>,
     ) -> Result<Answer, Failure> {
@@ -133,9 +133,9 @@ impl DesktopRoute {
     async fn step<T: Send + 'static>(
         &self,
         prompt: &Prompt<'_>,
-        job: impl FnOnce(&mut DriverState, Arc<TurnWatch>, &str) -> T + Send + 'static,
+        job: impl FnOnce(&mut DriverState, Arc<StepObserver>, &str) -> T + Send + 'static,
     ) -> Result<T, Failure> {
-        let turn = Arc::new(TurnWatch { watch: prompt.watch.clone(), dropped: CancellationToken::new() });
+        let turn = Arc::new(StepObserver { watch: prompt.watch.clone(), dropped: CancellationToken::new() });
         let (_guard, text) = (turn.dropped.clone().drop_guard(), prompt.text.to_string());
         self.on_thread(move |state| job(state, turn, &text)).await.map_err(Failure::Unknown)
     }
@@ -193,25 +193,18 @@ impl Route for DesktopRoute {
     }
 }
 
-struct TurnWatch {
+/// The engine's observer, which also counts as stopped once the step's future is dropped.
+struct StepObserver {
     watch: Arc<dyn TurnObserver>,
     dropped: CancellationToken,
 }
 
-impl Observer for TurnWatch {
+impl TurnObserver for StepObserver {
     fn stopped(&self) -> bool {
         self.dropped.is_cancelled() || self.watch.stopped()
     }
 
-    fn tell(&self, event: Event) {
-        self.watch.signal(match event {
-            Event::Draft(text) => TurnEvent::Draft(text),
-            Event::Progress(text) => TurnEvent::Progress(text),
-            Event::Note(text) => TurnEvent::Note(text),
-            Event::Bookmark(bookmark) => TurnEvent::Bookmark(serde_json::json!(bookmark)),
-            Event::Submitted(text) => TurnEvent::Submitted(text),
-            Event::NeedsPerson(what) => TurnEvent::NeedsPerson(what),
-            Event::CarriesOn => TurnEvent::CarriesOn,
-        });
+    fn signal(&self, event: TurnEvent) {
+        self.watch.signal(event);
     }
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use crate::{
     config::{Home, app::desktop::Desktop},
     desktop::{
-        Chat, Driver, Lock, Observer, Pasted, WindowError, WindowResult,
+        Chat, Driver, Lock, Pasted, WindowError, WindowResult,
         platform::{self, Element, Role, Selector},
         window::{chat::PATIENCE, clipboard::Clipboard},
     },
-    model::{Problem, text},
+    model::{Problem, TurnObserver, text},
 };
 
 /// Two lines and two scripts, because editors and encodings fail on those. It asks nothing, should someone send it.
@@ -28,7 +28,7 @@ pub fn check(
     home: &Home,
     name: &str,
     profile: &Desktop,
-    observer: Arc<dyn Observer>,
+    observer: Arc<dyn TurnObserver>,
 ) -> Vec<(&'static str, Finding)> {
     let mut checkup = Checkup(Vec::new());
     // Looking for the composer is the point, even where a run would paste without one.

@@ -24,8 +24,8 @@ use crate::{
         Home,
         app::desktop::{Desktop, Selectors},
     },
-    desktop::{Chat, Event, Observer, WindowResult, platform},
-    model::Problem,
+    desktop::{Chat, WindowResult, platform},
+    model::{Problem, TurnEvent, TurnObserver},
 };
 
 /// How long the person gets for a step that learning cannot go on without.
@@ -57,7 +57,7 @@ pub struct Lesson {
 }
 
 /// Blocks until both probes have been answered. What the profile lacks is told as notes.
-pub fn learn(task: &Task, observer: Arc<dyn Observer>) -> WindowResult<Lesson> {
+pub fn learn(task: &Task, observer: Arc<dyn TurnObserver>) -> WindowResult<Lesson> {
     let mut chat = window::open(Rc::from(platform::connect()?), task)?;
     chat.observer = observer;
     let mut prober = Prober { chat, submit: task.submit, recordings: Vec::new() };
@@ -119,5 +119,7 @@ fn note_gaps(chat: &Chat, profile: &Desktop, reading: &ReplyLayout, submitted: b
         ),
         (!submitted, "You sent the probes, so relay has not tried `send` or `submit_key` itself."),
     ];
-    gaps.into_iter().filter(|(holds, _)| *holds).for_each(|(_, note)| chat.tell(Event::Note(note.into())));
+    gaps.into_iter()
+        .filter(|(holds, _)| *holds)
+        .for_each(|(_, note)| chat.tell(TurnEvent::Note(note.into())));
 }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     desktop::{
-        Chat, Event, WindowError, WindowResult,
+        Chat, WindowError, WindowResult,
         platform::{Element, Role, Selector},
         thread::{
             signs::{NoticeKind, Signs},
@@ -18,7 +18,7 @@ use crate::{
         },
         window::{chat::PATIENCE, compose::Pasted, lock::Lock},
     },
-    model::{Failure, Problem},
+    model::{Failure, Problem, TurnEvent},
 };
 
 /// How far a prompt got.
@@ -146,17 +146,17 @@ impl Driver {
                 None => break,
                 Some(Obstacle::Person(what)) if !asked && start >= ask_at => {
                     asked = true;
-                    chat.tell(Event::NeedsPerson(what));
+                    chat.tell(TurnEvent::NeedsPerson(what));
                 }
                 Some(Obstacle::Work) => {
-                    chat.tell(Event::Progress("waiting for the app to finish its earlier work".into()))
+                    chat.tell(TurnEvent::Progress("waiting for the app to finish its earlier work".into()))
                 }
                 Some(Obstacle::Person(_)) => {}
             }
             schedule.plan(start.elapsed(), None, false, Some(ask_at).filter(|ask_at| start < *ask_at));
         }
         if asked {
-            chat.tell(Event::CarriesOn);
+            chat.tell(TurnEvent::CarriesOn);
         }
         Ok(())
     }
@@ -168,7 +168,7 @@ impl Driver {
             return Err(self.no_composer()?.into());
         }
         let sent = chat.paste_blind(lock, text, submit)?;
-        chat.tell(Event::Note(
+        chat.tell(TurnEvent::Note(
             "The prompt was pasted without sight of the composer, so it was not checked.".into(),
         ));
         Ok(if sent { Delivered::Sent } else { Delivered::Pasted })

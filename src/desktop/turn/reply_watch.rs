@@ -9,12 +9,12 @@ use super::{
 };
 use crate::{
     desktop::{
-        Chat, Event, WindowError, WindowResult,
+        Chat, WindowError, WindowResult,
         text_match::{self, Arrival, TextMatch, skeleton},
         thread::{error_text, exchange::Exchange, markdown, signs::NoticeKind, tracker::Sight},
         window::chat::PATIENCE,
     },
-    model::{Failure, Problem},
+    model::{Failure, Problem, TurnEvent},
 };
 
 /// How long something amiss must last before relay acts on it. Pages pass through odd states while they redraw.
@@ -205,7 +205,7 @@ impl<'a> ReplyWatch<'a> {
             let text = exchange.edited.clone().unwrap_or_else(|| tracker.prompt.text().into());
             tracker.prompt = TextMatch::new(&text);
             let is_edited = text_match::arrival(&self.pasted, &text) == Arrival::Different;
-            self.chat.tell(Event::Submitted(is_edited.then_some(text)));
+            self.chat.tell(TurnEvent::Submitted(is_edited.then_some(text)));
         }
         if std::mem::replace(&mut self.turn.stage, Stage::Sent) != Stage::Sent {
             self.turn.bookmark(self.chat);
@@ -225,7 +225,7 @@ impl<'a> ReplyWatch<'a> {
         let draft: Vec<_> = exchange.parts.iter().map(|part| markdown::rebuild(&part.message)).collect();
         let draft = draft.join("\n\n");
         if draft != self.draft && (self.interrupted.is_none() || self.draft.is_empty()) {
-            self.chat.tell(Event::Draft(draft.clone()));
+            self.chat.tell(TurnEvent::Draft(draft.clone()));
             self.draft = draft;
         }
     }
@@ -320,7 +320,7 @@ impl<'a> ReplyWatch<'a> {
             }
         };
         if copied.contains(&None) {
-            chat.tell(Event::Note(
+            chat.tell(TurnEvent::Note(
                 "The reply was read from the window, not copied, so its Markdown may differ from the app's."
                     .into(),
             ));
@@ -362,8 +362,8 @@ impl<'a> ReplyWatch<'a> {
 
     fn ask(&mut self, what: Option<String>) {
         match (&self.asked, &what) {
-            (Some(_), None) => self.chat.tell(Event::CarriesOn),
-            (None, Some(what)) => self.chat.tell(Event::NeedsPerson(what.clone())),
+            (Some(_), None) => self.chat.tell(TurnEvent::CarriesOn),
+            (None, Some(what)) => self.chat.tell(TurnEvent::NeedsPerson(what.clone())),
             _ => {}
         }
         self.asked = what;

@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     desktop::{
-        Chat, Event,
+        Chat,
         platform::Element,
         text_match::digest,
         thread::tracker::{Baseline, Tracker},
         window::compose::Pasted,
     },
-    model::Problem,
+    model::{Problem, TurnEvent},
 };
 
 /// What finds a turn's reply after a crash.
@@ -55,7 +55,7 @@ impl Turn {
 
     /// Records a paste. This comes before any submit, so that after a crash a prompt that may have gone is looked for.
     pub fn record(&mut self, chat: &Chat, pasted: &Pasted) {
-        let note = |note: &str| chat.tell(Event::Note(note.into()));
+        let note = |note: &str| chat.tell(TurnEvent::Note(note.into()));
         match pasted {
             Pasted::Reformatted(_) => {
                 note("The app's editor changed the prompt's blank lines, spacing or markup, but no word.")
@@ -71,10 +71,8 @@ impl Turn {
     }
 
     pub fn bookmark(&self, chat: &Chat) {
-        chat.tell(Event::Bookmark(Bookmark {
-            session: chat.session(),
-            baseline: self.tracker.baseline.clone(),
-            stage: self.stage,
-        }));
+        let baseline = self.tracker.baseline.clone();
+        let bookmark = Bookmark { session: chat.session(), baseline, stage: self.stage };
+        chat.tell(TurnEvent::Bookmark(serde_json::json!(bookmark)));
     }
 }

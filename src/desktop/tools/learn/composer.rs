@@ -9,11 +9,11 @@ use super::{PERSON, naming, page, probe::Recording};
 use crate::{
     config::app::desktop::{AnyOf, Selectors},
     desktop::{
-        Chat, Event, WindowError, WindowResult,
+        Chat, WindowError, WindowResult,
         platform::{Element, Role, Selector},
         window::chat::PATIENCE,
     },
-    model::Problem,
+    model::{Problem, TurnEvent},
 };
 
 const WORDS: &[&str] = &["message", "prompt", "ask", "chat", "composer", "メッセージ", "質問", "プロンプト"];
@@ -92,7 +92,7 @@ fn choose(chat: &Chat, boxes: &[Element]) -> WindowResult<Element> {
 fn ask(chat: &Chat) -> WindowResult<Element> {
     const REST: Duration = Duration::from_millis(1500);
     let asked = Instant::now();
-    chat.tell(Event::NeedsPerson(
+    chat.tell(TurnEvent::NeedsPerson(
         "The window has several text boxes. Click in the one that takes prompts.".into(),
     ));
     let clicked = chat.until(PERSON, || {

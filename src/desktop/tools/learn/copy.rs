@@ -13,10 +13,11 @@ use super::{
 use crate::{
     config::app::desktop::Selectors,
     desktop::{
-        Chat, Event, Lock, WindowError, WindowResult,
+        Chat, Lock, WindowError, WindowResult,
         platform::{Element, Role, Tree},
         thread::{exchange::Part, stretch},
     },
+    model::TurnEvent,
 };
 
 /// How long an app takes to show buttons or a tip for what the pointer rests on.
@@ -125,7 +126,7 @@ impl Search<'_> {
 
     fn ask(&self, page: &Page, buttons: &[usize]) -> WindowResult<Option<Selectors>> {
         let chat = self.chat;
-        chat.tell(Event::NeedsPerson(format!(
+        chat.tell(TurnEvent::NeedsPerson(format!(
             "The last reply's buttons have no labels. If one of them copies it, click that within {} s.",
             POINTING.as_secs()
         )));

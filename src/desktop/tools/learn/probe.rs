@@ -11,12 +11,12 @@ use super::{
 use crate::{
     config::app::desktop::SubmitKey,
     desktop::{
-        Chat, Event, Lock, Pasted, WindowError, WindowResult,
+        Chat, Lock, Pasted, WindowError, WindowResult,
         platform::{Element, Role},
         text_match::{self, Arrival, TextMatch},
         window::chat::PATIENCE,
     },
-    model::{Problem, text},
+    model::{Problem, TurnEvent, text},
 };
 
 /// How long a probe's reply may take.
@@ -63,7 +63,10 @@ impl Prober {
         let composer = composer::find(&mut self.chat, self.recordings.last().map(|last| &last.composer))?;
         let chat = &self.chat;
         let title = text::excerpt(&chat.window.title, 60);
-        chat.tell(Event::Progress(format!("Probe {} for {title:?}: {prompt}", self.recordings.len() + 1)));
+        chat.tell(TurnEvent::Progress(format!(
+            "Probe {} for {title:?}: {prompt}",
+            self.recordings.len() + 1
+        )));
         let (lock, _) = chat.take_desktop()?;
         let before = Page::take(chat)?;
         if chat.paste(&lock, prompt)? == Pasted::Garbled {
@@ -89,7 +92,7 @@ impl Prober {
         }
         drop(lock);
         if recording.way.is_none() {
-            chat.tell(Event::NeedsPerson("The probe is in the composer. Send it as it is.".into()));
+            chat.tell(TurnEvent::NeedsPerson("The probe is in the composer. Send it as it is.".into()));
             if !has_left(chat, &recording, PERSON)? {
                 return Err(Problem::new("the probe was not sent")
                     .help("clear it, and run `relay learn` again")

@@ -6,10 +6,10 @@ use super::{Task, probe::Recording};
 use crate::{
     config::app::desktop::{AnyOf, Desktop, Patterns, Selectors, WindowSelector},
     desktop::{
-        Chat, Event, WindowResult,
+        Chat, WindowResult,
         platform::{Platform, Window},
     },
-    model::{Problem, text},
+    model::{Problem, TurnEvent, text},
 };
 
 /// Leases the window with the task's title, or else the only one whose title contains it.
@@ -69,7 +69,7 @@ pub fn selector(
     {
         return steady;
     }
-    chat.tell(Event::Note("The window's title follows the conversation, so check `window`.".into()));
+    chat.tell(TurnEvent::Note("The window's title follows the conversation, so check `window`.".into()));
     // Of a program's windows the driver takes the one that has the composer, which only a label makes safe.
     let is_labelled =
         composer.iter().all(|selector| !selector.name.is_empty() || !selector.placeholder.is_empty());
