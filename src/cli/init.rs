@@ -41,7 +41,7 @@ pub fn run(home: &Home) -> Exit {
     create(&home.apps_file(), APPS)?;
     create(&home.safety_file(), DEFAULT_SAFETY)?;
     create(Path::new("starter.rhai"), STARTER)?;
-    create(Path::new("relay.d.rhai"), script::DEFINITIONS)?;
+    create(Path::new("relay.d.rhai"), &script::definitions())?;
     output::print("Next: relay run starter.rhai \"A haiku about autumn\" --rehearse")?;
     Ok(0)
 }

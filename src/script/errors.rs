@@ -4,13 +4,15 @@ use std::cell::RefCell;
 
 use rhai::{Dynamic, EvalAltResult, LexError, ParseError, ParseErrorType, Position};
 
-use super::sandbox;
+use super::limits::too_much;
 use crate::{
     engine::ActionError,
     model::{Cause, Outcome, Place, Problem, text},
 };
 
 const MANUAL: &str = "docs/scripts.md lists what a script can call";
+
+pub type Fallible<T = ()> = Result<T, Box<EvalAltResult>>;
 
 pub struct Source {
     name: String,
@@ -19,8 +21,8 @@ pub struct Source {
     thrown: RefCell<Option<(String, Outcome)>>,
 }
 
-pub fn runtime(message: impl Into<String>) -> Box<EvalAltResult> {
-    EvalAltResult::ErrorRuntime(message.into().into(), Position::NONE).into()
+pub fn runtime(message: impl ToString) -> Box<EvalAltResult> {
+    EvalAltResult::ErrorRuntime(message.to_string().into(), Position::NONE).into()
 }
 
 pub fn terminated() -> Box<EvalAltResult> {
@@ -46,7 +48,7 @@ impl Source {
         Problem { place: self.place(position).map(Box::new), ..problem }
     }
 
-    /// A error as the script meets it.
+    /// An error as the script meets it.
     pub fn throw(&self, error: ActionError) -> Box<EvalAltResult> {
         let can_be_caught = matches!(error, ActionError::App(_) | ActionError::Misuse(_));
         let Some(outcome) = error.outcome().ok().filter(|_| can_be_caught) else { return terminated() };
@@ -78,10 +80,10 @@ impl Source {
         let position = if inner.position().is_none() { error.position() } else { inner.position() };
         let mut outcome = match inner {
             EvalAltResult::ErrorDataTooLarge(..) | EvalAltResult::ErrorTooManyVariables(_) => {
-                sandbox::too_much("size")
+                too_much("size")
             }
-            EvalAltResult::ErrorStackOverflow(_) => sandbox::too_much("nested calls"),
-            EvalAltResult::ErrorTerminated(..) => sandbox::too_much("work"),
+            EvalAltResult::ErrorStackOverflow(_) => too_much("nested calls"),
+            EvalAltResult::ErrorTerminated(..) => too_much("work"),
             EvalAltResult::ErrorRuntime(value, _) => match (value.to_string(), self.thrown.take()) {
                 (message, Some((thrown, outcome))) if message == thrown => return outcome,
                 (message, _) => Outcome::failed(Cause::Script, Problem::new(text::excerpt(&message, 2000))),

@@ -1,69 +1,14 @@
 //! A Rhai engine with no files, network, clock, `eval` or `import`, and bounds on its work.
 
-use std::{
-    cell::Cell,
-    rc::Rc,
-    time::{Duration, Instant},
-};
+use std::rc::Rc;
 
 use rhai::{Dynamic, Engine, EvalAltResult, FLOAT, INT, ImmutableString, OptimizationLevel, Position, Token};
 
-use super::{Fallible, Host, errors};
-use crate::model::{Ending, Outcome, Problem, text};
-
-const OPERATIONS: u64 = 2_000_000;
-const TIME: Duration = Duration::from_secs(10);
-const MEMORY_BYTES: usize = 256 << 20;
-const STRING_BYTES: usize = 16 << 20;
-const ELEMENTS: usize = 100_000;
-const CHECK_EVERY: Duration = Duration::from_millis(5);
-
-/// The time and memory that a script has used in its own code, apart from its calls into the engine.
-///
-/// Rhai's limits count operations and the size of each value. They miss operations that are slow, and the
-/// values that closures hold.
-#[derive(Default)]
-pub struct Work {
-    time: Cell<Duration>,
-    checked_at: Cell<Option<Instant>>,
-    /// The process's size when the script was first seen to be busy.
-    first_size: Cell<Option<usize>>,
-    exceeded: Cell<Option<&'static str>>,
-}
-
-/// While this lives, time is not the script's.
-pub struct Pause<'a>(&'a Work, Instant);
-
-impl Work {
-    pub fn pause(&self) -> Pause<'_> {
-        Pause(self, Instant::now())
-    }
-
-    /// Brings the account up to date if that is due, and says whether it was.
-    fn tick(&self) -> bool {
-        let now = Instant::now();
-        let checked_at = self.checked_at.get().unwrap_or(now);
-        let is_due = now - checked_at >= CHECK_EVERY;
-        self.checked_at.set(Some(if is_due { now } else { checked_at }));
-        if is_due {
-            self.time.set(self.time.get() + (now - checked_at));
-            let size = memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem);
-            self.first_size.set(self.first_size.get().or(Some(size)));
-            if size.saturating_sub(self.first_size.get().unwrap_or(size)) > MEMORY_BYTES {
-                self.exceeded.set(Some("memory"));
-            } else if self.time.get() > TIME {
-                self.exceeded.set(Some("time"));
-            }
-        }
-        is_due
-    }
-}
-
-impl Drop for Pause<'_> {
-    fn drop(&mut self) {
-        self.0.checked_at.set(self.0.checked_at.get().map(|checked_at| checked_at + self.1.elapsed()));
-    }
-}
+use super::{
+    errors::{self, Fallible},
+    host::Host,
+    limits::{ELEMENTS, STRING_BYTES, too_much},
+};
 
 pub fn new(host: &Rc<Host>) -> Engine {
     let mut rhai = Engine::new();
@@ -86,15 +31,15 @@ pub fn new(host: &Rc<Host>) -> Engine {
         replace(text, &old.to_string(), new)
     });
 
-    let (host, operations) = (host.clone(), Cell::new(0));
+    // Standard output belongs to the summary, so these write notes.
+    let (printer, debugger) = (host.clone(), host.clone());
+    rhai.on_print(move |text| printer.print(text));
+    rhai.on_debug(move |text, _, _| debugger.print(text));
+
+    let host = host.clone();
     rhai.on_progress(move |_| {
-        // Rhai's own count starts afresh in each callback.
-        operations.set(operations.get() + 1);
-        if operations.get() > OPERATIONS {
-            host.work.exceeded.set(Some("work"));
-        }
-        let is_due = host.work.tick();
-        let exceeded = host.work.exceeded.get();
+        let is_due = host.effort.count_operation();
+        let exceeded = host.effort.exceeded.get();
         let is_over = host.engine.borrow_mut().as_mut().is_some_and(|(engine, _)| {
             exceeded.into_iter().for_each(|what| engine.end(too_much(what)));
             if is_due {
@@ -117,15 +62,4 @@ fn replace(text: &mut ImmutableString, old: &str, new: &str) -> Fallible<()> {
         *text = text.replace(old, new).into();
     }
     Ok(())
-}
-
-/// The ending of a script that has used too much of `what`.
-pub fn too_much(what: &str) -> Outcome {
-    let (strings, memory) = (text::size(STRING_BYTES as u64), text::size(MEMORY_BYTES as u64));
-    let limits = format!(
-        "look for an endless loop or recursion: a script gets {OPERATIONS} operations, {} s, {memory}, \
-         strings of {strings} and arrays of {ELEMENTS}",
-        TIME.as_secs()
-    );
-    Outcome::new(Ending::Limit, Problem::new(format!("the script reached its limit on {what}")).help(limits))
 }

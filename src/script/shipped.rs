@@ -4,9 +4,6 @@ use std::path::Path;
 
 use crate::model::{Job, Problem, text};
 
-/// The script functions, described for editors.
-pub const DEFINITIONS: &str = include_str!("relay.d.rhai");
-
 pub struct Shipped {
     /// With its `.rhai`.
     pub name: &'static str,

@@ -4,51 +4,45 @@ use std::rc::Rc;
 
 use rhai::{Array, Dynamic, Engine, FLOAT, INT, ImmutableString, Map};
 
-use super::{Fallible, errors};
+use super::errors::{self, Fallible};
 use crate::{
     engine::{Reply, SeatId, Vote},
     model::{Budget, Problem, SeatOptions},
 };
 
 #[derive(Clone)]
-pub struct Seat {
+pub struct SeatHandle {
     pub id: SeatId,
     pub name: ImmutableString,
     pub app: ImmutableString,
 }
 
 /// A reply stays behind a handle, because Rhai counts the text in an array against one string's limit.
-pub type Handle = Rc<Reply>;
+pub type ReplyHandle = Rc<Reply>;
 
+/// A string or a reply. [`text`] reads it.
+pub type Text = Dynamic;
+
+/// Names the types, and makes the operators and Rhai's own functions work on them.
 pub fn register(rhai: &mut Engine) {
-    rhai.register_type_with_name::<Seat>("Seat")
-        .register_get("name", |seat: &mut Seat| seat.name.clone())
-        .register_get("app", |seat: &mut Seat| seat.app.clone())
-        .register_fn("==", |a: Seat, b: Seat| a.id == b.id)
-        .register_fn("!=", |a: Seat, b: Seat| a.id != b.id);
-    rhai.register_type_with_name::<Handle>("Reply")
-        .register_get("text", |reply: &mut Handle| reply.text.clone())
-        .register_get("seat", |reply: &mut Handle| reply.seat.clone())
-        .register_get("round", |reply: &mut Handle| INT::from(reply.round))
-        .register_get("model", |reply: &mut Handle| optional(reply.model.clone()))
-        .register_get("status", |reply: &mut Handle| reply.status.name())
-        .register_get("choice", |reply: &mut Handle| optional(reply.choice.clone()))
-        .register_get("exit_code", |reply: &mut Handle| optional(reply.exit_code.map(INT::from)))
-        .register_fn("contains", |reply: &mut Handle, text: &str| reply.text.contains(text))
-        .register_fn("==", |reply: Handle, text: &str| reply.text == text)
-        .register_fn("!=", |reply: Handle, text: &str| reply.text != text);
-    rhai.register_fn("fence", |value: Dynamic| text(value).map(|text| crate::model::text::fenced(&text)));
+    rhai.register_type_with_name::<SeatHandle>("Seat")
+        .register_fn("==", |a: SeatHandle, b: SeatHandle| a.id == b.id)
+        .register_fn("!=", |a: SeatHandle, b: SeatHandle| a.id != b.id);
+    rhai.register_type_with_name::<ReplyHandle>("Reply")
+        .register_fn("contains", |reply: &mut ReplyHandle, text: &str| reply.text.contains(text))
+        .register_fn("==", |reply: ReplyHandle, text: &str| reply.text == text)
+        .register_fn("!=", |reply: ReplyHandle, text: &str| reply.text != text);
     for name in ["to_string", "to_debug"] {
-        rhai.register_fn(name, |seat: &mut Seat| seat.name.clone());
-        rhai.register_fn(name, |reply: &mut Handle| reply.text.clone());
+        rhai.register_fn(name, |seat: &mut SeatHandle| seat.name.clone());
+        rhai.register_fn(name, |reply: &mut ReplyHandle| reply.text.clone());
     }
 }
 
-fn optional(value: Option<impl Into<Dynamic>>) -> Dynamic {
+pub fn optional(value: Option<impl Into<Dynamic>>) -> Dynamic {
     value.map_or(Dynamic::UNIT, Into::into)
 }
 
-pub fn replies(replies: Vec<Handle>) -> Array {
+pub fn replies(replies: Vec<ReplyHandle>) -> Array {
     replies.into_iter().map(Dynamic::from).collect()
 }
 
@@ -64,16 +58,23 @@ pub fn vote(vote: Vote) -> Map {
     ])
 }
 
-/// A string, or a reply's text.
-pub fn text(value: Dynamic) -> Fallible<String> {
-    match value.clone().try_cast::<Handle>() {
+pub fn text(value: Text) -> Fallible<String> {
+    match value.clone().try_cast::<ReplyHandle>() {
         Some(reply) => Ok(reply.text.clone()),
         None => cast("a text", value),
     }
 }
 
-pub fn seats(seats: Array) -> Fallible<Vec<SeatId>> {
-    Ok(list::<Seat>("a seat", seats)?.iter().map(|seat| seat.id).collect())
+pub fn seats(seats: Array) -> Fallible<Vec<SeatHandle>> {
+    list("a seat", seats)
+}
+
+pub fn ids(seats: &[SeatHandle]) -> Vec<SeatId> {
+    seats.iter().map(|seat| seat.id).collect()
+}
+
+pub fn options(options: Array) -> Fallible<Vec<String>> {
+    list("an option as a string", options)
 }
 
 pub fn list<T: Clone + 'static>(what: &str, values: Array) -> Fallible<Vec<T>> {
@@ -86,8 +87,14 @@ pub fn apps(apps: Dynamic) -> Fallible<Vec<String>> {
 }
 
 fn cast<T: Clone + 'static>(what: &str, value: Dynamic) -> Fallible<T> {
-    let given =
-        value.type_name().rsplit("::").next().unwrap_or_default().trim_end_matches('>').to_lowercase();
+    let given = value
+        .type_name()
+        .rsplit("::")
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches('>')
+        .replace("Handle", "")
+        .to_lowercase();
     value
         .try_cast()
         .ok_or_else(|| errors::runtime(format!("expected {what}, and found a value of type `{given}`")))
@@ -144,9 +151,7 @@ pub fn budget(map: Map) -> Fallible<Budget> {
 
 fn unknown_key(key: &str, known: &[&str]) -> Box<rhai::EvalAltResult> {
     let help = format!("the keys are: {}", known.join(", "));
-    errors::runtime(
-        Problem::new(format!("unknown key `{key}`")).suggest(key, known.iter().copied(), &help).to_string(),
-    )
+    errors::runtime(Problem::new(format!("unknown key `{key}`")).suggest(key, known.iter().copied(), &help))
 }
 
 /// Reads what `--set` gave as a value of `default`'s type.

@@ -220,15 +220,13 @@ fn init_writes_files_that_work_and_never_replaces_one() {
 }
 
 #[test]
-fn every_function_described_for_editors_exists() {
-    let declared =
-        relay::script::DEFINITIONS.lines().filter_map(|line| line.strip_prefix("fn ")?.split_once('('));
-    let calls = declared
-        .filter(|(name, _)| !name.starts_with("get "))
-        .map(|(name, rest)| format!("{name}({});", vec!["1"; rest.matches(':').count()].join(", ")));
-    let script = format!("fn never_called() {{ {} }}", calls.collect::<String>());
-    assert!(script.contains("rank(1, 1, 1);"));
-    Sandbox::new().script(&script).relay(&["check", "test.rhai"]).exits(0);
+fn the_manual_has_every_function_that_is_described_for_editors() {
+    let (definitions, manual) = (relay::script::definitions(), include_str!("../../docs/scripts.md"));
+    assert!(definitions.contains("else.\nfn ask(seat: Seat, text: String) -> Reply;"), "{definitions}");
+    for (name, _) in definitions.lines().filter_map(|line| line.strip_prefix("fn ")?.split_once('(')) {
+        let mention = name.strip_prefix("get ").map_or(format!("{name}("), |name| format!("`.{name}`"));
+        assert!(manual.contains(&mention), "{mention}");
+    }
 }
 
 #[test]

@@ -1,0 +1,61 @@
+//! What a script's functions act on: the engine in a run, or the notes of a dry run.
+
+use std::cell::RefCell;
+
+use rhai::NativeCallContext;
+use tokio::runtime::Handle;
+
+use super::{
+    dry_run::DryRun,
+    errors::{self, Fallible, Source},
+    limits::Effort,
+};
+use crate::engine::{ActionError, Discussion, Engine};
+
+pub struct Host {
+    pub source: Source,
+    pub effort: Effort,
+    /// Set while the script runs.
+    pub engine: RefCell<Option<(Engine, Handle)>>,
+    /// Set while the script is checked.
+    pub dry_run: RefCell<Option<DryRun>>,
+}
+
+/// A script's call of one of relay's functions.
+pub struct HostCall<'a> {
+    pub host: &'a Host,
+    pub context: NativeCallContext<'a>,
+}
+
+impl Host {
+    pub fn new(source: Source) -> Self {
+        Self { source, effort: Effort::default(), engine: RefCell::default(), dry_run: RefCell::default() }
+    }
+
+    /// Writes a note. An error that ends the run is kept by the engine, so it can be dropped here.
+    pub fn print(&self, text: &str) {
+        if let Some((engine, runtime)) = self.engine.borrow_mut().as_mut() {
+            let _ = runtime.block_on(engine.perform(|| None, async |discussion| discussion.note(text)));
+        }
+    }
+}
+
+impl HostCall<'_> {
+    /// Does `action` in a run, and `pretend` in a dry run.
+    pub fn act<T>(
+        &self,
+        action: impl AsyncFnOnce(&mut Discussion) -> Result<T, ActionError>,
+        pretend: impl FnOnce(&mut DryRun) -> Fallible<T>,
+    ) -> Fallible<T> {
+        let Host { source, effort, engine, dry_run } = self.host;
+        let place = || source.place(self.context.call_position());
+        if let Some(dry_run) = dry_run.borrow_mut().as_mut() {
+            dry_run.position = self.context.call_position();
+            return pretend(dry_run);
+        }
+        let mut engine = engine.borrow_mut();
+        let (engine, runtime) = engine.as_mut().ok_or_else(errors::terminated)?;
+        let _pause = effort.pause();
+        runtime.block_on(engine.perform(place, action)).map_err(|error| source.throw(error))
+    }
+}
