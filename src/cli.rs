@@ -3,6 +3,7 @@
 mod answer;
 mod check;
 mod doctor;
+mod flags;
 mod handoff;
 mod history;
 mod init;
@@ -11,7 +12,6 @@ mod learn;
 mod mail;
 mod mcp;
 mod output;
-mod remote;
 mod replies;
 mod resume;
 mod run;
@@ -28,8 +28,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     config::Home,
+    logging,
     model::Problem,
     runner::{self, Audience, Frontend},
+    servers,
 };
 
 /// A command's exit code. A problem is shown, and exits with [`REFUSED`].
@@ -51,25 +53,25 @@ Config and the ledger live in RELAY_HOME, by default .relay in your home folder.
 /// Passes a discussion between AI apps: bounded, stoppable, and always summed up.
 #[derive(Parser)]
 #[command(name = "relay", version, after_help = EXAMPLES)]
-struct Arguments {
+struct CommandLine {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CliCommand {
     Run(run::Arguments),
     Check(check::Arguments),
     Send(send::Arguments),
     Stop(stop::Arguments),
-    Resume(resume::Resume),
-    Summarize(resume::Summarize),
-    Approve(answer::Approve),
-    Reply(answer::Reply),
-    Runs(history::Runs),
-    Show(history::Show),
-    Search(history::Search),
-    Forget(history::Forget),
+    Resume(resume::ResumeArguments),
+    Summarize(resume::SummarizeArguments),
+    Approve(answer::ApproveArguments),
+    Reply(answer::ReplyArguments),
+    Runs(history::RunsArguments),
+    Show(history::ShowArguments),
+    Search(history::SearchArguments),
+    Forget(history::ForgetArguments),
     Ui(ui::Arguments),
     Doctor(doctor::Arguments),
     Inspect(inspect::Arguments),
@@ -89,7 +91,7 @@ enum Command {
         shell: clap_complete::Shell,
     },
     #[command(hide = true)]
-    Remote(remote::Arguments),
+    Remote,
     #[command(hide = true, name = runner::DETACHED_COMMAND)]
     Detached,
     #[cfg(unix)]
@@ -101,7 +103,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     crate::desktop::window::clipboard::keep_if_asked();
-    let command = Arguments::parse().command;
+    let command = CommandLine::parse().command;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let exit = runtime.map_err(|error| Problem::new(format!("cannot start: {error}"))).and_then(|runtime| {
         let exit = runtime.block_on(Box::pin(dispatch(command)));
@@ -115,43 +117,44 @@ pub fn main() -> ExitCode {
     }))
 }
 
-async fn dispatch(command: Command) -> Exit {
+async fn dispatch(command: CliCommand) -> Exit {
     let home = &Home::find()?;
+    logging::start(if matches!(command, CliCommand::Detached) { None } else { Some(output::say) })?;
     match command {
-        Command::Run(arguments) => run::run(arguments, home).await,
-        Command::Check(arguments) => check::run(arguments, home).await,
-        Command::Send(arguments) => send::run(arguments, home).await,
-        Command::Stop(arguments) => stop::run(arguments, home).await,
-        Command::Resume(arguments) => resume::resume(arguments, home).await,
-        Command::Summarize(arguments) => resume::summarize(arguments, home).await,
-        Command::Approve(arguments) => answer::approve(arguments, home),
-        Command::Reply(arguments) => answer::reply(arguments, home),
-        Command::Runs(arguments) => history::runs(arguments, home),
-        Command::Show(arguments) => history::show(arguments, home),
-        Command::Search(arguments) => history::search(arguments, home),
-        Command::Forget(arguments) => history::forget(arguments, home),
-        Command::Ui(arguments) => ui::run(arguments, home).await,
-        Command::Doctor(arguments) => doctor::run(arguments, home).await,
-        Command::Inspect(arguments) => inspect::run(arguments, home).await,
-        Command::Learn(arguments) => learn::run(arguments, home).await,
-        Command::Mcp(arguments) => mcp::run(arguments, home).await,
-        Command::Setup(arguments) => setup::run(arguments, home).await,
-        Command::Mail(arguments) => mail::run(arguments, home).await,
-        Command::Handoff(arguments) => handoff::run(arguments, home).await,
-        Command::Remote(arguments) => remote::run(arguments, home).await,
-        Command::Init => init::run(home),
-        Command::Completions { shell } => {
+        CliCommand::Run(arguments) => run::run(arguments, home).await,
+        CliCommand::Check(arguments) => check::run(arguments, home).await,
+        CliCommand::Send(arguments) => send::run(arguments, home).await,
+        CliCommand::Stop(arguments) => stop::run(arguments, home).await,
+        CliCommand::Resume(arguments) => resume::resume(arguments, home).await,
+        CliCommand::Summarize(arguments) => resume::summarize(arguments, home).await,
+        CliCommand::Approve(arguments) => answer::approve(arguments, home),
+        CliCommand::Reply(arguments) => answer::reply(arguments, home),
+        CliCommand::Runs(arguments) => history::runs(arguments, home),
+        CliCommand::Show(arguments) => history::show(arguments, home),
+        CliCommand::Search(arguments) => history::search(arguments, home),
+        CliCommand::Forget(arguments) => history::forget(arguments, home),
+        CliCommand::Ui(arguments) => ui::run(arguments, home).await,
+        CliCommand::Doctor(arguments) => doctor::run(arguments, home).await,
+        CliCommand::Inspect(arguments) => inspect::run(arguments, home).await,
+        CliCommand::Learn(arguments) => learn::run(arguments, home).await,
+        CliCommand::Mcp(arguments) => mcp::run(arguments, home).await,
+        CliCommand::Setup(arguments) => setup::run(arguments, home),
+        CliCommand::Mail(arguments) => mail::run(arguments, home).await,
+        CliCommand::Handoff(arguments) => handoff::run(arguments, home).await,
+        CliCommand::Remote => servers::remote::serve(home).await.map(|()| 0),
+        CliCommand::Init => init::run(home),
+        CliCommand::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "relay", &mut script);
+            clap_complete::generate(shell, &mut CommandLine::command(), "relay", &mut script);
             output::print(&String::from_utf8_lossy(&script)).map(|()| 0)
         }
-        Command::Detached => {
+        CliCommand::Detached => {
             let (front, events) = Frontend::new(Audience::Elsewhere);
             signals::stop_on_signal(&front.switch)?;
             runner::serve_detached(home, front, events).await.map(|()| 0)
         }
         #[cfg(unix)]
-        Command::EndTrees { trees } => {
+        CliCommand::EndTrees { trees } => {
             crate::process::end_trees(&trees);
             Ok(0)
         }

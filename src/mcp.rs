@@ -4,47 +4,41 @@ mod advice;
 mod catalog;
 mod mail;
 mod runs;
+mod session;
 mod stdio;
 mod tool;
 mod view;
 
-use std::{
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
-
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
-        ReadResourceResponse, ReadResourceResult, Resource, ResourceContents, ServerCapabilities,
-        ServerConfig,
+        CallToolRequestParams, CallToolResponse, Implementation, ListResourcesResult, ListToolsResult,
+        PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+        Resource, ResourceContents, ServerCapabilities, ServerConfig,
     },
     service::{RequestContext, ServerInitializeError},
 };
-use tool::{Call, Listing};
+use session::McpSession;
+use tool::{ToolCall, ToolEntry};
 
 use crate::{
-    config::{Home, Safety},
-    guard::Guard,
-    ledger::Ledger,
-    mailbox::{Client, Mailbox},
+    config::Home,
+    mailbox::Client,
     model::{Problem, text},
 };
 
-const TOOLS: &[Listing] = &[
-    Listing::of::<runs::SendPrompt>(),
-    Listing::of::<catalog::ListApps>(),
-    Listing::of::<runs::Start>(),
-    Listing::of::<runs::Wait>(),
-    Listing::of::<runs::Stop>(),
-    Listing::of::<catalog::Search>(),
-    Listing::of::<mail::Send>(),
-    Listing::of::<mail::Fetch>(),
-    Listing::of::<mail::Read>(),
-    Listing::of::<mail::Status>(),
-    Listing::of::<mail::Clear>(),
+const TOOLS: &[ToolEntry] = &[
+    ToolEntry::of::<runs::SendPromptToApp>(),
+    ToolEntry::of::<catalog::ListApps>(),
+    ToolEntry::of::<runs::StartRelay>(),
+    ToolEntry::of::<runs::WaitRelay>(),
+    ToolEntry::of::<runs::StopRelay>(),
+    ToolEntry::of::<catalog::SearchRelays>(),
+    ToolEntry::of::<mail::SendMail>(),
+    ToolEntry::of::<mail::FetchMail>(),
+    ToolEntry::of::<mail::ReadMail>(),
+    ToolEntry::of::<mail::MailStatus>(),
+    ToolEntry::of::<mail::ClearMail>(),
 ];
 const LATEST: &str = "messages://latest";
 const INSTRUCTIONS: &str = "relay carries text between the user's AI apps. send_prompt_to_app prompts one app. \
@@ -53,62 +47,23 @@ const INSTRUCTIONS: &str = "relay carries text between the user's AI apps. send_
     the user's. When a result says that something is blocked or waits for a person, tell the user, and do not \
     look for another way.";
 
-#[derive(Clone)]
-struct Server {
-    home: Home,
-    client: Option<Client>,
-    line: stdio::Line,
-    /// Opened by the first call that needs it, so that a fault in it is an error that the client can show.
-    ledger: Arc<OnceLock<Ledger>>,
-}
-
 /// Serves one client on standard input and output, until it goes.
 pub async fn serve(home: Home, client: Option<Client>, sound: Option<String>) -> Result<(), Problem> {
-    let server =
-        Server { home, client: client.clone(), line: stdio::Line::default(), ledger: Arc::default() };
-    let line = server.line.clone();
+    let server = McpSession::new(home, client.clone());
+    let link = server.link.clone();
     let announcer = client.map(|client| tokio::spawn(mail::announce(server.clone(), client, sound)));
-    let served = match server.serve(stdio::Stdio::open(line.clone())).await {
+    let served = match server.serve(stdio::StdioTransport::open(link.clone())).await {
         Ok(service) => service.waiting().await.map(drop).map_err(|error| error.to_string()),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error.to_string()),
     };
     announcer.inspect(|announcer| announcer.abort());
-    line.return_mail();
+    link.return_mail();
     served
         .map_err(|error| Problem::new(format!("the MCP session failed: {error}")).help("restart the client"))
 }
 
-impl Server {
-    fn ledger(&self) -> Result<Ledger, Problem> {
-        if let Some(ledger) = self.ledger.get() {
-            return Ok(ledger.clone());
-        }
-        let ledger = Ledger::open(&self.home)?;
-        // The usual wait for a locked ledger is longer than a client's patience.
-        ledger.read(|connection| connection.busy_timeout(Duration::from_secs(20)))?;
-        Ok(self.ledger.get_or_init(|| ledger).clone())
-    }
-
-    fn mailbox(&self) -> Result<Mailbox, Problem> {
-        self.ledger().map(Mailbox::new)
-    }
-
-    /// Masks the problem, since it may quote an argument.
-    fn failure(&self, problem: Problem, status: Option<&str>) -> CallToolResult {
-        let problem = match Safety::load(&self.home) {
-            Ok(safety) => Guard::new(&safety).scrub_problem(problem),
-            Err(unreadable) => unreadable,
-        };
-        let mut refusal = tool::refusal(&problem);
-        if let Some(status) = status {
-            refusal["status"] = status.into();
-        }
-        CallToolResult::error(vec![ContentBlock::text(refusal.to_string())])
-    }
-}
-
-impl ServerHandler for Server {
+impl ServerHandler for McpSession {
     fn get_info(&self) -> ServerConfig {
         let name = self.client.iter().map(|client| format!(" Your client name is \"{client}\"."));
         ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_resources().build())
@@ -146,9 +101,10 @@ impl ServerHandler for Server {
                 Problem::new(format!("no tool is named `{name}`")).suggest(&name, known, "see tools/list");
             return Err(ErrorData::invalid_params(problem.to_string(), None));
         };
-        let call = Call { server: self, context, started: tokio::time::Instant::now() };
+        let call = ToolCall { session: self, context, started: tokio::time::Instant::now() };
         let outcome = (listing.call)(request.arguments.unwrap_or_default(), &call).await;
-        Ok(outcome.unwrap_or_else(|problem| self.failure(problem, None)).into())
+        log::debug!("{} took {:?}", listing.name, call.started.elapsed());
+        Ok(outcome.unwrap_or_else(|problem| call.failure(problem, None)).into())
     }
 
     async fn list_resources(

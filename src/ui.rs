@@ -9,8 +9,9 @@ mod apps;
 mod live;
 mod patch;
 mod runs;
+mod site;
 
-use std::{io, net::Ipv4Addr, path::PathBuf, sync::Arc};
+use std::{io, net::Ipv4Addr, sync::Arc};
 
 use admission::Admission;
 use axum::{
@@ -21,55 +22,28 @@ use axum::{
     routing::{get, post},
     serve::ListenerExt,
 };
+pub use site::PageSettings;
+use site::Site;
 use tokio::net::TcpListener;
 
 use crate::{
     config::Home,
     ledger::Ledger,
-    model::{Access, Problem, text},
+    model::{Problem, text},
 };
 
 /// A form may spell each byte of an input with three.
 const FORM_BYTES: usize = 3 * text::INPUT_BYTES as usize + (1 << 16);
 
-pub struct Settings {
-    pub port: Option<u16>,
-    /// The host names under which a proxy serves the page.
-    pub proxies: Vec<String>,
-    /// The `--allow` and the working folder of the runs that the page starts.
-    pub allow: Access,
-    pub folder: PathBuf,
-}
-
-pub struct Server {
+pub struct PageServer {
     /// With this launch's token.
     pub address: String,
     listener: TcpListener,
     site: Arc<Site>,
 }
 
-/// What every request can reach.
-struct Site {
-    ledger: Ledger,
-    admission: Admission,
-    settings: Settings,
-}
-
-type Shared = axum::extract::State<Arc<Site>>;
-
-impl Site {
-    /// An address within the page.
-    fn link(&self, path: &str) -> String {
-        format!("{path}?token={}", self.admission.token)
-    }
-
-    fn run_link(&self, run: &str, action: &str) -> String {
-        self.link(&format!("/runs/{run}{action}"))
-    }
-}
-
-impl Server {
-    pub async fn bind(home: &Home, settings: Settings) -> Result<Self, Problem> {
+impl PageServer {
+    pub async fn bind(home: &Home, settings: PageSettings) -> Result<Self, Problem> {
         let (admission, port) = (Admission::new(&settings.proxies)?, settings.port.unwrap_or(0));
         let unbound = |error: io::Error| {
             Problem::new(format!("cannot listen on 127.0.0.1:{port}: {error}"))
@@ -95,7 +69,7 @@ impl Server {
             .route("/apps", get(apps::all))
             .route("/page.js", get(script))
             .layer(DefaultBodyLimit::max(FORM_BYTES))
-            .layer(middleware::from_fn_with_state(self.site.clone(), admission::guard))
+            .layer(middleware::from_fn_with_state(self.site.admission.clone(), admission::guard))
             .with_state(self.site);
         // Updates are small, and would otherwise wait for the last one's acknowledgement.
         axum::serve(self.listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).await

@@ -15,7 +15,7 @@ use crate::{
 
 /// Say yes or no to what a run is asking
 #[derive(clap::Args)]
-pub struct Approve {
+pub struct ApproveArguments {
     /// A run's id, the start of one, or `last`
     run: String,
     /// Say no
@@ -31,7 +31,7 @@ pub struct Approve {
 #[command(after_help = "Examples:
   relay show last               read the prompt that is waiting
   relay reply last answer.txt")]
-pub struct Reply {
+pub struct ReplyArguments {
     /// A run's id, the start of one, or `last`
     run: String,
     /// The file that holds the reply [default: standard input]
@@ -41,14 +41,14 @@ pub struct Reply {
     request: Option<u32>,
 }
 
-pub fn approve(Approve { run, no, request }: Approve, home: &Home) -> Exit {
+pub fn approve(ApproveArguments { run, no, request }: ApproveArguments, home: &Home) -> Exit {
     runner::refuse_inside_a_run()?;
     let request = runner::answer(&Ledger::open(home)?, &run, request, Answer::Approve(!no), "command")?;
     output::say(&format!("{}: {}", if no { "Declined" } else { "Approved" }, request.question));
     Ok(0)
 }
 
-pub fn reply(Reply { run, file, request }: Reply, home: &Home) -> Exit {
+pub fn reply(ReplyArguments { run, file, request }: ReplyArguments, home: &Home) -> Exit {
     let text = read_input(file.as_deref().filter(|file| file.as_os_str() != "-"))?;
     let request = runner::answer(&Ledger::open(home)?, &run, request, Answer::Reply(text), "command")?;
     output::say(&format!("Gave the reply for `{}`.", request.seat.unwrap_or_default()));

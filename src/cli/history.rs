@@ -13,9 +13,9 @@ use crate::{
 
 /// List the runs: live, waiting and ended
 #[derive(clap::Args)]
-pub struct Runs {
+pub struct RunsArguments {
     #[command(flatten)]
-    listing: Listing,
+    listing: ListFlags,
 }
 
 /// Print a run: its summary, its turns, and exactly what was sent to which app
@@ -24,31 +24,31 @@ pub struct Runs {
   relay show last
   relay show last --format html > run.html        one file to share
   relay show last --format json > recorded.json   for `relay run --replies`")]
-pub struct Show {
+pub struct ShowArguments {
     /// A run's id, the start of one, or `last`
     run: String,
     #[arg(long, value_enum, default_value = "md", ignore_case = true)]
-    format: Format,
+    format: ShowFormat,
 }
 
 /// Find a word or phrase in the topics, prompts and replies of all runs
 #[derive(clap::Args)]
-pub struct Search {
+pub struct SearchArguments {
     /// Any part of a text, in any letter case
     text: String,
     #[command(flatten)]
-    listing: Listing,
+    listing: ListFlags,
 }
 
 /// Delete a run from the ledger, with its transcript
 #[derive(clap::Args)]
-pub struct Forget {
+pub struct ForgetArguments {
     /// A run's id, the start of one, or `last`
     run: String,
 }
 
 #[derive(clap::Args)]
-struct Listing {
+struct ListFlags {
     /// Print a JSON array
     #[arg(long)]
     json: bool,
@@ -58,13 +58,13 @@ struct Listing {
 }
 
 #[derive(Clone, clap::ValueEnum)]
-enum Format {
+enum ShowFormat {
     Md,
     Json,
     Html,
 }
 
-impl Listing {
+impl ListFlags {
     fn limit(&self) -> u32 {
         if self.all { u32::MAX } else { 50 }
     }
@@ -93,7 +93,7 @@ impl Listing {
     }
 }
 
-pub fn runs(Runs { listing }: Runs, home: &Home) -> Exit {
+pub fn runs(RunsArguments { listing }: RunsArguments, home: &Home) -> Exit {
     let runs = runner::runs(&Ledger::open(home)?, listing.limit())?;
     let row = |run: &Run| {
         let topic = text::excerpt(run.topic.as_deref().unwrap_or_default(), 50);
@@ -120,17 +120,17 @@ fn local(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
-pub fn show(Show { run, format }: Show, home: &Home) -> Exit {
+pub fn show(ShowArguments { run, format }: ShowArguments, home: &Home) -> Exit {
     let report = runner::look(&Ledger::open(home)?, &run)?;
     match format {
-        Format::Md => output::print(&markdown::render(&report))?,
-        Format::Json => output::print_json(&report)?,
-        Format::Html => output::print(&html::render(&report))?,
+        ShowFormat::Md => output::print(&markdown::render(&report))?,
+        ShowFormat::Json => output::print_json(&report)?,
+        ShowFormat::Html => output::print(&html::render(&report))?,
     }
     Ok(0)
 }
 
-pub fn search(Search { text, listing }: Search, home: &Home) -> Exit {
+pub fn search(SearchArguments { text, listing }: SearchArguments, home: &Home) -> Exit {
     let hits = Ledger::open(home)?.search(&text, listing.limit() as usize)?;
     let row = |hit: &crate::ledger::Hit| {
         vec![
@@ -144,7 +144,7 @@ pub fn search(Search { text, listing }: Search, home: &Home) -> Exit {
     listing.print(&hits, &["RUN", "TIME", "SEAT", "IN", "TEXT"], row, "Nothing was found.")
 }
 
-pub fn forget(Forget { run }: Forget, home: &Home) -> Exit {
+pub fn forget(ForgetArguments { run }: ForgetArguments, home: &Home) -> Exit {
     let run = runner::forget(&Ledger::open(home)?, &run)?;
     output::say(&format!("Deleted run {run} and its transcript. The apps keep their own copies."));
     Ok(0)

@@ -19,14 +19,14 @@ use crate::{
   relay mail import                          copy the mail of mcp-relay")]
 pub struct Arguments {
     #[command(subcommand)]
-    action: Action,
+    action: MailAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
-    Send(Send),
-    Fetch(Fetch),
-    Status(Status),
+enum MailAction {
+    Send(SendArguments),
+    Fetch(FetchArguments),
+    Status(StatusArguments),
     /// Delete all mail, read or not
     Clear,
     /// Copy the messages of mcp-relay, leaving its database as it is
@@ -38,7 +38,7 @@ enum Action {
 
 /// Send a message, and print its id
 #[derive(clap::Args)]
-struct Send {
+struct SendArguments {
     /// The message [default: standard input]
     text: Option<String>,
     /// The sender
@@ -54,7 +54,7 @@ struct Send {
 
 /// Print unread mail, oldest first, and mark it read
 #[derive(clap::Args)]
-struct Fetch {
+struct FetchArguments {
     /// Whose mail
     #[arg(long = "as", value_name = "NAME", default_value = "shell", aliases = ["client", "reader"])]
     reader: Client,
@@ -74,7 +74,7 @@ struct Fetch {
 
 /// Count unread mail and preview the oldest, marking nothing
 #[derive(clap::Args)]
-struct Status {
+struct StatusArguments {
     /// Whose mail [default: whatever nobody has fetched]
     #[arg(long = "as", value_name = "NAME", aliases = ["client", "reader"])]
     reader: Option<Client>,
@@ -91,16 +91,16 @@ struct Status {
 
 pub async fn run(Arguments { action }: Arguments, home: &Home) -> Exit {
     let home = match &action {
-        Action::Status(Status { home: Some(path), .. }) => &Home::at(path)?,
+        MailAction::Status(StatusArguments { home: Some(path), .. }) => &Home::at(path)?,
         _ => home,
     };
     let mailbox = Mailbox::new(Ledger::open(home)?);
     match action {
-        Action::Send(arguments) => send(&mailbox, &Safety::load(home)?, arguments)?,
-        Action::Fetch(arguments) => fetch(&mailbox, arguments).await?,
-        Action::Status(arguments) => status(&mailbox, arguments)?,
-        Action::Clear => output::say(&format!("Deleted {}.", text::count(mailbox.clear()?, "message"))),
-        Action::Import { file } => {
+        MailAction::Send(arguments) => send(&mailbox, &Safety::load(home)?, arguments)?,
+        MailAction::Fetch(arguments) => fetch(&mailbox, arguments).await?,
+        MailAction::Status(arguments) => status(&mailbox, arguments)?,
+        MailAction::Clear => output::say(&format!("Deleted {}.", text::count(mailbox.clear()?, "message"))),
+        MailAction::Import { file } => {
             let file = file.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".relay_buffer.db"));
             let (count, notes) = mailbox.import(&Safety::load(home)?, &file)?;
             notes.iter().for_each(|note| output::say(note));
@@ -110,7 +110,11 @@ pub async fn run(Arguments { action }: Arguments, home: &Home) -> Exit {
     Ok(0)
 }
 
-fn send(mailbox: &Mailbox, safety: &Safety, Send { text, from, to, reply_to }: Send) -> Result<(), Problem> {
+fn send(
+    mailbox: &Mailbox,
+    safety: &Safety,
+    SendArguments { text, from, to, reply_to }: SendArguments,
+) -> Result<(), Problem> {
     let limit = text::INPUT_BYTES.max(safety.limits.reply_bytes as u64);
     let message = &text.map_or_else(|| standard_input_as_written(limit), Ok)?;
     // A pipe from a command that failed, or had nothing to say.
@@ -125,7 +129,10 @@ fn send(mailbox: &Mailbox, safety: &Safety, Send { text, from, to, reply_to }: S
     output::print(&id.to_string())
 }
 
-async fn fetch(mailbox: &Mailbox, Fetch { reader, limit, wait, all, json }: Fetch) -> Result<(), Problem> {
+async fn fetch(
+    mailbox: &Mailbox,
+    FetchArguments { reader, limit, wait, all, json }: FetchArguments,
+) -> Result<(), Problem> {
     let page = Page::of(limit.map_or(usize::MAX, |limit| limit as usize));
     if all {
         let letters = mailbox.history(None, page)?;
@@ -155,7 +162,10 @@ fn listing(letters: &[Letter]) -> String {
     text::printable(&letters.iter().map(entry).collect::<Vec<_>>().join("\n")).into_owned()
 }
 
-fn status(mailbox: &Mailbox, Status { reader, json, hook, .. }: Status) -> Result<(), Problem> {
+fn status(
+    mailbox: &Mailbox,
+    StatusArguments { reader, json, hook, .. }: StatusArguments,
+) -> Result<(), Problem> {
     let status = mailbox.status(reader.as_ref())?;
     let whose = reader.map(|reader| format!(" for {reader}")).unwrap_or_default();
     let count = format!("{}{whose}", text::count(status.unread as usize, "unread message"));
@@ -167,7 +177,7 @@ fn status(mailbox: &Mailbox, Status { reader, json, hook, .. }: Status) -> Resul
             "systemMessage": format!("relay has {count}. Type /get to fetch.{preview}"),
             "hookSpecificOutput": {
                 "hookEventName": "SessionStart",
-                "additionalContext": format!("relay has {count}. Fetch only when the user asks."),
+                "additionalContext": format!("relay has {count}. FetchArguments only when the user asks."),
             },
         })),
         (_, true) => output::print_json(&status),

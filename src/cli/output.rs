@@ -76,6 +76,10 @@ pub fn warning(text: &str) -> String {
     format!("{} {}", paint(Style::new().yellow().bold(), "warning:"), text::printable(text))
 }
 
+pub fn warn(text: &str) {
+    say_styled(&warning(text));
+}
+
 /// Shows a problem, with the line that it points at.
 pub fn error(problem: &Problem) {
     let mut group = Group::with_title(Level::ERROR.secondary_title(text::printable(&problem.message)));

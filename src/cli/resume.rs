@@ -2,7 +2,8 @@
 
 use super::{
     Exit,
-    run::{self, Display, Leave},
+    flags::{OutputFlags, SubmitFlags},
+    run,
 };
 use crate::{
     config::Home,
@@ -14,9 +15,9 @@ use crate::{
 #[command(after_help = "Examples:
   relay resume last
   relay resume last --resend   after you have seen that the app did not get the last prompt")]
-pub struct Resume {
+pub struct ResumeArguments {
     #[command(flatten)]
-    target: Target,
+    target: PastRunArguments,
     /// Send a turn whose fate is unknown again, although the app may have acted on it
     #[arg(long, conflicts_with = "skip")]
     resend: bool,
@@ -27,36 +28,35 @@ pub struct Resume {
 
 /// Ask the summarizer to sum up a run that has only relay's digest
 #[derive(clap::Args)]
-pub struct Summarize {
+pub struct SummarizeArguments {
     #[command(flatten)]
-    target: Target,
+    target: PastRunArguments,
 }
 
 #[derive(clap::Args)]
-struct Target {
+struct PastRunArguments {
     /// A run's id, the start of one, or `last`
     run: String,
     #[command(flatten)]
-    display: Display,
+    display: OutputFlags,
     #[command(flatten)]
-    leave: Leave,
+    submit: SubmitFlags,
 }
 
-pub async fn resume(Resume { target, resend, skip }: Resume, home: &Home) -> Exit {
-    take_up(target, resend.then_some(Choice::Resend).or(skip.then_some(Choice::Skip)), false, home).await
+pub async fn resume(ResumeArguments { target, resend, skip }: ResumeArguments, home: &Home) -> Exit {
+    continue_run(target, resend.then_some(Choice::Resend).or(skip.then_some(Choice::Skip)), false, home).await
 }
 
-pub async fn summarize(Summarize { target }: Summarize, home: &Home) -> Exit {
-    take_up(target, None, true, home).await
+pub async fn summarize(SummarizeArguments { target }: SummarizeArguments, home: &Home) -> Exit {
+    continue_run(target, None, true, home).await
 }
 
-async fn take_up(
-    Target { run, display, leave }: Target,
+async fn continue_run(
+    PastRunArguments { run, display, submit: SubmitFlags { submit, confirm_token } }: PastRunArguments,
     choice: Option<Choice>,
     only_summary: bool,
     home: &Home,
 ) -> Exit {
-    let resumption =
-        Resumption { run, choice, only_summary, submit: leave.submit, confirm_token: leave.confirm_token };
+    let resumption = Resumption { run, choice, only_summary, submit, confirm_token };
     run::perform(home, Work::Resume(resumption), display).await
 }

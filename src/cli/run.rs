@@ -5,7 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Exit, answer::read_input, output, replies, terminal};
+use super::{
+    Exit,
+    answer::read_input,
+    flags::{OutputFlags, SubmitFlags},
+    output, replies, terminal,
+};
 use crate::{
     config::Home,
     model::{Access, Budget, Ending, Job, Origin, Plan, Problem, Report, StandIns, text},
@@ -18,12 +23,12 @@ use crate::{
 #[command(after_help = after_help())]
 pub struct Arguments {
     #[command(flatten)]
-    cast: Cast,
+    script: ScriptArguments,
     /// Write the transcript in DIR [default: transcripts]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    display: Display,
+    display: OutputFlags,
     /// Lower the limit on rounds
     #[arg(long, value_name = "N", help_heading = "Limits")]
     max_rounds: Option<u32>,
@@ -40,7 +45,7 @@ pub struct Arguments {
     #[arg(long, value_name = "LEVEL", default_value_t, help_heading = "Safety")]
     allow: Access,
     #[command(flatten)]
-    leave: Leave,
+    submit: SubmitFlags,
     /// Mask a secret in a prompt instead of blocking it
     #[arg(long, help_heading = "Safety")]
     mask_secrets: bool,
@@ -55,9 +60,9 @@ pub struct Arguments {
     trace: Option<PathBuf>,
 }
 
-/// A script, and what is put into it.
+/// A script, with its inputs and seats.
 #[derive(clap::Args)]
-pub struct Cast {
+pub struct ScriptArguments {
     /// A file, or the name of a shipped script
     script: PathBuf,
     /// The script's input `topic`
@@ -70,25 +75,8 @@ pub struct Cast {
     seat: Vec<(String, String)>,
 }
 
-#[derive(clap::Args)]
-pub struct Display {
-    /// Print the whole run as JSON instead of its summary
-    #[arg(long)]
-    pub json: bool,
-    /// Print the run's id and leave it running
-    #[arg(long)]
-    pub detach: bool,
-}
-
-#[derive(clap::Args)]
-pub struct Leave {
-    /// Press Send, if the mode in safety.json allows it
-    #[arg(long, help_heading = "Safety")]
-    pub submit: bool,
-    /// The token that the mode `token` asks for
-    #[arg(long, value_name = "T", help_heading = "Safety")]
-    pub confirm_token: Option<String>,
-}
+pub(super) use super::flags::SubmitFlags as Leave;
+pub(super) type Cast = ScriptArguments;
 
 fn after_help() -> String {
     let scripts: String =
@@ -123,7 +111,7 @@ pub fn plan(job: Job) -> Result<Plan, Problem> {
     Ok(Plan::new(job, Origin::Command, super::working_folder()?))
 }
 
-impl Cast {
+impl ScriptArguments {
     pub fn plan(self) -> Result<Plan, Problem> {
         let mut inputs = BTreeMap::from_iter(self.topic.map(|topic| ("topic".to_owned(), topic)));
         for (name, value) in self.set {
@@ -161,25 +149,25 @@ pub async fn run(arguments: Arguments, home: &Home) -> Exit {
     let plan = Plan {
         budget: Budget { rounds, minutes, tokens, cost },
         allow: arguments.allow,
-        submit: arguments.leave.submit,
-        confirm_token: arguments.leave.confirm_token,
+        submit: arguments.submit.submit,
+        confirm_token: arguments.submit.confirm_token,
         mask_secrets: arguments.mask_secrets,
         stand_ins: replies.or(arguments.rehearse.then_some(StandIns::Rehearsal)),
         out: arguments.out,
         trace: arguments.trace,
-        ..arguments.cast.plan()?
+        ..arguments.script.plan()?
     };
     perform(home, plan.into(), arguments.display).await
 }
 
 /// Does the work, here or detached, and shows how it ended.
-pub async fn perform(home: &Home, work: Work, display: Display) -> Exit {
+pub async fn perform(home: &Home, work: Work, display: OutputFlags) -> Exit {
     if !display.detach {
         let only_summary = matches!(&work, Work::Resume(resumption) if resumption.only_summary);
-        return conclude(terminal::attend(home, work).await?, display.json, only_summary);
+        return conclude(terminal::run(home, work).await?, display.json, only_summary);
     }
     let runner::Detached { run, warnings } = runner::detach(home, work).await?;
-    warnings.iter().for_each(|warning| output::say_styled(&output::warning(warning)));
+    warnings.iter().for_each(|warning| output::warn(warning));
     match display.json {
         true => output::print_json(&runner::look(&crate::ledger::Ledger::open(home)?, &run)?)?,
         false => output::print(&run)?,

@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use super::{
     Exit,
-    run::{self, Display, Leave},
+    flags::{OutputFlags, SubmitFlags},
+    run,
 };
 use crate::{
     config::Home,
@@ -29,7 +30,7 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    leave: Leave,
+    submit: SubmitFlags,
     /// Mask a secret in the prompt instead of blocking it
     #[arg(long, help_heading = "Safety")]
     mask_secrets: bool,
@@ -45,7 +46,7 @@ pub async fn run(arguments: Arguments, home: &Home) -> Exit {
         wait,
         open_chat,
         json,
-        leave: Leave { submit, confirm_token },
+        submit: SubmitFlags { submit, confirm_token },
         mask_secrets,
         trace,
     } = arguments;
@@ -53,5 +54,5 @@ pub async fn run(arguments: Arguments, home: &Home) -> Exit {
     let options = SeatOptions { fresh: !open_chat, ..SeatOptions::default() };
     let job = Job::Send(Box::new(SingleSend { app, text, wait, options, ..SingleSend::default() }));
     let plan = Plan { submit, confirm_token, mask_secrets, trace, ..run::plan(job)? };
-    run::perform(home, plan.into(), Display { json, detach: false }).await
+    run::perform(home, plan.into(), OutputFlags { json, detach: false }).await
 }

@@ -7,7 +7,7 @@ mod screen;
 
 use std::time::Duration;
 
-use keyboard::{Input, Keyboard};
+pub use keyboard::Keyboard;
 use queue::RequestQueue;
 use screen::Screen;
 
@@ -15,18 +15,20 @@ use super::{output, signals};
 use crate::{
     config::Home,
     model::{Ending, Problem, Report},
-    runner::{self, Audience, Ended, Frontend, KillSwitch, Work},
+    runner::{self, Audience, Ended, Frontend, Work},
     transcript::wording,
 };
 
 const REDRAW: Duration = Duration::from_millis(100);
 
 /// Does `work` in this process, showing it as it goes.
-pub async fn attend(home: &Home, work: Work) -> Result<Ended, Problem> {
-    let mut keyboard = Keyboard::take();
-    let (front, mut events) =
-        Frontend::new(if keyboard.is_some() { Audience::Terminal } else { Audience::Nobody });
+pub async fn run(home: &Home, work: Work) -> Result<Ended, Problem> {
+    let (mut front, mut events) = Frontend::new(Audience::Nobody);
     signals::stop_on_signal(&front.switch)?;
+    let mut keyboard = Keyboard::take(&front.switch);
+    if keyboard.is_some() {
+        front.audience = Audience::Terminal;
+    }
     let is_single = matches!(&work, Work::Start(plan) if matches!(plan.job, crate::model::Job::Send(_)));
     let mut screen = Screen::new(is_single);
     let mut queue = RequestQueue::new(home, front.switch.clone(), keyboard.is_some());
@@ -49,26 +51,6 @@ pub async fn attend(home: &Home, work: Work) -> Result<Ended, Problem> {
         screen.say("");
     }
     ended
-}
-
-/// Does `work`, which has no questions, while the stop keys throw `switch`. `start` is told what stops it.
-pub async fn with_stop_keys<T>(switch: &KillSwitch, start: impl AsyncFnOnce(&str) -> T) -> T {
-    let mut keyboard = Keyboard::take();
-    let work = start(if keyboard.is_some() { "q, Esc or Ctrl-C" } else { "Ctrl-C or `relay stop`" });
-    tokio::pin!(work);
-    let is_q = |text: &str| text.trim().chars().map(keyboard::plain).eq(['q']);
-    loop {
-        tokio::select! {
-            biased;
-            Some(input) = Keyboard::next(&mut keyboard) => match input {
-                Input::Stop(key) => switch.stop(key),
-                Input::Key(key) if keyboard::plain(key) == 'q' => switch.stop("the q key"),
-                Input::Text(text) if is_q(&text) => switch.stop("the q key"),
-                _ => {}
-            },
-            value = &mut work => return value,
-        }
-    }
 }
 
 /// The last lines on standard error: how the run ended, what it used, and where its transcript is.

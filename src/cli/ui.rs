@@ -3,7 +3,7 @@ use crate::{
     config::Home,
     model::{Access, Problem},
     runner,
-    ui::{self, Settings},
+    ui::{self, PageSettings},
 };
 
 const EXAMPLES: &str = "\
@@ -30,7 +30,8 @@ pub struct Arguments {
 pub async fn run(Arguments { port, allow_host, allow }: Arguments, home: &Home) -> Exit {
     runner::refuse_inside_a_run()?;
     let folder = super::working_folder()?;
-    let server = ui::Server::bind(home, Settings { port, proxies: allow_host, allow, folder }).await?;
+    let server =
+        ui::PageServer::bind(home, PageSettings { port, proxies: allow_host, allow, folder }).await?;
     output::print(&server.address)?;
     output::say("Open this address, and keep it to yourself. Ctrl-C closes the page; runs go on.");
     server.serve().await.map_err(|error| Problem::new(format!("the page has failed: {error}")))?;

@@ -11,7 +11,7 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::tool::{Call, Effect, Tool, ToolResult, loose, result};
+use super::tool::{Effect, Tool, ToolCall, ToolResult, loose, result};
 use crate::{
     config::{App, Config, Home},
     guard::Guard,
@@ -34,7 +34,7 @@ pub struct ListApps {}
 /// gives a run's summary or transcript.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Search {
+pub struct SearchRelays {
     /// A word or an exact phrase, in any language. Leave it out to list runs.
     query: Option<String>,
     /// The most results, up to 30. By default 10.
@@ -46,8 +46,8 @@ impl Tool for ListApps {
     const NAME: &str = "list_apps";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
-        let (config, ledger) = (Arc::new(Config::load(&call.server.home)?), call.server.ledger()?);
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
+        let (config, ledger) = (Arc::new(Config::load(&call.session.home)?), call.session.ledger()?);
         let apps = join_all(config.apps.values().map(|app| describe_app(call, &config, &ledger, app))).await;
         let mut scripts = Vec::new();
         for name in script_names(&config.home) {
@@ -62,12 +62,12 @@ impl Tool for ListApps {
     }
 }
 
-impl Tool for Search {
+impl Tool for SearchRelays {
     const NAME: &str = "search_relays";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
-        let (ledger, limit) = (call.server.ledger()?, self.limit.unwrap_or(10).clamp(1, 30));
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
+        let (ledger, limit) = (call.session.ledger()?, self.limit.unwrap_or(10).clamp(1, 30));
         let Some(query) = self.query.filter(|query| !query.trim().is_empty()) else {
             let runs = runner::runs(&ledger, limit)?.into_iter().take(limit as usize).map(|run| {
                 json!({ "run": run.id, "script": run.script, "topic": run.topic, "ending": run.ending, "started_at": run.started_at })
@@ -80,7 +80,7 @@ impl Tool for Search {
     }
 }
 
-async fn describe_app(call: &Call<'_>, config: &Arc<Config>, ledger: &Ledger, app: &App) -> Value {
+async fn describe_app(call: &ToolCall<'_>, config: &Arc<Config>, ledger: &Ledger, app: &App) -> Value {
     let (ready, detail) = match call.within(CHECK_SECONDS, runner::readiness(config, ledger, app)).await {
         Some(Ok(found)) => (Some(true), found),
         Some(Err(problem)) => (Some(false), problem.to_string()),

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Server,
-    tool::{Call, Effect, Tool, ToolResult, fingerprint, loose, part, refusal, result},
+    session::McpSession,
+    tool::{Effect, Tool, ToolCall, ToolResult, fingerprint, loose, part, refusal, result},
 };
 use crate::{
     config::Safety,
@@ -27,7 +27,7 @@ const GLANCE: Duration = Duration::from_millis(500);
 /// It waits until they fetch it. Also answers a fetched prompt that has a `request_id`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Send {
+pub struct SendMail {
     /// The text, passed on unchanged.
     message: String,
     /// Your own client name. By default, the one that this server was started with.
@@ -45,7 +45,7 @@ pub struct Send {
 /// Give `reader`. A full page may have more behind it, so fetch until nothing comes.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Fetch {
+pub struct FetchMail {
     /// The most messages to return, from 1 to 20. By default 5.
     #[serde(default, deserialize_with = "loose")]
     limit: Option<i64>,
@@ -69,7 +69,7 @@ pub struct Fetch {
 /// Read a long message in parts, if your client cut it short. Marks nothing.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Read {
+pub struct ReadMail {
     /// The message's id.
     #[serde(deserialize_with = "loose")]
     id: i64,
@@ -81,7 +81,7 @@ pub struct Read {
 /// Count the unread mail and preview the oldest, without fetching it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Status {
+pub struct MailStatus {
     /// Whose mail. By default, your own.
     #[schemars(with = "Option<String>")]
     reader: Option<Client>,
@@ -90,14 +90,14 @@ pub struct Status {
 /// Delete all mail, read or not, for every client. Only when the user asks for it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Clear {}
+pub struct ClearMail {}
 
-impl Tool for Send {
+impl Tool for SendMail {
     const NAME: &str = "relay_send";
     const EFFECT: Effect = Effect::Writes;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
-        let sender = self.sender.as_ref().or(call.server.client.as_ref());
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
+        let sender = self.sender.as_ref().or(call.session.client.as_ref());
         let sender = sender
             .ok_or_else(|| Problem::new("no sender is known").help("give `sender`, your client name"))?;
         let draft = Draft {
@@ -106,9 +106,9 @@ impl Tool for Send {
             reply_to: self.reply_to,
             message: &self.message,
         };
-        let mailbox = call.server.mailbox()?;
+        let mailbox = call.session.mailbox()?;
         let doubt = draft.recipient.map(|name| mailbox.doubt(name)).transpose()?.flatten();
-        Ok(result(&match (mailbox.send(&Safety::load(&call.server.home)?, &draft), doubt) {
+        Ok(result(&match (mailbox.send(&Safety::load(&call.session.home)?, &draft), doubt) {
             (Ok(id), None) => json!({ "ok": true, "id": id }),
             (Ok(id), Some(doubt)) => json!({ "ok": true, "id": id, "warning": doubt }),
             // Callers of mcp-relay read `ok`, and do not expect a refusal to be an error of the call.
@@ -117,12 +117,12 @@ impl Tool for Send {
     }
 }
 
-impl Tool for Fetch {
+impl Tool for FetchMail {
     const NAME: &str = "relay_fetch";
     const EFFECT: Effect = Effect::Writes;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
-        let mailbox = call.server.mailbox()?;
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
+        let mailbox = call.session.mailbox()?;
         let page = Page { messages: self.limit.unwrap_or(5).clamp(1, 20) as usize, bytes: call.page_bytes() };
         let (patience, key) = (self.timeout_sec.unwrap_or(0.0), self.request_key.as_deref().map(fingerprint));
         let parcel = match (&self.reader, self.unread_only.unwrap_or(true)) {
@@ -138,39 +138,39 @@ impl Tool for Fetch {
         };
         let listing = listing(&parcel.letters, page);
         if !call.context.ct.is_cancelled() {
-            call.server.line.entrust(call.context.id.clone(), parcel);
+            call.session.link.hold_mail(call.context.id.clone(), parcel);
         }
         Ok(listing)
     }
 }
 
-impl Tool for Read {
+impl Tool for ReadMail {
     const NAME: &str = "relay_read";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
-        let letter = call.server.mailbox()?.letter(self.id)?;
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
+        let letter = call.session.mailbox()?.letter(self.id)?;
         let (text, next) = part(&letter.message, self.offset, call.page_bytes());
         Ok(result(&json!({ "id": letter.id, "sender": letter.sender, "message": text, "next_offset": next })))
     }
 }
 
-impl Tool for Status {
+impl Tool for MailStatus {
     const NAME: &str = "relay_status";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
-        let reader = self.reader.as_ref().or(call.server.client.as_ref());
-        Ok(result(&json!(call.server.mailbox()?.status(reader)?)))
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
+        let reader = self.reader.as_ref().or(call.session.client.as_ref());
+        Ok(result(&json!(call.session.mailbox()?.status(reader)?)))
     }
 }
 
-impl Tool for Clear {
+impl Tool for ClearMail {
     const NAME: &str = "relay_clear";
     const EFFECT: Effect = Effect::Deletes;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
-        Ok(result(&json!({ "ok": true, "deleted": call.server.mailbox()?.clear()? })))
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
+        Ok(result(&json!({ "ok": true, "deleted": call.session.mailbox()?.clear()? })))
     }
 }
 
@@ -204,7 +204,7 @@ fn with_advice(letter: &Letter, page: Page) -> Value {
 }
 
 /// The resource `messages://latest`.
-pub fn latest(server: &Server) -> Result<String, Problem> {
+pub fn latest(server: &McpSession) -> Result<String, Problem> {
     let letters = server.mailbox()?.history(None, Page::of(10))?;
     let lines = (1..).zip(&letters).map(|(number, letter)| format!("{number}. {}", letter.preview(1000)));
     Ok(match letters.is_empty() {
@@ -214,7 +214,7 @@ pub fn latest(server: &Server) -> Result<String, Problem> {
 }
 
 /// Tells the person of `client`'s new mail for as long as the server runs. It fetches nothing.
-pub async fn announce(server: Server, client: Client, sound: Option<String>) {
+pub async fn announce(server: McpSession, client: Client, sound: Option<String>) {
     let mut seen = None;
     loop {
         tokio::time::sleep(GLANCE).await;

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::{
     catalog,
-    tool::{Call, Effect, LONGEST_WAIT, Tool, ToolResult, fingerprint, loose, result, whole},
-    view::{self, Text},
+    tool::{Effect, LONGEST_WAIT, Tool, ToolCall, ToolResult, fingerprint, loose, result, whole},
+    view::{self, LongText},
 };
 use crate::{
     ledger::{Ledger, Order},
@@ -27,7 +27,7 @@ const FIRST_STEP_SECONDS: f64 = 20.0;
 /// happened: pasted, submitted, answered, waiting_for_approval, waiting_for_person, running, blocked or failed.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct SendPrompt {
+pub struct SendPromptToApp {
     /// A name from list_apps.
     app: String,
     /// The text, passed on unchanged. One that holds a credential is blocked.
@@ -55,7 +55,7 @@ pub struct SendPrompt {
 /// and inputs. Limits can only be lowered, and seats get no access to files.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Start {
+pub struct StartRelay {
     /// A script's name. By default "debate".
     script: Option<String>,
     /// Rhai source to run instead, such as: let a = seat("a", "claude"); let b = seat("b", "codex");
@@ -97,7 +97,7 @@ pub struct Start {
 /// again while `status` is running, or with `offset` while there is a `next_offset`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Wait {
+pub struct WaitRelay {
     /// A run's id, or "last".
     #[serde(alias = "run_id")]
     run: String,
@@ -115,7 +115,7 @@ pub struct Wait {
 /// Stop a run at once. With no `run` this is the kill switch: it stops every run, and halts sending over MCP.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Stop {
+pub struct StopRelay {
     /// A run's id, or "last".
     #[serde(alias = "run_id")]
     run: Option<String>,
@@ -124,11 +124,11 @@ pub struct Stop {
     wrap_up: bool,
 }
 
-impl Tool for SendPrompt {
+impl Tool for SendPromptToApp {
     const NAME: &str = "send_prompt_to_app";
     const EFFECT: Effect = Effect::PromptsApps;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
         let Self { app, prompt: text, submit, confirm_token, wait_for_reply: wait, .. } = self;
         let options = SeatOptions { fresh: self.new_chat, ..SeatOptions::default() };
         let job = Job::Send(Box::new(model::SingleSend {
@@ -140,19 +140,19 @@ impl Tool for SendPrompt {
         }));
         let plan = Plan { submit, confirm_token, ..plan(call, job, self.request_key) };
         let patience = self.timeout_sec.unwrap_or(LONGEST_WAIT);
-        let text = if wait { Text::Result { offset: 0 } } else { Text::None };
+        let text = if wait { LongText::Result { offset: 0 } } else { LongText::None };
         begin(call, plan, patience, text, |report| !wait && has_left(report)).await
     }
 }
 
-impl Tool for Start {
+impl Tool for StartRelay {
     const NAME: &str = "start_relay";
     const EFFECT: Effect = Effect::PromptsApps;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
         let job = match (self.script, self.source) {
             (None, Some(source)) => Job::Script { name: "inline".into(), source },
-            (name, None) => catalog::script(&call.server.home, name.as_deref().unwrap_or("debate"))?,
+            (name, None) => catalog::script(&call.session.home, name.as_deref().unwrap_or("debate"))?,
             (Some(_), Some(_)) => {
                 return Err(Problem::new("both `script` and `source` are given").help("give one"));
             }
@@ -171,16 +171,16 @@ impl Tool for Start {
             stand_ins: self.rehearse.then_some(StandIns::Rehearsal),
             ..plan(call, job, self.request_key)
         };
-        begin(call, plan, FIRST_STEP_SECONDS, Text::Result { offset: 0 }, has_left).await
+        begin(call, plan, FIRST_STEP_SECONDS, LongText::Result { offset: 0 }, has_left).await
     }
 }
 
-impl Tool for Wait {
+impl Tool for WaitRelay {
     const NAME: &str = "wait_relay";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
-        let (ledger, offset) = (call.server.ledger()?, self.offset);
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
+        let (ledger, offset) = (call.session.ledger()?, self.offset);
         let before = ledger.run(&ledger.find_run(&self.run)?)?;
         // Returning for a request that the client has seen would have it ask again without a pause.
         let has_news = |report: &Report| {
@@ -188,24 +188,25 @@ impl Tool for Wait {
         };
         let report =
             watch(call, &ledger, &before.id, self.timeout_sec.unwrap_or(LONGEST_WAIT), has_news).await?;
-        let text = if self.transcript { Text::Transcript { offset } } else { Text::Result { offset } };
+        let text =
+            if self.transcript { LongText::Transcript { offset } } else { LongText::Result { offset } };
         Ok(result(&view::report(call, &report, text)?))
     }
 }
 
-impl Tool for Stop {
+impl Tool for StopRelay {
     const NAME: &str = "stop_relay";
     const EFFECT: Effect = Effect::Writes;
 
-    async fn call(self, call: &Call<'_>) -> ToolResult {
-        let ledger = call.server.ledger()?;
+    async fn call(self, call: &ToolCall<'_>) -> ToolResult {
+        let ledger = call.session.ledger()?;
         let (order, patience) = if self.wrap_up { (Order::WrapUp, 0.0) } else { (Order::Stop, 20.0) };
         let mut runs = Vec::new();
         for run in runner::stop(&ledger, self.run.as_deref(), order)? {
             runs.push(view::report(
                 call,
                 &watch(call, &ledger, &run, patience, |_| false).await?,
-                Text::None,
+                LongText::None,
             )?);
         }
         Ok(result(
@@ -234,25 +235,25 @@ fn inputs(
 }
 
 /// A plan with no access to files. The client's working folder means nothing: it may be a system folder.
-fn plan(call: &Call, job: Job, key: Option<String>) -> Plan {
+fn plan(call: &ToolCall, job: Job, key: Option<String>) -> Plan {
     let key = key.as_deref().filter(|key| !key.is_empty()).map(fingerprint);
-    Plan { key, ..Plan::new(job, Origin::Mcp, call.server.home.path().into()) }
+    Plan { key, ..Plan::new(job, Origin::Mcp, call.session.home.path().into()) }
 }
 
 /// Starts a run, and reports once it has ended, needs a person, is `far_enough`, or has had `seconds`.
 async fn begin(
-    call: &Call<'_>,
+    call: &ToolCall<'_>,
     plan: Plan,
     seconds: f64,
-    text: Text,
+    text: LongText,
     far_enough: impl Fn(&Report) -> bool,
 ) -> ToolResult {
-    let (ledger, home) = (call.server.ledger()?, &call.server.home);
+    let (ledger, home) = (call.session.ledger()?, &call.session.home);
     let earlier = plan.key.as_ref().map(|key| ledger.run_with_key(key)).transpose()?.flatten();
     let deadline = call.started + Duration::from_secs_f64(LONGEST_WAIT);
     let started = match tokio::time::timeout_at(deadline, runner::detach(home, plan)).await {
         Ok(Ok(started)) => started,
-        Ok(Err(problem)) => return Ok(call.server.failure(problem, Some(view::REFUSED))),
+        Ok(Err(problem)) => return Ok(call.failure(problem, Some(view::REFUSED))),
         Err(_) => {
             let problem = Problem::new("the run is still starting, and may yet send");
             return Err(problem.help("do not start it again; search_relays with no query lists it"));
@@ -273,7 +274,7 @@ fn has_left(report: &Report) -> bool {
 
 /// The run's report when it has ended or is `settled`, or else `seconds` into the call.
 async fn watch(
-    call: &Call<'_>,
+    call: &ToolCall<'_>,
     ledger: &Ledger,
     run: &str,
     seconds: f64,

@@ -29,14 +29,14 @@ const REQUEST_BYTES: u64 = 16 << 20;
 
 /// What the tools share with the transport.
 #[derive(Clone, Default)]
-pub struct Line {
+pub struct ClientLink {
     /// Cancelled when the client has gone.
     pub closed: CancellationToken,
     parcels: Arc<Mutex<HashMap<RequestId, Parcel>>>,
 }
 
-pub struct Stdio {
-    line: Line,
+pub struct StdioTransport {
+    link: ClientLink,
     incoming: mpsc::UnboundedReceiver<Incoming>,
 }
 
@@ -54,7 +54,7 @@ enum Incoming {
 
 /// As much of a message as says whether and how to answer it.
 #[derive(Default, Deserialize)]
-struct Envelope {
+struct RequestHead {
     id: Option<RequestId>,
     method: Option<IgnoredAny>,
 }
@@ -66,9 +66,9 @@ struct Identified {
     _id: serde_json::Value,
 }
 
-impl Line {
+impl ClientLink {
     /// Holds fetched mail until the response to `request` has been written.
-    pub fn entrust(&self, request: RequestId, parcel: Parcel) {
+    pub fn hold_mail(&self, request: RequestId, parcel: Parcel) {
         self.parcels.lock().unwrap_or_else(PoisonError::into_inner).insert(request, parcel);
     }
 
@@ -82,19 +82,19 @@ impl Line {
     }
 }
 
-impl Stdio {
-    pub fn open(line: Line) -> Self {
+impl StdioTransport {
+    pub fn open(link: ClientLink) -> Self {
         // Input is read whatever happens to output, or a client that writes before it reads would deadlock.
         let (sender, incoming) = mpsc::unbounded_channel();
         thread::spawn(move || {
             let mut input = io::stdin().lock();
             while next(&mut input, REQUEST_BYTES).is_some_and(|message| sender.send(message).is_ok()) {}
         });
-        Self { line, incoming }
+        Self { link, incoming }
     }
 }
 
-impl Transport<RoleServer> for Stdio {
+impl Transport<RoleServer> for StdioTransport {
     type Error = io::Error;
 
     fn send(
@@ -102,7 +102,7 @@ impl Transport<RoleServer> for Stdio {
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let parcel = match &message {
-            JsonRpcMessage::Response(response) => self.line.release(Some(&response.id)),
+            JsonRpcMessage::Response(response) => self.link.release(Some(&response.id)),
             _ => None,
         };
         ready(write(&message).map(|()| parcel.into_iter().for_each(Parcel::delivered)))
@@ -115,7 +115,7 @@ impl Transport<RoleServer> for Stdio {
                     if let JsonRpcMessage::Notification(notice) = &*message
                         && let ClientNotification::CancelledNotification(cancelled) = &notice.notification
                     {
-                        drop(self.line.release(cancelled.params.request_id.as_ref()));
+                        drop(self.link.release(cancelled.params.request_id.as_ref()));
                     }
                     return Some(*message);
                 }
@@ -127,7 +127,7 @@ impl Transport<RoleServer> for Stdio {
                 Incoming::Nothing => {}
             }
         }
-        self.line.closed.cancel();
+        self.link.closed.cancel();
         None
     }
 
@@ -149,7 +149,7 @@ fn next(input: &mut impl BufRead, limit: u64) -> Option<Incoming> {
     if line.len() as u64 == limit && !line.ends_with(b"\n") {
         // Some clients write the id last, so the rest is searched for it on its way past.
         let mut rest = RestOfLine { input, ended: false };
-        let envelope: Envelope =
+        let envelope: RequestHead =
             serde_json::from_reader(io::BufReader::new(line.chain(&mut rest))).unwrap_or_default();
         io::copy(&mut rest, &mut io::sink()).ok()?;
         let why = format!("the request is larger than the limit of {}; send less at once", text::size(limit));
@@ -166,7 +166,7 @@ fn parse(line: &[u8]) -> Incoming {
         Err(error) if !line.is_empty() => error,
         _ => return Incoming::Nothing,
     };
-    let Envelope { id, method } = serde_json::from_slice(line).unwrap_or_default();
+    let RequestHead { id, method } = serde_json::from_slice(line).unwrap_or_default();
     let (code, why) = match error.is_data() {
         _ if method.is_some() && serde_json::from_slice::<Identified>(line).is_err() => {
             return Incoming::Nothing;

@@ -14,8 +14,12 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
-use super::{Server, advice::for_client};
-use crate::model::{Problem, text};
+use super::{advice::for_client, session::McpSession};
+use crate::{
+    config::Safety,
+    guard::Guard,
+    model::{Problem, text},
+};
 
 /// Some clients give up on a call after a minute, whatever progress it reports.
 pub const LONGEST_WAIT: f64 = 45.0;
@@ -29,7 +33,7 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
     const EFFECT: Effect;
 
-    fn call(self, call: &Call) -> impl Future<Output = ToolResult> + Send;
+    fn call(self, call: &ToolCall) -> impl Future<Output = ToolResult> + Send;
 }
 
 pub type ToolResult = Result<CallToolResult, Problem>;
@@ -43,20 +47,20 @@ pub enum Effect {
     PromptsApps,
 }
 
-pub struct Call<'a> {
-    pub server: &'a Server,
+pub struct ToolCall<'a> {
+    pub session: &'a McpSession,
     pub context: RequestContext<RoleServer>,
     pub started: Instant,
 }
 
 /// A [`Tool`] without its type.
-pub struct Listing {
+pub struct ToolEntry {
     pub name: &'static str,
     pub describe: fn() -> model::Tool,
-    pub call: for<'a> fn(JsonObject, &'a Call) -> BoxFuture<'a, ToolResult>,
+    pub call: for<'a> fn(JsonObject, &'a ToolCall) -> BoxFuture<'a, ToolResult>,
 }
 
-impl Listing {
+impl ToolEntry {
     pub const fn of<T: Tool>() -> Self {
         Self {
             name: T::NAME,
@@ -66,7 +70,20 @@ impl Listing {
     }
 }
 
-impl Call<'_> {
+impl ToolCall<'_> {
+    /// Masks the problem, since it may quote an argument.
+    pub fn failure(&self, problem: Problem, status: Option<&str>) -> CallToolResult {
+        let problem = match Safety::load(&self.session.home) {
+            Ok(safety) => Guard::new(&safety).scrub_problem(problem),
+            Err(unreadable) => unreadable,
+        };
+        let mut refusal = refusal(&problem);
+        if let Some(status) = status {
+            refusal["status"] = status.into();
+        }
+        CallToolResult::error(vec![ContentBlock::text(refusal.to_string())])
+    }
+
     /// How much text to give this client at once.
     pub fn page_bytes(&self) -> usize {
         let is_codex = self.context.client_info().is_some_and(|client| client.name.starts_with("codex"));
@@ -80,7 +97,7 @@ impl Call<'_> {
         if !patience.is_zero() {
             tokio::select! {
                 () = self.context.ct.cancelled() => {}
-                () = self.server.line.closed.cancelled() => {}
+                () = self.session.link.closed.cancelled() => {}
                 () = tokio::time::sleep_until(self.started + patience) => {}
             }
         }

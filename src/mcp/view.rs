@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     advice::for_client,
-    tool::{Call, part},
+    tool::{ToolCall, part},
 };
 use crate::{
     model::{Cause, Ending, Problem, Report, RequestKind, Run, Summary, Turn, TurnState, text::excerpt},
@@ -16,7 +16,7 @@ pub const REFUSED: &str = "blocked";
 
 /// Which long text to give a page of.
 #[derive(Clone, Copy)]
-pub enum Text {
+pub enum LongText {
     None,
     /// A script's summary, or a single send's reply.
     Result {
@@ -27,10 +27,10 @@ pub enum Text {
     },
 }
 
-pub fn report(call: &Call, report: &Report, text: Text) -> Result<Value, Problem> {
-    let (ledger, run) = (call.server.ledger()?, &report.run);
+pub fn report(call: &ToolCall, report: &Report, text: LongText) -> Result<Value, Problem> {
+    let (ledger, run) = (call.session.ledger()?, &report.run);
     let send = (run.script == "send").then(|| report.turns.last());
-    let status = status(run, send.flatten(), !matches!(text, Text::None));
+    let status = status(run, send.flatten(), !matches!(text, LongText::None));
     let why = run.waiting_for.first().map(|request| request.question.as_str());
     let why = wording::reason(run).or(send.flatten().and_then(|turn| turn.problem.as_deref())).or(why);
     let seats = run.seats.iter().map(|seat| (excerpt(&seat.name, 60), json!(seat.app)));
@@ -52,15 +52,15 @@ pub fn report(call: &Call, report: &Report, text: Text) -> Result<Value, Problem
         "transcript_file": run.transcript,
     });
     match (text, send, &report.summary) {
-        (Text::Transcript { offset }, ..) => {
+        (LongText::Transcript { offset }, ..) => {
             add_page(call, &mut view, "transcript", &markdown::render(report), offset)
         }
-        (Text::Result { offset }, Some(turn), _) => {
+        (LongText::Result { offset }, Some(turn), _) => {
             turn.and_then(Turn::answer)
                 .into_iter()
                 .for_each(|reply| add_page(call, &mut view, "reply", reply, offset));
         }
-        (Text::Result { offset }, None, Some(summary)) => {
+        (LongText::Result { offset }, None, Some(summary)) => {
             view["summary_by"] = summary.by.as_str().into();
             view["digest_reason"] =
                 summary.reason.as_deref().map(|reason| for_client(&excerpt(reason, 500))).into();
@@ -90,7 +90,7 @@ fn summary_text(summary: &Summary) -> String {
     }
 }
 
-fn add_page(call: &Call, view: &mut Value, name: &str, text: &str, offset: usize) {
+fn add_page(call: &ToolCall, view: &mut Value, name: &str, text: &str, offset: usize) {
     let (page, next) = part(text, offset, call.page_bytes());
     view["next_offset"] = next.into();
     view[name] = page.into();

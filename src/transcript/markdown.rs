@@ -8,7 +8,7 @@ mod escape;
 use escape::{literal, prose, sentence, verbatim};
 
 use super::{
-    outline::{self, Step},
+    outline::{self, OutlineItem},
     wording,
 };
 use crate::model::{Entry, EntryKind, Report, Run, Summary, Turn, text};
@@ -21,9 +21,9 @@ pub fn render(report: &Report) -> String {
     page += &seats(&report.run);
     for step in outline::steps(report) {
         match step {
-            Step::Round(number) => page += &round(number),
-            Step::Turns(turns) => page.extend(turns.iter().map(|each| turn(each, false))),
-            Step::Entry(each) => page += &entry(each),
+            OutlineItem::Round(number) => page += &round(number),
+            OutlineItem::Turns(turns) => page.extend(turns.iter().map(|each| turn(each, false))),
+            OutlineItem::Entry(each) => page += &entry(each),
         }
     }
     page += &requests(report);

@@ -2,7 +2,7 @@
 
 use crate::model::{Entry, Report, Turn};
 
-pub enum Step<'a> {
+pub enum OutlineItem<'a> {
     /// The start of a round.
     Round(u32),
     /// One turn, or those that ran side by side.
@@ -10,7 +10,7 @@ pub enum Step<'a> {
     Entry(&'a Entry),
 }
 
-pub fn steps(report: &Report) -> Vec<Step<'_>> {
+pub fn steps(report: &Report) -> Vec<OutlineItem<'_>> {
     let mut entries: Vec<&Entry> = report.entries.iter().collect();
     entries.sort_by_key(|entry| entry.after);
     let mut entries = entries.into_iter().peekable();
@@ -18,14 +18,14 @@ pub fn steps(report: &Report) -> Vec<Step<'_>> {
     for turns in report.turns.chunk_by(|one, next| one.batch.is_some() && one.batch == next.batch) {
         let first = &turns[0];
         while let Some(entry) = entries.next_if(|entry| entry.after < first.number) {
-            steps.push(Step::Entry(entry));
+            steps.push(OutlineItem::Entry(entry));
         }
         if round.replace(first.round) != Some(first.round) {
-            steps.push(Step::Round(first.round));
+            steps.push(OutlineItem::Round(first.round));
         }
-        steps.push(Step::Turns(turns));
+        steps.push(OutlineItem::Turns(turns));
     }
-    steps.extend(entries.map(Step::Entry));
+    steps.extend(entries.map(OutlineItem::Entry));
     steps
 }
 

@@ -8,7 +8,7 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::{Shared, apps};
+use super::{apps, site::SiteState};
 use crate::{
     ledger::Order,
     model::{Problem, StandIns, text},
@@ -18,15 +18,15 @@ use crate::{
 
 type Fields<T> = Result<Form<T>, FormRejection>;
 
-pub struct Refusal(Problem);
+pub struct FormRefusal(Problem);
 
 #[derive(Deserialize)]
-pub struct Stopping {
+pub struct StopForm {
     order: Order,
 }
 
 #[derive(Deserialize)]
-pub struct Answering {
+pub struct AnswerForm {
     request: u32,
     approved: Option<bool>,
     #[serde(default)]
@@ -34,34 +34,37 @@ pub struct Answering {
 }
 
 pub async fn stop(
-    State(site): Shared,
+    State(site): SiteState,
     Path(run): Path<String>,
-    fields: Fields<Stopping>,
-) -> Result<(), Refusal> {
+    fields: Fields<StopForm>,
+) -> Result<(), FormRefusal> {
     if runner::stop(&site.ledger, Some(&run), fields?.order)?.is_empty() {
         return Err(Problem::new(format!("run {run} has ended already")).into());
     }
     Ok(())
 }
 
-pub async fn stop_all(State(site): Shared) -> Result<(), Refusal> {
+pub async fn stop_all(State(site): SiteState) -> Result<(), FormRefusal> {
     runner::stop(&site.ledger, None, Order::Stop)?;
     Ok(())
 }
 
 pub async fn answer(
-    State(site): Shared,
+    State(site): SiteState,
     Path(run): Path<String>,
-    fields: Fields<Answering>,
-) -> Result<(), Refusal> {
-    let Form(Answering { request, approved, reply }) = fields?;
+    fields: Fields<AnswerForm>,
+) -> Result<(), FormRefusal> {
+    let Form(AnswerForm { request, approved, reply }) = fields?;
     let answer = approved.map_or(Answer::Reply(reply), Answer::Approve);
     runner::answer(&site.ledger, &run, Some(request), answer, "page")?;
     Ok(())
 }
 
 /// Starts a shipped script. No field stands for a limit, the mode or access, and any other is refused.
-pub async fn start(State(site): Shared, fields: Fields<Vec<(String, String)>>) -> Result<Response, Refusal> {
+pub async fn start(
+    State(site): SiteState,
+    fields: Fields<Vec<(String, String)>>,
+) -> Result<Response, FormRefusal> {
     let Form(fields) = fields?;
     let script = fields.iter().find(|(name, _)| name == "script").map_or("", |(_, script)| script);
     let mut plan = apps::plan(&site, script::shipped(script)?);
@@ -81,13 +84,13 @@ pub async fn start(State(site): Shared, fields: Fields<Vec<(String, String)>>) -
     Ok((StatusCode::CREATED, [(header::LOCATION, site.run_link(&run, ""))]).into_response())
 }
 
-impl From<Problem> for Refusal {
+impl From<Problem> for FormRefusal {
     fn from(problem: Problem) -> Self {
         Self(problem)
     }
 }
 
-impl From<FormRejection> for Refusal {
+impl From<FormRejection> for FormRefusal {
     fn from(rejection: FormRejection) -> Self {
         Self(if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE {
             Problem::new(format!("the text is larger than the limit of {}", text::size(text::INPUT_BYTES)))
@@ -98,7 +101,7 @@ impl From<FormRejection> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for FormRefusal {
     fn into_response(self) -> Response {
         let Problem { message, help, .. } = self.0;
         let lines: Vec<_> = [message].into_iter().chain(help).collect();

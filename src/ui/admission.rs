@@ -11,7 +11,6 @@ use axum::{
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::Shared;
 use crate::model::Problem;
 
 const LOOPBACK: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
@@ -27,6 +26,7 @@ const HEADERS: [(HeaderName, &str); 4] = [
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
 ];
 
+#[derive(Clone)]
 pub struct Admission {
     pub token: String,
     /// The names under which a proxy serves the page.
@@ -34,7 +34,7 @@ pub struct Admission {
 }
 
 #[derive(Deserialize)]
-struct Pass {
+struct TokenQuery {
     token: String,
 }
 
@@ -72,7 +72,7 @@ impl Admission {
             );
         }
         // Comparing digests keeps the time taken from telling how much of a guess was right.
-        match Query::<Pass>::try_from_uri(request.uri()) {
+        match Query::<TokenQuery>::try_from_uri(request.uri()) {
             Ok(pass) if Sha256::digest(&pass.token) == Sha256::digest(&self.token) => Ok(()),
             _ => Err(
                 "The token is missing, or from an earlier launch. Open the address that `relay ui` printed.",
@@ -81,8 +81,8 @@ impl Admission {
     }
 }
 
-pub async fn guard(State(site): Shared, request: Request, next: Next) -> Response {
-    let mut response = match site.admission.admit(&request) {
+pub async fn guard(State(admission): State<Admission>, request: Request, next: Next) -> Response {
+    let mut response = match admission.admit(&request) {
         Ok(()) => next.run(request).await,
         Err(reason) => (StatusCode::FORBIDDEN, reason).into_response(),
     };

@@ -11,35 +11,35 @@ use futures_util::{StreamExt, stream::FuturesUnordered};
 use serde::Deserialize;
 
 use super::{
-    Shared, Site,
-    live::{self, Follower, View},
+    live::{self, FollowQuery, PageView},
+    site::{Site, SiteState},
 };
 use crate::{
     config::{App, Config, Mode},
     model::{Origin, Plan, Problem},
     runner,
     script::{self, Checked, SHIPPED, Shipped},
-    transcript::html::{Part, message},
+    transcript::html::{HtmlPart, message},
 };
 
 /// What each app that has been checked so far said.
 type Findings = BTreeMap<String, Result<String, Problem>>;
 
 #[derive(Deserialize)]
-pub struct Choice {
+pub struct ScriptQuery {
     script: Option<String>,
 }
 
-pub async fn all(State(site): Shared, Query(follower): Query<Follower>) -> Response {
+pub async fn all(State(site): SiteState, Query(follower): Query<FollowQuery>) -> Response {
     with_findings(site, follower, |_, config, findings| {
-        View::new("Apps", "/apps", vec![Part::new("apps", Apps { config, findings })])
+        PageView::new("Apps", "/apps", vec![HtmlPart::new("apps", Apps { config, findings })])
     })
 }
 
 pub async fn new_run(
-    State(site): Shared,
-    Query(follower): Query<Follower>,
-    Query(choice): Query<Choice>,
+    State(site): SiteState,
+    Query(follower): Query<FollowQuery>,
+    Query(choice): Query<ScriptQuery>,
 ) -> Response {
     let examined = async {
         let script = choice.script.as_deref().map_or(Ok(&SHIPPED[0]), script::shipped)?;
@@ -48,7 +48,7 @@ pub async fn new_run(
     match examined.await {
         Ok((script, checked)) => with_findings(site, follower, move |site, config, findings| {
             let form = NewRun { site, config, findings, script, checked: &checked };
-            View::new("New run", "/new", vec![Part::new("new", form)])
+            PageView::new("New run", "/new", vec![HtmlPart::new("new", form)])
         }),
         Err(problem) => live::failure(&site, problem),
     }
@@ -62,8 +62,8 @@ pub fn plan(site: &Site, script: &Shipped) -> Plan {
 /// A check can take seconds, so the page opens without any, and gets each as it ends.
 fn with_findings(
     site: Arc<Site>,
-    follower: Follower,
-    view: impl Fn(&Site, &Config, &Findings) -> View + Send + 'static,
+    follower: FollowQuery,
+    view: impl Fn(&Site, &Config, &Findings) -> PageView + Send + 'static,
 ) -> Response {
     let config = match Config::load(site.ledger.home()) {
         Ok(config) => Arc::new(config),

@@ -17,41 +17,41 @@ use futures_util::{Stream, StreamExt, stream};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Site, patch::Patch};
+use super::{patch::Patch, site::Site};
 use crate::{
     model::Problem,
-    transcript::html::{self, Part},
+    transcript::html::{self, HtmlPart},
 };
 
 /// A process that dies writes nothing to the ledger, so live runs are looked at this often in any case.
 const PULSE: Duration = Duration::from_secs(2);
 
-pub struct View {
+pub struct PageView {
     pub title: String,
     /// The entry of the top bar that it belongs under.
     pub section: &'static str,
-    pub parts: Vec<Part>,
+    pub parts: Vec<HtmlPart>,
     pub has_live_run: bool,
 }
 
 /// The query of a page that follows its view.
 #[derive(Deserialize)]
-pub struct Follower {
+pub struct FollowQuery {
     /// The state that it shows already.
     pub since: Option<String>,
 }
 
 #[derive(Template)]
 #[template(path = "ui/page.html")]
-struct Page<'a> {
+struct PageTemplate<'a> {
     site: &'a Site,
     title: &'a str,
     section: &'a str,
-    parts: &'a [Part],
+    parts: &'a [HtmlPart],
     state: Option<String>,
 }
 
-impl Page<'_> {
+impl PageTemplate<'_> {
     fn is_under(&self, path: &str) -> bool {
         self.section == path
     }
@@ -63,43 +63,49 @@ struct ProblemView<'a> {
     problem: &'a Problem,
 }
 
-impl View {
-    pub fn new(title: impl Into<String>, section: &'static str, parts: Vec<Part>) -> Self {
+impl PageView {
+    pub fn new(title: impl Into<String>, section: &'static str, parts: Vec<HtmlPart>) -> Self {
         Self { title: title.into(), section, parts, has_live_run: false }
     }
 
     pub fn of_problem(problem: Problem) -> Self {
-        Self::new("Problem", "", vec![Part::new("problem", ProblemView { problem: &problem })])
+        Self::new("Problem", "", vec![HtmlPart::new("problem", ProblemView { problem: &problem })])
     }
 
     fn state(&self) -> String {
-        html::fingerprint((&self.title, Vec::from_iter(self.parts.iter().map(|part| part.print)))).to_string()
+        html::fingerprint((&self.title, Vec::from_iter(self.parts.iter().map(|part| part.hash)))).to_string()
     }
 
     fn page(&self, site: &Site, state: Option<String>) -> Html<String> {
-        Html(html::fill(&Page { site, title: &self.title, section: self.section, parts: &self.parts, state }))
+        Html(html::fill(&PageTemplate {
+            site,
+            title: &self.title,
+            section: self.section,
+            parts: &self.parts,
+            state,
+        }))
     }
 }
 
 /// A page that follows its view.
-pub fn page(site: &Site, view: &View) -> Response {
+pub fn page(site: &Site, view: &PageView) -> Response {
     view.page(site, Some(view.state())).into_response()
 }
 
 /// A page that stays as it is.
-pub fn still(site: &Site, view: &View) -> Response {
+pub fn still(site: &Site, view: &PageView) -> Response {
     view.page(site, None).into_response()
 }
 
 pub fn failure(site: &Site, problem: Problem) -> Response {
-    (StatusCode::UNPROCESSABLE_ENTITY, still(site, &View::of_problem(problem))).into_response()
+    (StatusCode::UNPROCESSABLE_ENTITY, still(site, &PageView::of_problem(problem))).into_response()
 }
 
 /// Serves a view of the ledger, which `look` gives again after every write.
 pub fn of_ledger(
     site: Arc<Site>,
-    follower: Follower,
-    mut look: impl FnMut(&Site) -> Result<View, Problem> + Send + 'static,
+    follower: FollowQuery,
+    mut look: impl FnMut(&Site) -> Result<PageView, Problem> + Send + 'static,
 ) -> Response {
     let Some(since) = follower.since else {
         return look(&site).map_or_else(|problem| failure(&site, problem), |view| page(&site, &view));
@@ -114,7 +120,7 @@ pub fn of_ledger(
             }
         }
         let (start, version) = (Instant::now(), site.ledger.version().ok());
-        let view = look(&site).unwrap_or_else(View::of_problem);
+        let view = look(&site).unwrap_or_else(PageView::of_problem);
         let patience = if view.has_live_run { PULSE } else { Duration::MAX };
         Some((view, (site, look, Some((version, patience, start.elapsed())))))
     });
@@ -122,8 +128,8 @@ pub fn of_ledger(
 }
 
 /// Sends what turns each view into the next, starting from the state that the page has `shown`.
-pub fn changes(mut shown: String, views: impl Stream<Item = View> + Send + 'static) -> Response {
-    let mut held: Option<Vec<Part>> = None;
+pub fn changes(mut shown: String, views: impl Stream<Item = PageView> + Send + 'static) -> Response {
+    let mut held: Option<Vec<HtmlPart>> = None;
     let updates = views.filter_map(move |view| {
         let state = view.state();
         let update = (state != shown).then(|| {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::transcript::html::Part;
+use crate::transcript::html::HtmlPart;
 
 #[derive(Serialize)]
 pub struct Patch<'a> {
@@ -16,7 +16,7 @@ pub struct Patch<'a> {
 
 impl<'a> Patch<'a> {
     /// `old` is `None` when nothing is known of what the page holds.
-    pub fn between(old: Option<&'a [Part]>, new: &'a [Part]) -> Self {
+    pub fn between(old: Option<&'a [HtmlPart]>, new: &'a [HtmlPart]) -> Self {
         let held = old.unwrap_or_default();
         let in_place = held.iter().zip(new).take_while(|(old, new)| old.id == new.id).count();
         let mut unplaced: HashMap<&str, usize> =
@@ -27,7 +27,7 @@ impl<'a> Patch<'a> {
                 None => gone.push(&*part.id),
                 // Parts that have kept their order stay where they are, and the others are put between them.
                 Some(index) if index >= last => {
-                    (is_right[index], last) = (new[index].print == part.print, index)
+                    (is_right[index], last) = (new[index].hash == part.hash, index)
                 }
                 Some(_) => {}
             }
@@ -43,8 +43,8 @@ impl<'a> Patch<'a> {
 mod tests {
     use super::*;
 
-    fn part(id: u32, version: u32) -> Part {
-        Part { id: id.to_string().into(), html: version.to_string().into(), print: version.into() }
+    fn part(id: u32, version: u32) -> HtmlPart {
+        HtmlPart { id: id.to_string().into(), html: version.to_string().into(), hash: version.into() }
     }
 
     #[test]
@@ -56,7 +56,7 @@ mod tests {
                 draw.shuffle(&mut parts);
                 parts.split_off(draw.usize(..=6))
             });
-            let shown = |parts: &[Part]| {
+            let shown = |parts: &[HtmlPart]| {
                 Vec::from_iter(parts.iter().map(|part| (part.id.to_string(), part.html.to_string())))
             };
             let (patch, mut page) = (Patch::between(Some(&old), &new), shown(&old));

@@ -9,15 +9,15 @@ use axum::{
 use serde::Deserialize;
 
 use super::{
-    Shared, Site,
-    live::{self, Follower, View},
+    live::{self, FollowQuery, PageView},
+    site::{Site, SiteState},
 };
 use crate::{
     ledger::{Hit, Order, ReportCursor},
     model::{Problem, Request, RequestKind, Run, text},
     runner,
     transcript::{
-        html::{self, Body, Part, hue, language, prose, tone},
+        html::{self, Body, HtmlPart, hue, language, prose, tone},
         wording,
     },
 };
@@ -26,21 +26,25 @@ use crate::{
 const BATCH: u32 = 50;
 
 #[derive(Deserialize)]
-pub struct Listing {
+pub struct ListQuery {
     limit: Option<u32>,
     #[serde(default)]
     words: String,
 }
 
 pub async fn all(
-    State(site): Shared,
-    Query(follower): Query<Follower>,
-    Query(listing): Query<Listing>,
+    State(site): SiteState,
+    Query(follower): Query<FollowQuery>,
+    Query(listing): Query<ListQuery>,
 ) -> Response {
     live::of_ledger(site, follower, move |site| list(site, listing.limit.unwrap_or(BATCH)))
 }
 
-pub async fn one(State(site): Shared, Query(follower): Query<Follower>, Path(run): Path<String>) -> Response {
+pub async fn one(
+    State(site): SiteState,
+    Query(follower): Query<FollowQuery>,
+    Path(run): Path<String>,
+) -> Response {
     match site.ledger.find_run(&run) {
         // A page that followed `last` would come to point its Stop button at another run.
         Ok(id) if id != run => Redirect::to(&site.run_link(&id, "")).into_response(),
@@ -51,7 +55,7 @@ pub async fn one(State(site): Shared, Query(follower): Query<Follower>, Path(run
     }
 }
 
-pub async fn export(State(site): Shared, Path(run): Path<String>) -> Response {
+pub async fn export(State(site): SiteState, Path(run): Path<String>) -> Response {
     match runner::look(&site.ledger, &run) {
         Ok(report) => {
             let name = format!("attachment; filename=\"relay-{}.html\"", report.run.id);
@@ -61,28 +65,29 @@ pub async fn export(State(site): Shared, Path(run): Path<String>) -> Response {
     }
 }
 
-pub async fn search(State(site): Shared, Query(listing): Query<Listing>) -> Response {
+pub async fn search(State(site): SiteState, Query(listing): Query<ListQuery>) -> Response {
     match matches(&site, listing.words.trim(), listing.limit.unwrap_or(BATCH)) {
         Ok(view) => live::still(&site, &view),
         Err(problem) => live::failure(&site, problem),
     }
 }
 
-fn list(site: &Site, limit: u32) -> Result<View, Problem> {
+fn list(site: &Site, limit: u32) -> Result<PageView, Problem> {
     let runs = runner::runs(&site.ledger, limit)?;
     let has_live_run = runs.iter().any(|run| run.ending.is_none());
-    let mut parts = vec![Part::new("overview", Overview { site, is_empty: runs.is_empty(), has_live_run })];
+    let mut parts =
+        vec![HtmlPart::new("overview", Overview { site, is_empty: runs.is_empty(), has_live_run })];
     let group = |run: &Run| if run.ending.is_some() { "Ended" } else { wording::standing(run) };
     for name in ["Waiting", "Running", "Ended"] {
         let mut members = runs.iter().filter(|run| group(run) == name).peekable();
         parts.extend(members.peek().map(|_| html::rule(name)));
-        parts.extend(members.map(|run| Part::new(format!("run-{}", run.id), Row { site, run })));
+        parts.extend(members.map(|run| HtmlPart::new(format!("run-{}", run.id), RunRow { site, run })));
     }
     if runs.len() >= limit as usize {
-        parts.push(Part::new("more", More { site, limit, path: "/", words: "" }));
+        parts.push(HtmlPart::new("more", More { site, limit, path: "/", words: "" }));
     }
     let waiting = runs.iter().filter(|run| !run.waiting_for.is_empty()).count();
-    Ok(View { has_live_run, ..View::new(flagged(waiting, "Runs"), "/", parts) })
+    Ok(PageView { has_live_run, ..PageView::new(flagged(waiting, "Runs"), "/", parts) })
 }
 
 /// The view of one run. `reading` and `body` keep what the last look read and rendered.
@@ -91,7 +96,7 @@ fn detail(
     run: &str,
     reading: &mut Option<ReportCursor>,
     body: &mut Body,
-) -> Result<View, Problem> {
+) -> Result<PageView, Problem> {
     let fresh = runner::follow(&site.ledger, run, reading.take())?;
     let (drafts, order) = (site.ledger.drafts(run)?, site.ledger.order(run)?);
     let ReportCursor { report, changed_from, .. } = reading.insert(fresh);
@@ -99,27 +104,30 @@ fn detail(
     let has_live_run = run.ending.is_none();
     let mut parts = vec![html::header(report)];
     if has_live_run {
-        parts.push(Part::new("controls", Controls { site, run, order }));
+        parts.push(HtmlPart::new("controls", Controls { site, run, order }));
     }
     for request in &run.waiting_for {
-        parts.push(Part::new(format!("request-{}", request.id), Asking { site, run, request }));
+        parts.push(HtmlPart::new(format!("request-{}", request.id), RequestCard { site, run, request }));
     }
     parts.extend(body.parts(report, &drafts, *changed_from));
     if !has_live_run {
-        parts.push(Part::new("keep", Keep { site, run }));
+        parts.push(HtmlPart::new("keep", ExportLink { site, run }));
     }
-    Ok(View { has_live_run, ..View::new(flagged(run.waiting_for.len(), wording::title(run)), "/", parts) })
+    Ok(PageView {
+        has_live_run,
+        ..PageView::new(flagged(run.waiting_for.len(), wording::title(run)), "/", parts)
+    })
 }
 
-fn matches(site: &Site, words: &str, limit: u32) -> Result<View, Problem> {
+fn matches(site: &Site, words: &str, limit: u32) -> Result<PageView, Problem> {
     let hits = site.ledger.search(words, limit as usize)?;
     let hits = hits.into_iter().map(|hit| Ok((site.ledger.run(&hit.run)?, hit)));
     let hits: Vec<_> = hits.collect::<Result<_, Problem>>()?;
-    let mut parts = vec![Part::new("matches", Matches { site, words, hits: &hits })];
+    let mut parts = vec![HtmlPart::new("matches", Matches { site, words, hits: &hits })];
     if hits.len() >= limit as usize {
-        parts.push(Part::new("more", More { site, limit, path: "/search", words }));
+        parts.push(HtmlPart::new("more", More { site, limit, path: "/search", words }));
     }
-    Ok(View::new(words, "", parts))
+    Ok(PageView::new(words, "", parts))
 }
 
 /// A tab's title, led by the number of things that wait for the person.
@@ -137,7 +145,7 @@ struct Overview<'a> {
 
 #[derive(Template)]
 #[template(path = "ui/row.html")]
-struct Row<'a> {
+struct RunRow<'a> {
     site: &'a Site,
     run: &'a Run,
 }
@@ -161,7 +169,7 @@ struct Controls<'a> {
 
 #[derive(Template)]
 #[template(path = "ui/request.html")]
-struct Asking<'a> {
+struct RequestCard<'a> {
     site: &'a Site,
     run: &'a Run,
     request: &'a Request,
@@ -169,7 +177,7 @@ struct Asking<'a> {
 
 #[derive(Template)]
 #[template(path = "ui/keep.html")]
-struct Keep<'a> {
+struct ExportLink<'a> {
     site: &'a Site,
     run: &'a Run,
 }

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The clipboard, while a reply may be copied to it.
-pub struct Watch {
+pub struct ClipboardWatch {
     clipboard: Clipboard,
     /// What was there when the person was asked, which is never offered.
     before: Option<String>,
@@ -17,7 +17,7 @@ pub struct Watch {
     pub offer: Option<String>,
 }
 
-impl Watch {
+impl ClipboardWatch {
     fn new(home: &Home, prompt: Option<&str>) -> Option<Self> {
         let mut watch = Self { clipboard: Clipboard::borrow(home).ok()?, before: None, offer: None };
         watch.before = match prompt {
@@ -38,8 +38,8 @@ impl Watch {
 }
 
 /// Puts the prompt where the person can take it, and tells them which step is theirs.
-pub fn hand_over(home: &Home, request: &Request, screen: &Screen) -> Option<Watch> {
-    let watch = Watch::new(home, request.prompt.as_deref());
+pub fn hand_over(home: &Home, request: &Request, screen: &Screen) -> Option<ClipboardWatch> {
+    let watch = ClipboardWatch::new(home, request.prompt.as_deref());
     if let Some(prompt) = &request.prompt {
         let rule = |title: &str| dim(&format!("──────── {title} ────────"));
         screen.say(&format!("\n{}\n{}\n{}", rule("prompt"), text::printable(prompt), rule("end of prompt")));

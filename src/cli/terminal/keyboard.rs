@@ -1,6 +1,7 @@
 //! Single keys and pasted text from the terminal, which is put back as it was when this is dropped.
 
 use std::{
+    convert::Infallible,
     io::{self, IsTerminal},
     sync::{
         Arc,
@@ -14,13 +15,16 @@ use crossterm::{
     terminal,
 };
 use tokio::sync::mpsc;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::runner::KillSwitch;
 
 /// Characters that come closer together than this were pasted, not typed.
 const BURST: Duration = Duration::from_millis(15);
 const IDLE: Duration = Duration::from_millis(100);
 
 #[derive(Debug, PartialEq)]
-pub enum Input {
+pub enum KeyInput {
     /// One character, typed alone. Enter is `\n`.
     Key(char),
     /// A paste, or characters that arrived together, as pastes do on Windows. No letter in it is a command.
@@ -28,17 +32,30 @@ pub enum Input {
     Backspace,
     /// Ctrl-D, or Ctrl-Z as on Windows.
     End,
-    Stop(&'static str),
+}
+
+impl KeyInput {
+    /// The key, as a command. With a Japanese input method on it arrives full-width, and typed quickly it
+    /// arrives together with Enter.
+    pub fn command(&self) -> Option<char> {
+        let key = match self {
+            Self::Key(key) => *key,
+            Self::Text(text) => text.trim().parse().ok()?,
+            _ => return None,
+        };
+        Some(key.nfkc().next().unwrap_or(key).to_ascii_lowercase())
+    }
 }
 
 pub struct Keyboard {
-    inputs: mpsc::UnboundedReceiver<Input>,
+    inputs: mpsc::UnboundedReceiver<KeyInput>,
     is_done: Arc<AtomicBool>,
+    switch: KillSwitch,
 }
 
 impl Keyboard {
-    /// Takes the keyboard, if a person is at it.
-    pub fn take() -> Option<Self> {
+    /// Takes the keyboard, if a person is at it. From now on, Esc and Ctrl-C use `switch`.
+    pub fn take(switch: &KillSwitch) -> Option<Self> {
         if !(io::stdin().is_terminal() && io::stderr().is_terminal() && is_foreground()) {
             return None;
         }
@@ -47,19 +64,26 @@ impl Keyboard {
         // Without it, a paste still arrives as a burst.
         let _ = crossterm::execute!(io::stderr(), EnableBracketedPaste);
         let ((sender, inputs), is_done) = (mpsc::unbounded_channel(), Arc::new(AtomicBool::new(false)));
-        let done = is_done.clone();
-        std::thread::spawn(move || read(&done, |input| drop(sender.send(input))));
-        Some(Self { inputs, is_done })
+        let (done, stopper) = (is_done.clone(), switch.clone());
+        std::thread::spawn(move || read(&done, &stopper, |input| drop(sender.send(input))));
+        Some(Self { inputs, is_done, switch: switch.clone() })
     }
 
-    pub async fn next(keyboard: &mut Option<Self>) -> Option<Input> {
+    pub async fn next(keyboard: &mut Option<Self>) -> Option<KeyInput> {
         keyboard.as_mut()?.inputs.recv().await
     }
-}
 
-/// `key` as a command. With a Japanese input method on, keys arrive full-width.
-pub fn plain(key: char) -> char {
-    unicode_normalization::UnicodeNormalization::nfkc(key).next().unwrap_or(key).to_ascii_lowercase()
+    /// For work that asks nothing of the person, where `q` is the only other key.
+    pub async fn stop_on_q(keyboard: &mut Option<Self>) -> Infallible {
+        while let Some(Self { inputs, switch, .. }) = keyboard
+            && let Some(input) = inputs.recv().await
+        {
+            if input.command() == Some('q') {
+                switch.stop("the q key");
+            }
+        }
+        std::future::pending().await
+    }
 }
 
 impl Drop for Keyboard {
@@ -71,7 +95,7 @@ impl Drop for Keyboard {
     }
 }
 
-fn read(is_done: &AtomicBool, send: impl Fn(Input)) -> io::Result<()> {
+fn read(is_done: &AtomicBool, switch: &KillSwitch, send: impl Fn(KeyInput)) -> io::Result<()> {
     let mut burst = String::new();
     while !is_done.load(Ordering::Relaxed) {
         let is_ready = event::poll(if burst.is_empty() { IDLE } else { BURST })?;
@@ -79,18 +103,20 @@ fn read(is_done: &AtomicBool, send: impl Fn(Input)) -> io::Result<()> {
             Some(Event::Key(key)) if key.kind != KeyEventKind::Release => {
                 // AltGr arrives as Ctrl and Alt together.
                 match (key.code, key.modifiers == KeyModifiers::CONTROL) {
-                    (KeyCode::Char('c'), true) => Input::Stop("Ctrl-C"),
-                    (KeyCode::Char('d' | 'z'), true) => Input::End,
-                    (KeyCode::Char('j'), true) => Input::Key('\n'),
-                    (KeyCode::Char(character), false) => Input::Key(character),
-                    (KeyCode::Enter, _) => Input::Key('\r'),
-                    (KeyCode::Tab, _) => Input::Key('\t'),
-                    (KeyCode::Backspace, _) => Input::Backspace,
-                    (KeyCode::Esc, _) => Input::Stop("the Esc key"),
+                    (KeyCode::Char('c'), true) | (KeyCode::Esc, _) => {
+                        switch.stop(if key.code == KeyCode::Esc { "the Esc key" } else { "Ctrl-C" });
+                        continue;
+                    }
+                    (KeyCode::Char('d' | 'z'), true) => KeyInput::End,
+                    (KeyCode::Char('j'), true) => KeyInput::Key('\n'),
+                    (KeyCode::Char(character), false) => KeyInput::Key(character),
+                    (KeyCode::Enter, _) => KeyInput::Key('\r'),
+                    (KeyCode::Tab, _) => KeyInput::Key('\t'),
+                    (KeyCode::Backspace, _) => KeyInput::Backspace,
                     _ => continue,
                 }
             }
-            Some(Event::Paste(text)) => Input::Text(with_line_feeds(&text)),
+            Some(Event::Paste(text)) => KeyInput::Text(with_line_feeds(&text)),
             Some(_) => continue,
             None => {
                 flush(&mut burst, &send);
@@ -98,7 +124,7 @@ fn read(is_done: &AtomicBool, send: impl Fn(Input)) -> io::Result<()> {
             }
         };
         match input {
-            Input::Key(character) => burst.push(character),
+            KeyInput::Key(character) => burst.push(character),
             other => {
                 flush(&mut burst, &send);
                 send(other);
@@ -108,13 +134,13 @@ fn read(is_done: &AtomicBool, send: impl Fn(Input)) -> io::Result<()> {
     Ok(())
 }
 
-fn flush(burst: &mut String, send: &impl Fn(Input)) {
+fn flush(burst: &mut String, send: &impl Fn(KeyInput)) {
     let text = with_line_feeds(&std::mem::take(burst));
     let mut characters = text.chars();
     match (characters.next(), characters.next()) {
         (None, _) => {}
-        (Some(character), None) => send(Input::Key(character)),
-        _ => send(Input::Text(text)),
+        (Some(character), None) => send(KeyInput::Key(character)),
+        _ => send(KeyInput::Text(text)),
     }
 }
 

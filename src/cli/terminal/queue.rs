@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::{
-    by_hand::{Watch, hand_over},
-    keyboard::{self, Input},
+    by_hand::{ClipboardWatch, hand_over},
+    keyboard::KeyInput,
     screen::Screen,
 };
 use crate::{
@@ -22,14 +22,14 @@ pub struct RequestQueue {
     run: String,
     /// Opened for the first answer.
     ledger: Option<Ledger>,
-    waiting: VecDeque<Task>,
-    current: Option<Task>,
+    waiting: VecDeque<PersonTask>,
+    current: Option<PersonTask>,
     /// What the person has typed or pasted for the current task. While there is any, letters are text.
     typed: Option<String>,
-    watch: Option<Watch>,
+    watch: Option<ClipboardWatch>,
 }
 
-enum Task {
+enum PersonTask {
     Question(Question),
     Request(Request),
 }
@@ -51,15 +51,16 @@ impl RequestQueue {
     }
 
     pub fn take(&mut self, event: Option<Event>, screen: &Screen) {
-        let is_request = |task: &Task, id| matches!(task, Task::Request(request) if request.id == id);
+        let is_request =
+            |task: &PersonTask, id| matches!(task, PersonTask::Request(request) if request.id == id);
         match event {
             Some(Event::Begun { run }) => self.run = run,
             // Relay sees this done by itself, and the desktop route has the clipboard.
             Some(Event::Asked(request)) if request.kind == RequestKind::Act => {
                 screen.say(&bold(&format!("▶ {}", request.question)))
             }
-            Some(Event::Asked(request)) => self.waiting.push_back(Task::Request(request)),
-            Some(Event::Question(question)) => self.waiting.push_back(Task::Question(question)),
+            Some(Event::Asked(request)) => self.waiting.push_back(PersonTask::Request(request)),
+            Some(Event::Question(question)) => self.waiting.push_back(PersonTask::Question(question)),
             Some(Event::Settled(id)) => {
                 self.waiting.retain(|task| !is_request(task, id));
                 if self.current.as_ref().is_some_and(|task| is_request(task, id)) {
@@ -71,7 +72,7 @@ impl RequestQueue {
         self.present_next(screen);
     }
 
-    fn clear(&mut self) -> Option<Task> {
+    fn clear(&mut self) -> Option<PersonTask> {
         (self.typed, self.watch) = (None, None);
         self.current.take()
     }
@@ -83,71 +84,71 @@ impl RequestQueue {
         self.current = self.waiting.pop_front();
         match &self.current {
             None => {}
-            Some(Task::Question(Question { text, keys, .. })) => {
+            Some(PersonTask::Question(Question { text, keys, .. })) => {
                 screen.say(&bold(&format!("{text}{}", if *keys == "yn" { " [y/n]" } else { "" })));
                 self.typed = keys.is_empty().then(String::new);
             }
-            Some(Task::Request(request)) if request.kind == RequestKind::Approve => {
+            Some(PersonTask::Request(request)) if request.kind == RequestKind::Approve => {
                 screen.say(&bold(&format!("\n▶ {} [y/n]", request.question.replace('\n', "\n  "))));
             }
-            Some(Task::Request(request)) => self.watch = hand_over(&self.home, request, screen),
+            Some(PersonTask::Request(request)) => self.watch = hand_over(&self.home, request, screen),
         }
     }
 
     /// Offers whatever the person has copied since they were asked. Only a key sends it on.
     pub fn watch_clipboard(&mut self) {
-        self.watch.iter_mut().for_each(Watch::look);
+        self.watch.iter_mut().for_each(ClipboardWatch::look);
     }
 
-    pub fn press(&mut self, input: Input, screen: &Screen) {
+    pub fn press(&mut self, input: KeyInput, screen: &Screen) {
         let keys = match &self.current {
-            Some(Task::Question(question)) => question.keys,
-            Some(Task::Request(request)) if request.kind == RequestKind::Approve => "yn",
+            Some(PersonTask::Question(question)) => question.keys,
+            Some(PersonTask::Request(request)) if request.kind == RequestKind::Approve => "yn",
             _ => "",
         };
         let takes_text = self.current.is_some() && keys.is_empty();
-        let offer = self.watch.as_ref().and_then(|watch| watch.offer.clone());
         match (input, &mut self.typed) {
-            (Input::Stop(key), _) => self.switch.stop(key),
-            (Input::Key(character), Some(typed)) => typed.push(character),
-            (Input::Backspace, Some(typed)) => drop(typed.pop()),
-            (Input::End, Some(typed)) => {
+            (KeyInput::Key(character), Some(typed)) => typed.push(character),
+            (KeyInput::Backspace, Some(typed)) => drop(typed.pop()),
+            (KeyInput::End, Some(typed)) => {
                 let text = typed.trim_end_matches('\n').to_owned();
                 self.answer(Answer::Reply(text), "terminal", screen);
             }
-            (Input::Text(text), typed) if takes_text => typed.get_or_insert_default().push_str(&text),
-            (Input::Key(key), None) => self.command(key, keys, offer, screen),
-            // A key and Enter typed quickly are still that key.
-            (Input::Text(text), None) if text.trim().chars().count() == 1 => {
-                text.trim().chars().for_each(|key| self.command(key, keys, None, screen));
-            }
+            (KeyInput::Text(text), typed) if takes_text => typed.get_or_insert_default().push_str(&text),
+            (input, None) => self.command(&input, keys, screen),
             _ => {}
         }
         let line = self.typed.as_ref().and_then(|typed| Some(typed.strip_suffix('\n')?.trim().to_owned()));
-        if let (Some(Task::Question(_)), Some(line)) = (&self.current, line.filter(|line| !line.is_empty())) {
+        if let (Some(PersonTask::Question(_)), Some(line)) =
+            (&self.current, line.filter(|line| !line.is_empty()))
+        {
             self.answer(Answer::Reply(line), "terminal", screen);
         }
         self.present_next(screen);
     }
 
-    fn command(&mut self, key: char, keys: &str, offer: Option<String>, screen: &Screen) {
-        match (keyboard::plain(key), offer) {
+    fn command(&mut self, input: &KeyInput, keys: &str, screen: &Screen) {
+        let Some(key) = input.command() else { return };
+        match (key, self.watch.as_ref().and_then(|watch| watch.offer.clone())) {
             ('q', _) => self.switch.stop("the q key"),
             ('s', _) => self.switch.wrap_up(),
             (key, _) if keys.contains(key) => match self.current {
-                Some(Task::Request(_)) => self.answer(Answer::Approve(key == 'y'), "terminal", screen),
+                Some(PersonTask::Request(_)) => self.answer(Answer::Approve(key == 'y'), "terminal", screen),
                 _ => self.answer(Answer::Reply(key.into()), "terminal", screen),
             },
             ('\n' | 'y', Some(copied)) => self.answer(Answer::Reply(copied), "clipboard", screen),
-            _ if self.current.is_some() && keys.is_empty() => {
-                self.typed = Some(key.to_string().replace('\n', ""))
+            _ if let KeyInput::Key(typed) = input
+                && self.current.is_some()
+                && keys.is_empty() =>
+            {
+                self.typed = Some(typed.to_string().replace('\n', ""))
             }
             _ => {}
         }
     }
 
     fn answer(&mut self, answer: Answer, how: &str, screen: &Screen) {
-        if let Some(Task::Request(request)) = &self.current {
+        if let Some(PersonTask::Request(request)) = &self.current {
             let ledger = self.ledger.take().map_or_else(|| Ledger::open(&self.home), Ok);
             let answered = ledger.and_then(|ledger| {
                 runner::answer(self.ledger.insert(ledger), &self.run, Some(request.id), answer, how)
@@ -156,7 +157,7 @@ impl RequestQueue {
                 Ok(_) => drop(self.clear()),
                 Err(problem) => screen.say(&output::warning(&problem.to_string())),
             }
-        } else if let (Some(Task::Question(question)), Answer::Reply(text)) = (self.clear(), answer) {
+        } else if let (Some(PersonTask::Question(question)), Answer::Reply(text)) = (self.clear(), answer) {
             screen.say(&format!("  {}", text::excerpt(&text, 200)));
             // The run may have ended meanwhile.
             let _ = question.answer.send(text);
@@ -171,7 +172,7 @@ impl RequestQueue {
             text::printable(&line[line.ceil_char_boundary(line.len().saturating_sub(300))..]).into_owned()
         };
         let mut lines = match (&self.current, &self.typed, offer) {
-            (Some(Task::Question(_)), Some(typed), _) => vec![format!("> {}▏", last_line(typed))],
+            (Some(PersonTask::Question(_)), Some(typed), _) => vec![format!("> {}▏", last_line(typed))],
             (_, Some(typed), _) => vec![
                 format!("> {}▏", last_line(typed)),
                 bold(&format!("{}. Press Ctrl-D to send it.", extent(typed))),

@@ -15,7 +15,7 @@ const DEEPEST: usize = 24;
 
 pub fn prose(source: &str) -> Safe<String> {
     let source = free_emphasis(&text::printable(source));
-    let mut reader = Reader { source: &source, shown: 0, depth: 0, links: Vec::new() };
+    let mut reader = ProseRenderer { source: &source, shown: 0, depth: 0, links: Vec::new() };
     let events = Parser::new_ext(&source, syntax::EXTENSIONS).into_offset_iter();
     let mut html = format!(r#"<div class="prose" dir="auto" lang="{}">"#, language(&source));
     push_html(&mut html, events.flat_map(|(event, range)| reader.read(event, range)).flatten());
@@ -54,7 +54,7 @@ fn free_emphasis(source: &str) -> String {
     freed + rest
 }
 
-struct Reader<'a> {
+struct ProseRenderer<'a> {
     source: &'a str,
     /// How much of the source has been shown.
     shown: usize,
@@ -64,7 +64,7 @@ struct Reader<'a> {
     links: Vec<String>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ProseRenderer<'a> {
     fn read(&mut self, event: Event<'a>, range: Range<usize>) -> [Option<Event<'a>>; 2] {
         match event {
             Event::Start(Tag::BlockQuote(_) | Tag::List(_) | Tag::Item) => {

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::anchor;
+use super::names::anchor;
 use crate::{
     model::{Report, Seat, Turn, Usage},
     transcript::{outline, wording},

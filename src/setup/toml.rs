@@ -4,7 +4,10 @@ use std::path::Path;
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use super::{Entry, SERVER, file::Change};
+use super::{
+    file::{FileChange, in_file, wrong_type},
+    registration::{Registration, SERVER},
+};
 use crate::{
     config::Home,
     model::{Place, Problem, RUN_VARIABLE},
@@ -21,8 +24,8 @@ const PASSED: &[&str] = &[
     "DBUS_SESSION_BUS_ADDRESS",
 ];
 
-pub(super) fn server(path: &Path, entry: &Entry) -> Result<Change, Problem> {
-    Change::plan(path, "the server `relay`", |before| {
+pub(super) fn server(path: &Path, entry: &Registration) -> Result<FileChange, Problem> {
+    FileChange::plan(path, "the server `relay`", |before| {
         let source = before.unwrap_or_default();
         let mut document: DocumentMut = source.parse().map_err(|error: toml_edit::TomlError| {
             let place = Place::of_offset(
@@ -35,13 +38,13 @@ pub(super) fn server(path: &Path, entry: &Entry) -> Result<Change, Problem> {
                 .help("correct it, then run this again")
         })?;
         let unedited = document.to_string();
-        edit(&mut document, entry).map_err(|problem| super::in_file(path, problem))?;
+        edit(&mut document, entry).map_err(|problem| in_file(path, problem))?;
         let edited = document.to_string();
         Ok(if edited == unedited { before.map(Into::into) } else { Some(edited) })
     })
 }
 
-fn edit(document: &mut DocumentMut, entry: &Entry) -> Result<(), Problem> {
+fn edit(document: &mut DocumentMut, entry: &Registration) -> Result<(), Problem> {
     let existing = document.get(SERVERS).and_then(|servers| servers.get(SERVER)).cloned();
     let words = existing
         .as_ref()
@@ -85,7 +88,7 @@ fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn Tab
         parent.insert(key, table.into());
     }
     let table = parent.get_mut(key).and_then(Item::as_table_like_mut);
-    table.ok_or_else(|| super::misshapen(key, "a table"))
+    table.ok_or_else(|| wrong_type(key, "a table"))
 }
 
 /// Sets `key` to `value`, which holds `wanted`, and keeps the comments around it.

@@ -1,4 +1,4 @@
-//! What a server remembers between its starts: the request in hand, and the runs of each thread.
+//! What a server remembers between its starts: the pending request, and the runs of each thread.
 
 use std::{
     fs::{self, File},
@@ -20,7 +20,7 @@ use crate::{
 
 /// A request that is owed a reply. It is noted before the request is taken, so that no crash can lose it.
 #[derive(Serialize, Deserialize)]
-pub struct InHand {
+pub struct PendingRequest {
     pub envelope: Envelope,
     pub path: String,
     /// A reply goes back the way that its request came.
@@ -49,11 +49,11 @@ impl ServerState {
         Ok(Self { dir: home.folder(Path::new("handoff").join(name))?, ledger: ledger.clone(), _lock: lock })
     }
 
-    pub fn in_hand(&self) -> Option<InHand> {
+    pub fn pending(&self) -> Option<PendingRequest> {
         serde_json::from_slice(&fs::read(self.dir.join("in-hand.json")).ok()?).ok()?
     }
 
-    pub fn hold(&self, request: Option<&InHand>) -> Result<(), Problem> {
+    pub fn set_pending(&self, request: Option<&PendingRequest>) -> Result<(), Problem> {
         self.write("in-hand.json", &serde_json::json!(request).to_string())
     }
 

@@ -1,19 +1,21 @@
-//! Takes requests one at a time: note it, move it to `done/`, run it, reply.
+//! `relay handoff serve` takes requests one at a time: note it, move it to `done/`, run it, reply.
 //!
 //! Only one party can make that move, and only one run can have a request's key, so neither a second server
 //! nor a copy of the file nor a restart runs a request again.
 
+mod state;
+mod stop_watch;
+
 use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Duration};
 
-use super::{
-    Serve, StopWatch, Sync,
-    state::{InHand, ServerState},
-};
+use state::{PendingRequest, ServerState};
+use stop_watch::StopWatch;
+
 use crate::{
-    cli::output,
-    config::Config,
+    config::{Config, Home, app::handoff::Party},
+    desktop::hotkey::Hotkey,
     guard::Guard,
-    ledger::Ledger,
+    ledger::{Ledger, Order},
     model::{
         Access, Ending, Job, Origin, Plan, Problem, RouteKind, SeatOptions, SingleSend, Status, TurnState,
         text,
@@ -22,71 +24,136 @@ use crate::{
         handoff::{
             compose::Envelope,
             folder::{DONE, Folder, Letter},
-            git::GitError,
+            git::{Git, GitError},
             message::{Key, Message},
         },
         remote::wire::RemoteResult,
     },
-    runner::{self, Audience, Event, Frontend},
+    runner::{self, Audience, Event, Frontend, KillSwitch},
 };
 
-/// How long a stopped server goes on trying to say so.
-const LAST_WORD: Duration = Duration::from_secs(6);
+/// How long a stopped server goes on trying to post the reply that says so.
+const LAST_REPLY_TIME: Duration = Duration::from_secs(6);
 
-pub struct Server {
-    pub serve: Serve,
+pub struct HandoffSettings {
+    /// The handoff folder.
+    pub folder: PathBuf,
+    /// The party whose requests are answered.
+    pub name: Party,
+    pub app: String,
     /// The folder that the app works in.
     pub dir: PathBuf,
-    pub config: Arc<Config>,
-    pub ledger: Ledger,
-    pub stop: StopWatch,
-    pub folder: Folder,
-    pub state: ServerState,
-    /// The warnings that have been shown.
-    pub said: HashSet<String>,
+    pub sync: SyncMode,
+    pub max_requests: Option<u64>,
+    /// The most access that a request is granted.
+    pub allow: Access,
+    pub submit: bool,
+    pub confirm_token: Option<String>,
 }
 
-impl Server {
-    pub async fn run(&mut self) -> Result<u8, Problem> {
+/// Whether requests come through git.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum SyncMode {
+    Auto,
+    Git,
+    None,
+}
+
+/// What the server has to tell the person who started it.
+pub enum HandoffEvent {
+    Progress(String),
+    Warning(String),
+}
+
+pub struct HandoffServer {
+    settings: HandoffSettings,
+    config: Arc<Config>,
+    ledger: Ledger,
+    stop: StopWatch,
+    folder: Folder,
+    state: ServerState,
+    show: fn(HandoffEvent),
+    shown_warnings: HashSet<String>,
+}
+
+impl HandoffServer {
+    /// Checks the app and the folders. Gives the server, and a sentence that says what it will answer.
+    pub async fn open(
+        home: &Home,
+        settings: HandoffSettings,
+        switch: KillSwitch,
+        show: fn(HandoffEvent),
+    ) -> Result<(Self, String), Problem> {
+        runner::refuse_inside_a_run()?;
+        let HandoffSettings { folder: path, name, app, dir, allow, .. } = &settings;
+        let (config, ledger, stop) =
+            (Arc::new(Config::load(home)?), Ledger::open(home)?, StopWatch::start(home, switch));
+        let found = runner::readiness(&config, &ledger, config.app(app)?).await?;
+        if let Some(missing) = [dir, path.parent().unwrap_or(dir)].into_iter().find(|folder| !folder.is_dir())
+        {
+            return Err(
+                Problem::new(format!("there is no folder {}", missing.display())).help("correct the path")
+            );
+        }
+        let git = match settings.sync {
+            SyncMode::Auto => Git::open(path, "handoff").await.ok(),
+            SyncMode::Git => Some(Git::open(path, "handoff").await?),
+            SyncMode::None => None,
+        };
+        let description = format!(
+            "Answering {}, {}, with {app} ({found}) and access up to `{allow}` in {}.",
+            path.join(name.inbox()).display(),
+            git.as_ref().map_or("on this disk only".into(), |git| format!("here and on {}", git.name())),
+            dir.display(),
+        );
+        let (folder, state) =
+            (Folder::open(path, &[name.inbox()], git)?, ServerState::open(&ledger, path, name)?);
+        let shown_warnings = HashSet::new();
+        Ok((Self { settings, config, ledger, stop, folder, state, show, shown_warnings }, description))
+    }
+
+    /// Answers requests until it is stopped, or has answered as many as it may.
+    pub async fn serve(mut self) -> Result<(), Problem> {
+        let ledger = self.ledger.clone();
+        // Without a desktop there is no hotkey, and a run that drives one says so itself.
+        let _hotkey = Hotkey::hold(&self.config.home, &self.config.safety.stop_hotkey, move || {
+            drop(runner::stop(&ledger, None, Order::Stop))
+        });
         let (switch, mut served) = (self.stop.switch.clone(), 0);
-        while !self.stop.is_stopped() && self.serve.max_requests.is_none_or(|most| served < most) {
+        while !self.stop.is_stopped() && self.settings.max_requests.is_none_or(|most| served < most) {
             let (request, message) = tokio::select! {
                 biased;
                 () = switch.stopped() => break,
                 next = self.next() => next?,
             };
-            output::say(&format!("{} asks: {}", request.envelope.asker, request.envelope.subject));
+            self.say(format!("{} asks: {}", request.envelope.asker, request.envelope.subject));
             let refusal = self.perform(&request, &message).await.err();
-            let last_word = async {
+            let time_is_up = async {
                 switch.stopped().await;
-                tokio::time::sleep(LAST_WORD).await;
+                tokio::time::sleep(LAST_REPLY_TIME).await;
             };
             tokio::select! {
                 replied = self.reply(&request, refusal) => replied?,
-                () = last_word => {}
+                () = time_is_up => {}
             }
             served += 1;
         }
-        switch.stopped_by().into_iter().for_each(|by| output::say(&format!("Stopped by {by}.")));
-        match self.state.in_hand() {
-            Some(request) => output::say(&format!("{} gets its reply at the next start.", request.path)),
-            None if switch.stopped_by().is_none() => return Ok(0),
-            None => {}
-        }
-        Ok(if switch.stopped_by().is_some() { 130 } else { 1 })
+        let Some(request) = self.state.pending() else { return Ok(()) };
+        let owed = format!("{} gets its reply at the next start", request.path);
+        switch.stopped_by().map(|_| self.say(format!("{owed}."))).ok_or_else(|| Problem::new(owed))
     }
 
     /// Waits for a request, and takes it.
-    async fn next(&mut self) -> Result<(InHand, Message), Problem> {
+    async fn next(&mut self) -> Result<(PendingRequest, Message), Problem> {
         loop {
             let synced = self.folder.sync().await;
-            let is_current = self.bear(synced)?.is_some();
+            let is_current = self.tolerate(synced)?.is_some();
             self.folder.conflict().into_iter().for_each(|conflict| self.warn(conflict));
-            if let Some(request) = self.state.in_hand().filter(|request| is_current || !request.upstream) {
+            if let Some(request) = self.state.pending().filter(|request| is_current || !request.upstream) {
                 self.recover(&request).await?;
             }
-            for letter in self.folder.letters(&self.serve.name.inbox()).await {
-                if self.state.in_hand().is_none()
+            for letter in self.folder.letters(&self.settings.name.inbox()).await {
+                if self.state.pending().is_none()
                     && let Some(taken) = self.take(&letter).await?
                 {
                     return Ok(taken);
@@ -96,7 +163,7 @@ impl Server {
         }
     }
 
-    async fn take(&mut self, letter: &Letter) -> Result<Option<(InHand, Message)>, Problem> {
+    async fn take(&mut self, letter: &Letter) -> Result<Option<(PendingRequest, Message)>, Problem> {
         let message = (*letter.message).as_ref().map_err(Problem::to_string);
         let (request, message) =
             match message.and_then(|message| Ok((self.address(letter, message)?, message))) {
@@ -107,21 +174,21 @@ impl Server {
                 }
             };
         let is_new = self.ledger.run_with_key(&request.key)?.is_none();
-        self.state.hold(is_new.then_some(&request))?;
+        self.state.set_pending(is_new.then_some(&request))?;
         let moved = self.folder.file_away(&[letter.place()], "").await;
-        match self.bear(moved)? {
+        match self.tolerate(moved)? {
             Some(true) if is_new => return Ok(Some((request, message.clone()))),
             Some(true) => {
-                output::say(&format!("{} repeats an earlier request, and was moved to {DONE}/.", letter.path))
+                self.say(format!("{} repeats an earlier request, and was moved to {DONE}/.", letter.path))
             }
-            Some(false) => self.state.hold(None)?,
+            Some(false) => self.state.set_pending(None)?,
             None => {}
         }
         Ok(None)
     }
 
     /// Where the reply goes, or why the file is no request.
-    fn address(&self, letter: &Letter, message: &Message) -> Result<InHand, String> {
+    fn address(&self, letter: &Letter, message: &Message) -> Result<PendingRequest, String> {
         let guard = Guard::new(&self.config.safety);
         let (id, status) = (message.id(), message.status());
         if !message.is_message() {
@@ -135,9 +202,9 @@ impl Server {
         let field = |key| guard.scrub(message.field(key).unwrap_or("-"));
         // All of the stated id counts, since two requests may differ only at its end.
         let id = message.field(Key::Id).map_or_else(|| message.hash(), |id| guard.scrub(id));
-        let key = format!("handoff {} {} {id}", asker.inbox(), self.serve.name.inbox());
-        let (reader, subject, target) = (self.serve.name.clone(), field(Key::Subject), field(Key::Target));
-        Ok(InHand {
+        let key = format!("handoff {} {} {id}", asker.inbox(), self.settings.name.inbox());
+        let (reader, subject, target) = (self.settings.name.clone(), field(Key::Subject), field(Key::Target));
+        Ok(PendingRequest {
             thread: message.field(Key::Thread).map(|thread| format!("{asker} {}", guard.scrub(thread))),
             envelope: Envelope { asker, reader, id, subject, target, language: message.language },
             path: letter.path.clone(),
@@ -148,8 +215,8 @@ impl Server {
     }
 
     /// An error means that the app was sent nothing.
-    async fn perform(&self, request: &InHand, message: &Message) -> Result<(), Problem> {
-        let Serve { app, allow, leave, .. } = &self.serve;
+    async fn perform(&self, request: &PendingRequest, message: &Message) -> Result<(), Problem> {
+        let HandoffSettings { app, allow, submit, confirm_token, .. } = &self.settings;
         if self.stop.is_stopped() {
             return Err(Problem::new("the server was stopped"));
         }
@@ -173,9 +240,9 @@ impl Server {
         let plan = Plan {
             key: Some(request.key.clone()),
             allow: *allow,
-            submit: leave.submit,
-            confirm_token: leave.confirm_token.clone(),
-            ..Plan::new(Job::Send(Box::new(send)), Origin::Handoff, self.dir.clone())
+            submit: *submit,
+            confirm_token: confirm_token.clone(),
+            ..Plan::new(Job::Send(Box::new(send)), Origin::Handoff, self.settings.dir.clone())
         };
         let is_by_hand = matches!(self.config.app(app)?.route(), RouteKind::Desktop | RouteKind::Human);
         let (front, mut events) =
@@ -189,8 +256,8 @@ impl Server {
                     switch.stop(self.stop.switch.stopped_by().unwrap_or_default());
                 }
                 Some(event) = events.recv() => match event {
-                    Event::Warning(warning) => output::say_styled(&output::warning(&warning)),
-                    Event::Asked(request) => output::say(&format!("{} `relay reply last` answers.", request.question)),
+                    Event::Warning(warning) => (self.show)(HandoffEvent::Warning(warning)),
+                    Event::Asked(request) => self.say(format!("{} `relay reply last` answers.", request.question)),
                     _ => {}
                 },
                 ended = &mut run => {
@@ -203,37 +270,37 @@ impl Server {
         }
     }
 
-    /// Finishes with a request that was in hand when a server, or its link, failed.
-    async fn recover(&mut self, request: &InHand) -> Result<(), Problem> {
+    /// Finishes with a request that was pending when a server, or its link, failed.
+    async fn recover(&mut self, request: &PendingRequest) -> Result<(), Problem> {
         match self.ledger.run_with_key(&request.key)? {
             Some(_) => self.reply(request, None).await,
-            None if self.folder.has(&request.path, request.upstream) => self.state.hold(None),
+            None if self.folder.has(&request.path, request.upstream) => self.state.set_pending(None),
             None => {
                 self.reply(request, Some(Problem::new("the server was cut off as it took the request"))).await
             }
         }
     }
 
-    async fn reply(&mut self, request: &InHand, refusal: Option<Problem>) -> Result<(), Problem> {
+    async fn reply(&mut self, request: &PendingRequest, refusal: Option<Problem>) -> Result<(), Problem> {
         let run = runner::close_key(&self.ledger, &request.key, Origin::Handoff)?;
         let outcome = RemoteResult::of(runner::look(&self.ledger, &run)?);
         request.thread.iter().try_for_each(|thread| self.state.remember(thread, &run))?;
-        let (status, body) = self.verdict(&outcome, refusal);
+        let (status, body) = self.status_and_body(&outcome, refusal);
         let draft = request.envelope.reply(status, outcome.facts.model.observed.as_deref(), &body);
         let path = self.folder.path_for(&draft);
         if request.wants_reply {
             let posted = self.folder.post(&path, &draft.text, request.upstream, || {}).await;
-            if self.bear(posted)?.is_none() {
+            if self.tolerate(posted)?.is_none() {
                 return Ok(());
             }
         }
         let sent = if request.wants_reply { &path } else { "no reply was wanted" };
-        output::say(&format!("  {status} (run {run}): {}\n  {sent}", text::excerpt(&body, 160)));
-        self.state.hold(None)
+        self.say(format!("  {status} (run {run}): {}\n  {sent}", text::excerpt(&body, 160)));
+        self.state.set_pending(None)
     }
 
-    fn verdict(&self, outcome: &RemoteResult, refusal: Option<Problem>) -> (Status, String) {
-        let (app, problem) = (&self.serve.app, refusal.unwrap_or_else(|| outcome.problem.clone()));
+    fn status_and_body(&self, outcome: &RemoteResult, refusal: Option<Problem>) -> (Status, String) {
+        let (app, problem) = (&self.settings.app, refusal.unwrap_or_else(|| outcome.problem.clone()));
         let body = match outcome.state {
             Some(TurnState::Answered) if matches!(outcome.status, Status::Done | Status::Question) => {
                 return (outcome.status, outcome.text.clone());
@@ -248,21 +315,27 @@ impl Server {
         (Status::Aborted, Guard::new(&self.config.safety).scrub(&body))
     }
 
-    /// Outlasts a trouble that may pass, and gives `None` for it.
-    fn bear<T>(&mut self, result: Result<T, GitError>) -> Result<Option<T>, Problem> {
+    /// Gives `None`, with a warning, for an error that may pass.
+    fn tolerate<T>(&mut self, result: Result<T, GitError>) -> Result<Option<T>, Problem> {
         match result {
             Ok(value) => return Ok(Some(value)),
-            Err(GitError::Lasting(problem)) if self.serve.sync != Sync::Auto || self.folder.git.is_none() => {
+            Err(GitError::Lasting(problem))
+                if self.settings.sync != SyncMode::Auto || self.folder.git.is_none() =>
+            {
                 return Err(Guard::new(&self.config.safety).scrub_problem(problem));
             }
-            Err(trouble) => self.warn(format!("still trying: {}", trouble.problem())),
+            Err(error) => self.warn(format!("still trying: {}", error.problem())),
         }
         Ok(None)
     }
 
+    fn say(&self, text: String) {
+        (self.show)(HandoffEvent::Progress(text));
+    }
+
     fn warn(&mut self, warning: String) {
-        if self.said.insert(warning.clone()) {
-            output::say_styled(&output::warning(&Guard::new(&self.config.safety).scrub(&warning)));
+        if self.shown_warnings.insert(warning.clone()) {
+            (self.show)(HandoffEvent::Warning(Guard::new(&self.config.safety).scrub(&warning)));
         }
     }
 }

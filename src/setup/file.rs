@@ -11,7 +11,7 @@ use crate::model::{Problem, text};
 /// Claude Code keeps its history in the same file as its servers.
 pub const SETTINGS_BYTES: u64 = 64 << 20;
 
-pub struct Change {
+pub struct FileChange {
     pub path: PathBuf,
     /// What the change is about: "the server `relay`".
     pub subject: &'static str,
@@ -20,7 +20,7 @@ pub struct Change {
     after: Option<String>,
 }
 
-impl Change {
+impl FileChange {
     /// Works out what `edit` makes of the file, and writes nothing. Both texts have LF line endings.
     pub fn plan(
         path: &Path,
@@ -82,4 +82,12 @@ impl Change {
 fn unwritable(path: &Path, error: &io::Error) -> Problem {
     Problem::new(format!("cannot change {}: {error}", path.display()))
         .help("check its permissions and the free disk space")
+}
+
+pub fn wrong_type(key: &str, expected: &str) -> Problem {
+    Problem::new(format!("`{key}` is not {expected}")).help("correct or remove it, then run this again")
+}
+
+pub fn in_file(path: &Path, problem: Problem) -> Problem {
+    Problem { message: format!("in {}, {}", path.display(), problem.message), ..problem }
 }

@@ -6,9 +6,8 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
 use super::{
-    Entry, SERVER,
-    file::{Change, SETTINGS_BYTES},
-    misshapen,
+    file::{FileChange, SETTINGS_BYTES, in_file, wrong_type},
+    registration::{Registration, SERVER},
 };
 use crate::{
     config::{Document, Home, parse_options},
@@ -20,7 +19,7 @@ const EVENT: &str = "SessionStart";
 /// The arguments that mark a hook as ours.
 const PREVIEW: [&str; 3] = ["mail", "status", "--hook"];
 
-pub(super) fn server(path: &Path, entry: &Entry) -> Result<Change, Problem> {
+pub(super) fn server(path: &Path, entry: &Registration) -> Result<FileChange, Problem> {
     change(path, "the server `relay`", |root| {
         let existing = root.object_value(SERVERS).and_then(|servers| servers.object_value(SERVER));
         let value = existing.as_ref().and_then(CstObject::to_serde_value).unwrap_or_default();
@@ -47,7 +46,7 @@ pub(super) fn server(path: &Path, entry: &Entry) -> Result<Change, Problem> {
 }
 
 /// Claude Code's hook that previews unread mail. With `args` it runs without a shell, so no path needs quoting.
-pub(super) fn preview(path: &Path, entry: &Entry) -> Result<Change, Problem> {
+pub(super) fn preview(path: &Path, entry: &Registration) -> Result<FileChange, Problem> {
     change(path, "the start-up preview", |root| {
         let existing = our_hook(root);
         if entry.remove {
@@ -89,7 +88,7 @@ fn add_hook(root: &CstObject) -> Result<CstObject, Problem> {
             }
             list.append(CstInputValue::Object(Vec::new())).as_object()
         });
-        object.ok_or_else(|| misshapen(key, "a list"))
+        object.ok_or_else(|| wrong_type(key, "a list"))
     };
     append_to(&append_to(&object(root, "hooks")?, EVENT)?, "hooks")
 }
@@ -108,15 +107,15 @@ pub fn change(
     path: &Path,
     subject: &'static str,
     edit: impl FnOnce(&CstObject) -> Result<(), Problem>,
-) -> Result<Change, Problem> {
-    Change::plan(path, subject, |before| {
+) -> Result<FileChange, Problem> {
+    FileChange::plan(path, subject, |before| {
         // This says where a file is wrong, and refuses a key given twice, of which we might change the unused one.
         before.map(|_| Document::read(path, SETTINGS_BYTES)).transpose()?;
         let tree = CstRootNode::parse(before.unwrap_or_default(), &parse_options())
             .map_err(|error| Problem::new(format!("cannot parse {}: {error}", path.display())))?;
         let root = tree.object_value_or_set();
         let unedited = tree.to_string();
-        edit(&root).map_err(|problem| super::in_file(path, problem))?;
+        edit(&root).map_err(|problem| in_file(path, problem))?;
         let edited = tree.to_string();
         Ok(if edited == unedited { before.map(Into::into) } else { Some(edited) })
     })
@@ -127,7 +126,7 @@ pub fn object(parent: &CstObject, key: &str) -> Result<CstObject, Problem> {
     if parent.get(key).and_then(|property| property.value()?.as_null_keyword()).is_some() {
         return Ok(parent.object_value_or_set(key));
     }
-    parent.object_value_or_create(key).ok_or_else(|| misshapen(key, "an object"))
+    parent.object_value_or_create(key).ok_or_else(|| wrong_type(key, "an object"))
 }
 
 /// Leaves a value that is right already in whatever way it was written.

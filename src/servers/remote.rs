@@ -13,7 +13,6 @@ use std::{
 
 use tokio::sync::mpsc;
 
-use super::Exit;
 use crate::{
     config::{App, Config, Home, Reach},
     ledger::{self, Ledger, Order},
@@ -25,11 +24,8 @@ use crate::{
 /// The near side's own deadline comes first, and names the limit. This one is for when that side is gone.
 const DEADLINE_MARGIN: Duration = Duration::from_secs(1);
 
-#[derive(clap::Args)]
-pub struct Arguments {}
-
 /// The turn that is being reported on.
-struct Followed {
+struct FollowedTurn {
     id: String,
     since: Instant,
     /// Why its run did not start.
@@ -38,16 +34,17 @@ struct Followed {
     draft: String,
 }
 
-pub async fn run(_arguments: Arguments, home: &Home) -> Exit {
+/// Serves the relay at the other end of standard input and output, until it disconnects.
+pub async fn serve(home: &Home) -> Result<(), Problem> {
     let ledger = Ledger::open(home)?;
     write(format!("\n{GREETING}{VERSION} {}\n", ledger_name(home)?).as_bytes())?;
-    let (mut lines, mut followed) = (read_lines(), None::<Followed>);
+    let (mut lines, mut followed) = (read_lines(), None::<FollowedTurn>);
     loop {
         // A short turn is noticed at once, and a long one costs next to nothing.
         let pause = followed.as_ref().map(|turn| (turn.since.elapsed() / 20).min(ledger::POLL));
         tokio::select! {
             line = lines.recv() => {
-                let Some(line) = line else { return Ok(0) };
+                let Some(line) = line else { return Ok(()) };
                 let ask = serde_json::from_str(&line).map_err(|error| {
                     Problem::new(format!("cannot read the message: {error}"))
                         .help("another relay runs this command through ssh; install the same build on both")
@@ -64,7 +61,7 @@ pub async fn run(_arguments: Arguments, home: &Home) -> Exit {
     }
 }
 
-async fn answer(ask: Ask, ledger: &Ledger) -> Result<Option<Followed>, Problem> {
+async fn answer(ask: Ask, ledger: &Ledger) -> Result<Option<FollowedTurn>, Problem> {
     let (id, refusal) = match ask {
         Ask::Check(placement) => {
             return tell(&check(&placement, ledger).await.unwrap_or_else(Tell::NotReady)).map(|()| None);
@@ -79,7 +76,7 @@ async fn answer(ask: Ask, ledger: &Ledger) -> Result<Option<Followed>, Problem> 
             (id, None)
         }
     };
-    Ok(Some(Followed { id, since: Instant::now(), refusal, is_announced: false, draft: String::new() }))
+    Ok(Some(FollowedTurn { id, since: Instant::now(), refusal, is_announced: false, draft: String::new() }))
 }
 
 async fn check(placement: &Placement, ledger: &Ledger) -> Result<Tell, Problem> {
@@ -133,7 +130,7 @@ fn place(placement: &Placement, app: &App) -> Result<(SeatOptions, PathBuf), Pro
 }
 
 /// Tells what is new about the turn, and says whether more will follow.
-fn report(turn: &mut Followed, ledger: &Ledger) -> Result<bool, Problem> {
+fn report(turn: &mut FollowedTurn, ledger: &Ledger) -> Result<bool, Problem> {
     let (id, run) = (turn.id.clone(), runner::close_key(ledger, &key(&turn.id), Origin::Remote)?);
     let is_live = runner::is_live(ledger, &run)?;
     if !turn.is_announced && !ledger.turns(&run)?.is_empty() {

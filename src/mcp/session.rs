@@ -1,0 +1,42 @@
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use super::stdio::ClientLink;
+use crate::{
+    config::Home,
+    ledger::Ledger,
+    mailbox::{Client, Mailbox},
+    model::Problem,
+};
+
+/// What all of one client's calls share.
+#[derive(Clone)]
+pub struct McpSession {
+    pub home: Home,
+    pub client: Option<Client>,
+    pub link: ClientLink,
+    /// Opened by the first call that needs it, so that a fault in it is an error that the client can show.
+    ledger: Arc<OnceLock<Ledger>>,
+}
+
+impl McpSession {
+    pub fn new(home: Home, client: Option<Client>) -> Self {
+        Self { home, client, link: ClientLink::default(), ledger: Arc::default() }
+    }
+
+    pub fn ledger(&self) -> Result<Ledger, Problem> {
+        if let Some(ledger) = self.ledger.get() {
+            return Ok(ledger.clone());
+        }
+        let ledger = Ledger::open(&self.home)?;
+        // The usual wait for a locked ledger is longer than a client's patience.
+        ledger.read(|connection| connection.busy_timeout(Duration::from_secs(20)))?;
+        Ok(self.ledger.get_or_init(|| ledger).clone())
+    }
+
+    pub fn mailbox(&self) -> Result<Mailbox, Problem> {
+        self.ledger().map(Mailbox::new)
+    }
+}
