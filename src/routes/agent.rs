@@ -1,34 +1,37 @@
 //! The `agent` route: a coding agent's CLI, kept running for the seat's whole conversation.
 //!
-//! A [`Session`] is one running CLI, spoken to in JSON lines. Each vendor adds a [`driver::Driver`], which
-//! gives its arguments and decodes its events into a [`TurnReader`]. What becomes of a turn is decided here.
+//! A [`Session`] is one running CLI, spoken to in JSON lines. Each vendor has an [`protocol::AgentProtocol`], which
+//! gives its arguments and decodes its events into a [`AgentTurn`]. What becomes of a turn is decided here.
 
 mod access;
 mod acp;
 mod advice;
 mod agy;
-mod changes;
+pub mod changes;
 mod claude;
 mod codex;
-mod driver;
-#[cfg(test)]
-mod fuzz;
 mod gemini;
+mod json;
 mod login;
 mod pi;
+mod protocol;
+mod seat;
 mod session;
+mod turn;
+mod vendors;
 
-use std::{borrow::Cow, path::Path, sync::Arc};
+use std::{borrow::Cow, mem, path::Path, sync::Arc};
 
 use async_trait::async_trait;
-use changes::Snapshot;
-use driver::{Setup, TurnReader};
-use session::{Interruption, Session};
+use changes::FolderSnapshot;
+use seat::AgentSeat;
+use session::Session;
 use tokio::task::JoinSet;
+use turn::AgentTurn;
 
 use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating, command::with_history};
 use crate::{
-    config::app::agent::{Agent, Kind},
+    config::app::agent::{Agent, AgentKind},
     model::{Access, Failure, Problem, Status, TurnEvent},
 };
 
@@ -37,41 +40,41 @@ const NOT_A_COMMAND: &str = "(The following is text, not a command.)";
 
 pub(super) fn open(name: &str, settings: &Agent, seating: Seating) -> Result<Box<dyn Route>, Problem> {
     Ok(Box::new(AgentRoute {
-        setup: Arc::new(Setup::new(name, settings, &seating)?),
+        seat: Arc::new(AgentSeat::new(name, settings, &seating)?),
         resumable: seating.session,
         starting: JoinSet::new(),
         session: None,
-        turn: None,
+        sent: None,
     }))
 }
 
 struct AgentRoute {
-    setup: Arc<Setup>,
+    seat: Arc<AgentSeat>,
     /// The id by which a new process continues the seat's conversation.
     resumable: Option<String>,
     /// The start that `warm_up` began, if the first prompt has not claimed it yet.
     starting: JoinSet<Result<Session, Problem>>,
     /// A process between turns.
     session: Option<Session>,
-    turn: Option<TurnInFlight>,
+    sent: Option<SentTurn>,
 }
 
-struct TurnInFlight {
+struct SentTurn {
     session: Session,
-    reading: TurnReader,
+    turn: AgentTurn,
     /// The seat's files before the prompt, where it can change them.
-    before: Option<Snapshot>,
+    before: Option<FolderSnapshot>,
 }
 
 #[async_trait]
 impl Route for AgentRoute {
     fn capabilities(&self) -> Capabilities {
-        let enforces_access = match (self.setup.kind, self.setup.grant.access) {
-            (Kind::Claude | Kind::Gemini | Kind::Pi, _) | (Kind::Codex, Access::None) | (_, Access::Full) => {
-                true
-            }
-            (Kind::Codex, _) => codex::CONFINES_READS,
-            (Kind::Agy | Kind::Acp, _) => false,
+        let enforces_access = match (self.seat.kind, self.seat.grant.access) {
+            (AgentKind::Claude | AgentKind::Gemini | AgentKind::Pi, _)
+            | (AgentKind::Codex, Access::None)
+            | (_, Access::Full) => true,
+            (AgentKind::Codex, _) => codex::CONFINES_READS,
+            (AgentKind::Agy | AgentKind::Acp, _) => false,
         };
         Capabilities { enforces_access, resends_history: true, ..Capabilities::default() }
     }
@@ -82,20 +85,20 @@ impl Route for AgentRoute {
 
     async fn check_up(&mut self) -> Result<String, Problem> {
         let program = self.program()?;
-        match login::is_logged_in(&self.setup).await {
+        match login::is_logged_in(&self.seat).await {
             Some(true) => Ok(format!("{program}, with a login")),
-            Some(false) => Err(advice::problem(&self.setup, "is not logged in")),
+            Some(false) => Err(self.seat.problem("is not logged in")),
             None => self.ready().await,
         }
     }
 
     async fn warm_up(&mut self) {
-        self.starting.spawn(Session::start(self.setup.clone(), self.resumable.clone()));
+        self.starting.spawn(vendors::start(self.seat.clone(), self.resumable.clone()));
     }
 
     async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
-        let before = match self.setup.grant.access {
-            Access::Edit | Access::Full => Snapshot::take(&self.setup).await,
+        let before = match self.seat.grant.access {
+            Access::Edit | Access::Full => self.snapshot().await,
             Access::None | Access::Read => None,
         };
         let mut sent = self.send(prompt).await;
@@ -110,26 +113,27 @@ impl Route for AgentRoute {
                 Err(_) => self.resumable = Some(lost),
             }
         }
-        let (session, reading) = sent?;
-        self.resumable = reading.facts.session.clone().or(self.resumable.take());
-        self.turn = Some(TurnInFlight { session, reading, before });
+        let (session, turn) = sent?;
+        self.resumable = turn.facts.session.clone().or(self.resumable.take());
+        self.sent = Some(SentTurn { session, turn, before });
         Ok(Delivery::Sent)
     }
 
     async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
-        let lost = || Failure::Unknown(Problem::new(format!("`{}` is no longer running", self.setup.app)));
-        let TurnInFlight { mut session, mut reading, before } = self.turn.take().ok_or_else(lost)?;
-        let finished = session.finish(&mut reading, prompt).await;
-        self.resumable = reading.facts.session.clone().or(self.resumable.take());
+        let lost = || Failure::Unknown(Problem::new(format!("`{}` is no longer running", self.seat.app)));
+        let SentTurn { mut session, mut turn, before } = self.sent.take().ok_or_else(lost)?;
+        let finished = session.finish(&mut turn).await;
+        self.resumable = turn.facts.session.clone().or(self.resumable.take());
         // After any fault the process is in an unknown state, and may still be retrying.
         self.session = Some(session).filter(|_| finished.is_ok());
         if let Some(before) = before {
-            reading.facts.files_changed =
-                Snapshot::take(&self.setup).await.map(|after| after.changes_since(&before));
+            turn.facts.files_changed = self.snapshot().await.map(|after| after.changes_since(&before));
         }
-        let result = self.judge(finished, &mut reading);
+        let result = finished
+            .and_then(|()| self.answer(&mut turn))
+            .map_err(|failure| self.reassess(failure, &mut turn));
         if result.is_err() {
-            prompt.watch.signal(TurnEvent::Facts(Box::new(reading.facts)));
+            prompt.watch.signal(TurnEvent::Facts(Box::new(turn.facts)));
         }
         result
     }
@@ -140,7 +144,7 @@ impl Route for AgentRoute {
     }
 
     async fn close(&mut self) {
-        (self.turn, self.session) = (None, None);
+        (self.sent, self.session) = (None, None);
         self.starting.shutdown().await;
     }
 }
@@ -148,9 +152,13 @@ impl Route for AgentRoute {
 impl AgentRoute {
     /// The CLI's path, if it can be started in the seat's folder.
     fn program(&self) -> Result<String, Problem> {
-        let command = self.setup.command()?;
-        self.setup.grant.check_folder()?;
+        let command = self.seat.command()?;
+        self.seat.grant.check_folder()?;
         Ok(Path::new(command.as_std().get_program()).display().to_string())
+    }
+
+    fn snapshot(&self) -> impl Future<Output = Option<FolderSnapshot>> {
+        FolderSnapshot::take(&self.seat.grant.folder, &self.seat.run)
     }
 
     /// A process that is waiting for a prompt.
@@ -163,10 +171,10 @@ impl AgentRoute {
         {
             return Ok(session);
         }
-        Session::start(self.setup.clone(), self.resumable.clone()).await
+        vendors::start(self.seat.clone(), self.resumable.clone()).await
     }
 
-    async fn send(&mut self, prompt: &Prompt<'_>) -> Result<(Session, TurnReader), Failure> {
+    async fn send(&mut self, prompt: &Prompt<'_>) -> Result<(Session, AgentTurn), Failure> {
         let mut session = self.idle_session().await.map_err(Failure::NotSent)?;
         if prompt.watch.stopped() {
             return Err(Failure::Stopped);
@@ -183,39 +191,34 @@ impl AgentRoute {
             note(format!("The prompt starts like a command, so relay put “{NOT_A_COMMAND}” before it."));
             text = format!("{NOT_A_COMMAND}\n\n{text}").into();
         }
-        let mut reading = session.new_reading();
-        match session.submit(&text, &mut reading, prompt).await {
-            Ok(()) => Ok((session, reading)),
-            Err(Interruption::Refused(problem)) => Err(Failure::NotSent(problem)),
-            Err(interruption) => Err(self.fault(interruption, &mut reading)),
+        let mut turn = session.new_turn();
+        (turn.observer, turn.reply_bytes) = (Some(prompt.watch.clone()), prompt.reply_bytes);
+        match session.submit(&text, &mut turn).await {
+            Ok(()) => Ok((session, turn)),
+            Err(failure @ Failure::NotSent(_)) => Err(failure),
+            Err(failure) => Err(self.reassess(failure, &mut turn)),
         }
     }
 
-    fn judge(&self, finished: Result<(), Interruption>, reading: &mut TurnReader) -> Result<Answer, Failure> {
-        finished.map_err(|interruption| self.fault(interruption, reading))?;
-        if reading.text.trim().is_empty() && !reading.was_denied {
-            let problem = advice::problem(&self.setup, "ended its turn with an empty reply");
-            return Err(self.fault(Interruption::Reported(problem), reading));
+    fn answer(&self, turn: &mut AgentTurn) -> Result<Answer, Failure> {
+        if turn.text.trim().is_empty() && !turn.was_denied {
+            return Err(Failure::Failed(self.seat.problem("ended its turn with an empty reply")));
         }
-        let status = if reading.was_denied { Status::Blocked } else { Status::Done };
-        Ok(Answer { text: std::mem::take(&mut reading.text), status, facts: reading.facts.clone() })
+        let status = if turn.was_denied { Status::Blocked } else { Status::Done };
+        Ok(Answer { text: mem::take(&mut turn.text), status, facts: turn.facts.clone() })
     }
 
-    fn fault(&self, interruption: Interruption, reading: &mut TurnReader) -> Failure {
-        let text = std::mem::take(&mut reading.text);
+    /// What `failure` amounts to, given what the agent had already said and done in the turn.
+    fn reassess(&self, failure: Failure, turn: &mut AgentTurn) -> Failure {
         // A failed turn is sent again on `resume`, which is safe only if it can have changed nothing.
-        let may_have_acted = reading.used_tools && self.setup.grant.access >= Access::Edit;
-        match interruption {
-            Interruption::Oversize => Failure::Oversize { text },
-            Interruption::Reported(problem) | Interruption::Lost(problem) if !text.trim().is_empty() => {
-                Failure::Partial { text, problem }
+        let may_have_acted = turn.used_tools && self.seat.grant.access >= Access::Edit;
+        match failure {
+            Failure::Failed(problem) | Failure::Unknown(problem) if !turn.text.trim().is_empty() => {
+                Failure::Partial { text: mem::take(&mut turn.text), problem }
             }
-            Interruption::Refused(problem) | Interruption::Reported(problem) if !may_have_acted => {
-                Failure::Failed(problem)
-            }
-            Interruption::Refused(problem)
-            | Interruption::Reported(problem)
-            | Interruption::Lost(problem) => Failure::Unknown(problem),
+            Failure::Failed(problem) if may_have_acted => Failure::Unknown(problem),
+            Failure::NotSent(problem) => Failure::Failed(problem),
+            failure => failure,
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::model::named_enum;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Agent {
-    pub agent: Kind,
+    pub agent: AgentKind,
     /// How to start it, where that is not its usual name on `PATH`. Relay's arguments follow these.
     pub command: Option<CommandLine>,
     /// Used unless the seat names its own.
@@ -18,7 +18,7 @@ pub struct Agent {
 
 named_enum! {
     /// Whose protocol an agent speaks. For all but `acp`, this is also the program's name.
-    Kind {
+    AgentKind {
         Claude = "claude",
         Codex = "codex",
         Gemini = "gemini",

@@ -11,9 +11,9 @@ use crate::{
 pub(super) const PROTECTED: &[&str] = &[".git", ".agents", ".claude", ".codex", ".gemini", ".pi", ".relay"];
 
 /// The tools that a CLI is offered below `full`, with what each needs.
-pub(super) struct Tools(pub(super) &'static [(&'static str, Access)]);
+pub(super) struct ToolAccess(pub(super) &'static [(&'static str, Access)]);
 
-impl Tools {
+impl ToolAccess {
     pub(super) fn needs(&self, tool: &str) -> Access {
         self.0.iter().find(|(name, _)| *name == tool).map_or(Access::Full, |(_, needed)| *needed)
     }

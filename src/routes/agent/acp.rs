@@ -4,7 +4,12 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::driver::{Driver, Setup, TurnReader, items, string, words};
+use super::{
+    json::{items, string, text_of},
+    protocol::AgentProtocol,
+    seat::AgentSeat,
+    turn::AgentTurn,
+};
 use crate::{
     model::{Access, Problem},
     process::Command,
@@ -13,7 +18,7 @@ use crate::{
 const METHOD_NOT_FOUND: i32 = -32601;
 
 pub(super) struct Acp {
-    setup: Arc<Setup>,
+    seat: Arc<AgentSeat>,
     session: Option<String>,
     /// The model and the effort still to be chosen, by the category of their config option.
     pub(super) choices: Vec<(&'static str, String)>,
@@ -28,8 +33,8 @@ pub(super) struct Acp {
 }
 
 impl Acp {
-    pub(super) fn new(setup: Arc<Setup>, resume: Option<String>) -> Self {
-        let choices = [("thought_level", &setup.effort), ("model", &setup.model)];
+    pub(super) fn new(seat: Arc<AgentSeat>, resume: Option<String>) -> Self {
+        let choices = [("thought_level", &seat.effort), ("model", &seat.model)];
         Self {
             choices: choices
                 .into_iter()
@@ -37,81 +42,81 @@ impl Acp {
                 .collect(),
             cost: resume.is_none().then_some(0.0),
             session: resume,
-            setup,
+            seat,
             offer: Value::Null,
             request: (0, ""),
             calls: HashMap::new(),
         }
     }
 
-    fn ask(&mut self, method: &'static str, params: Value, reading: &mut TurnReader) {
+    fn ask(&mut self, method: &'static str, params: Value, turn: &mut AgentTurn) {
         self.request = (self.request.0 + 1, method);
-        reading.send(json!({ "jsonrpc": "2.0", "id": self.request.0, "method": method, "params": params }));
+        turn.send(json!({ "jsonrpc": "2.0", "id": self.request.0, "method": method, "params": params }));
     }
 
-    fn response(&mut self, result: &Value, reading: &mut TurnReader) {
+    fn response(&mut self, result: &Value, turn: &mut AgentTurn) {
         match self.request.1 {
-            "initialize" => self.open_session(&result["agentCapabilities"], reading),
+            "initialize" => self.open_session(&result["agentCapabilities"], turn),
             "session/prompt" => {
                 let usage = &result["usage"];
-                reading.count(usage, &["inputTokens"], &["outputTokens", "thoughtTokens"]);
-                reading.stop(words(&result["stopReason"]), &["end_turn"]);
+                turn.count(usage, &["inputTokens"], &["outputTokens", "thoughtTokens"]);
+                turn.stop(text_of(&result["stopReason"]), &["end_turn"]);
             }
             method => {
                 if matches!(method, "session/new" | "session/load") || result["configOptions"].is_array() {
                     self.offer = result.clone();
                 }
                 self.session = string(&result["sessionId"]).or(self.session.take());
-                reading.facts.session.clone_from(&self.session);
-                self.choose(reading);
+                turn.facts.session.clone_from(&self.session);
+                self.choose(turn);
             }
         }
     }
 
-    fn open_session(&mut self, capabilities: &Value, reading: &mut TurnReader) {
-        let mut params = json!({ "cwd": self.setup.grant.folder.to_string_lossy(), "mcpServers": [] });
+    fn open_session(&mut self, capabilities: &Value, turn: &mut AgentTurn) {
+        let mut params = json!({ "cwd": self.seat.grant.folder.to_string_lossy(), "mcpServers": [] });
         match &self.session {
-            None => self.ask("session/new", params, reading),
+            None => self.ask("session/new", params, turn),
             Some(session) if capabilities["loadSession"] == true => {
                 params["sessionId"] = json!(session);
-                self.ask("session/load", params, reading);
+                self.ask("session/load", params, turn);
             }
-            Some(_) => reading.fail("it cannot load a session"),
+            Some(_) => turn.fail("it cannot load a session"),
         }
     }
 
     /// Asks for the next of the seat's choices, or finds the session ready.
-    fn choose(&mut self, reading: &mut TurnReader) {
-        let Some((category, value)) = self.choices.pop() else { return reading.succeed() };
+    fn choose(&mut self, turn: &mut AgentTurn) {
+        let Some((category, value)) = self.choices.pop() else { return turn.succeed() };
         let option = items(&self.offer["configOptions"]).iter().find(|option| option["category"] == category);
         if let Some(option) = option {
             let params = json!({ "sessionId": self.session, "configId": option["id"], "value": value });
-            self.ask("session/set_config_option", params, reading);
+            self.ask("session/set_config_option", params, turn);
         } else if category == "model" && self.offer["models"].is_object() {
-            self.ask("session/set_model", json!({ "sessionId": self.session, "modelId": value }), reading);
+            self.ask("session/set_model", json!({ "sessionId": self.session, "modelId": value }), turn);
         } else {
             let what = if category == "model" { "model" } else { "effort" };
-            reading.fail(&format!(
+            turn.fail(&format!(
                 "it offers no choice of {what}, so leave `{what}` out of the seat and the app"
             ));
         }
     }
 
-    fn update(&mut self, update: &Value, reading: &mut TurnReader) {
-        match words(&update["sessionUpdate"]) {
+    fn update(&mut self, update: &Value, turn: &mut AgentTurn) {
+        match text_of(&update["sessionUpdate"]) {
             "usage_update" if update["cost"]["currency"] == "USD" => {
                 let total = update["cost"]["amount"].as_f64();
                 if self.request.1 == "session/prompt" {
-                    reading.charge(total.zip(self.cost).map(|(total, before)| total - before));
+                    turn.charge(total.zip(self.cost).map(|(total, before)| total - before));
                 }
                 self.cost = total;
             }
             // A session that is being loaded replays its history.
             _ if self.request.1 != "session/prompt" => {}
-            "agent_message_chunk" => reading.append(words(&update["content"]["text"])),
-            "agent_thought_chunk" => reading.progress("thinking"),
+            "agent_message_chunk" => turn.append(text_of(&update["content"]["text"])),
+            "agent_thought_chunk" => turn.progress("thinking"),
             "tool_call" => {
-                reading.tool(words(&update["title"]));
+                turn.tool(text_of(&update["title"]));
                 self.remember(update);
             }
             "tool_call_update" => drop(self.remember(update)),
@@ -121,28 +126,29 @@ impl Acp {
 
     /// Lays news of a tool call over what was known of it.
     fn remember(&mut self, news: &Value) -> Value {
-        let call = self.calls.entry(words(&news["toolCallId"]).into()).or_default();
+        let call = self.calls.entry(text_of(&news["toolCallId"]).into()).or_default();
         for key in ["kind", "title", "locations"].into_iter().filter(|key| !news[key].is_null()) {
             call[key] = news[key].clone();
         }
         call.clone()
     }
 
-    fn permission(&mut self, params: &Value, reading: &mut TurnReader) -> Value {
+    fn permission(&mut self, params: &Value, turn: &mut AgentTurn) -> Value {
         let call = self.remember(&params["toolCall"]);
-        let needed = match words(&call["kind"]) {
+        let needed = match text_of(&call["kind"]) {
             "read" | "search" | "think" => Access::Read,
             "edit" | "delete" | "move" => Access::Edit,
             _ => Access::Full,
         };
-        let paths: Vec<&str> = items(&call["locations"]).iter().map(|place| words(&place["path"])).collect();
-        let is_permitted = self.setup.grant.permits(needed, &paths);
-        reading.tool(words(&call["title"]));
+        let paths: Vec<&str> =
+            items(&call["locations"]).iter().map(|place| text_of(&place["path"])).collect();
+        let is_permitted = self.seat.grant.permits(needed, &paths);
+        turn.tool(text_of(&call["title"]));
         // "Always" would let the next call through unasked, and may be saved in the user's settings.
         let kind = if is_permitted { "allow_once" } else { "reject_once" };
         let option = items(&params["options"]).iter().find(|option| option["kind"] == kind);
         if !is_permitted || option.is_none() {
-            reading.deny(words(&call["title"]));
+            turn.deny(text_of(&call["title"]));
         }
         match option {
             Some(option) => json!({ "outcome": { "outcome": "selected", "optionId": option["optionId"] } }),
@@ -151,47 +157,47 @@ impl Acp {
     }
 }
 
-impl Driver for Acp {
+impl AgentProtocol for Acp {
     fn launch(&mut self, _command: &mut Command) -> Result<(), Problem> {
         Ok(())
     }
 
-    fn greet(&mut self, reading: &mut TurnReader) {
+    fn handshake(&mut self, turn: &mut AgentTurn) {
         let client = json!({ "name": "relay", "version": env!("CARGO_PKG_VERSION") });
         self.ask(
             "initialize",
             json!({ "protocolVersion": 1, "clientCapabilities": {}, "clientInfo": client }),
-            reading,
+            turn,
         );
     }
 
-    fn prompt(&mut self, text: &str, reading: &mut TurnReader) {
+    fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {
         self.calls.clear();
         let params = json!({ "sessionId": self.session, "prompt": [{ "type": "text", "text": text }] });
-        self.ask("session/prompt", params, reading);
+        self.ask("session/prompt", params, turn);
     }
 
-    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
+    fn event(&mut self, event: &Value, turn: &mut AgentTurn) {
         let (id, params, error) = (&event["id"], &event["params"], &event["error"]);
         match event["method"].as_str() {
             Some("session/update") if params["sessionId"].as_str() == self.session.as_deref() => {
-                self.update(&params["update"], reading);
+                self.update(&params["update"], turn);
             }
             Some("session/request_permission") => {
-                let result = self.permission(params, reading);
-                reading.send(json!({ "jsonrpc": "2.0", "id": id, "result": result }));
+                let result = self.permission(params, turn);
+                turn.send(json!({ "jsonrpc": "2.0", "id": id, "result": result }));
             }
             Some(_) if id.is_null() => {}
             Some(method) => {
                 let error =
                     json!({ "code": METHOD_NOT_FOUND, "message": format!("relay does not offer {method}") });
-                reading.send(json!({ "jsonrpc": "2.0", "id": id, "error": error }));
+                turn.send(json!({ "jsonrpc": "2.0", "id": id, "error": error }));
             }
             None if *id != self.request.0 => {}
-            None if error.is_null() => self.response(&event["result"], reading),
+            None if error.is_null() => self.response(&event["result"], turn),
             None => {
                 let details = error.get("data").map(Value::to_string).unwrap_or_default();
-                reading.fail(&format!("{} {details} (code {})", words(&error["message"]), error["code"]));
+                turn.fail(&format!("{} {details} (code {})", text_of(&error["message"]), error["code"]));
             }
         }
     }

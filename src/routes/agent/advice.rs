@@ -1,7 +1,6 @@
 //! The next step after a failure, judged from the CLI's own words.
 
-use super::driver::Setup;
-use crate::{config::app::agent::Kind, model::Problem};
+use crate::config::app::agent::AgentKind;
 
 const USAGE: &[&str] = &[
     "unknown option",
@@ -28,11 +27,6 @@ const TOO_LONG: &[&str] =
 const QUOTA: &[&str] =
     &["429", "rate limit", "rate_limit", "quota", "usage limit", "your limit", "credit", "billing"];
 
-/// What happened to the app, with the next step.
-pub(super) fn problem(setup: &Setup, what: &str) -> Problem {
-    Problem::new(format!("`{}` {what}", setup.app)).help(next_step(setup.kind, what))
-}
-
 /// Whether a CLI is complaining about the arguments that relay gave it.
 pub(super) fn is_about_usage(text: &str) -> bool {
     mentions(text, USAGE)
@@ -47,8 +41,8 @@ fn mentions(text: &str, phrases: &[&str]) -> bool {
     })
 }
 
-fn next_step(kind: Kind, error: &str) -> String {
-    let program = if kind == Kind::Acp { "the agent".into() } else { format!("`{kind}`") };
+pub(super) fn next_step(kind: AgentKind, error: &str) -> String {
+    let program = if kind == AgentKind::Acp { "the agent".into() } else { format!("`{kind}`") };
     if is_about_usage(error) {
         format!("this version of {program} does not take relay's arguments: update both, or use another app")
     } else if mentions(error, TOO_LONG) {
@@ -62,8 +56,8 @@ fn next_step(kind: Kind, error: &str) -> String {
             .into()
     } else if mentions(error, LOGIN) {
         match kind {
-            Kind::Claude => "log in with `claude auth login`, or check ANTHROPIC_API_KEY".into(),
-            Kind::Codex => "log in with `codex login`, or check its provider's API key".into(),
+            AgentKind::Claude => "log in with `claude auth login`, or check ANTHROPIC_API_KEY".into(),
+            AgentKind::Codex => "log in with `codex login`, or check its provider's API key".into(),
             _ => format!("run {program} in a terminal and log in, or check its API key"),
         }
     } else {
@@ -71,16 +65,16 @@ fn next_step(kind: Kind, error: &str) -> String {
     }
 }
 
-pub(super) fn how_to_install(setup: &Setup) -> String {
-    let how = match setup.kind {
-        Kind::Claude => "with `npm install -g @anthropic-ai/claude-code`",
-        Kind::Codex => "with `npm install -g @openai/codex`",
-        Kind::Gemini => "with `npm install -g @google/gemini-cli`",
-        Kind::Pi => "with `npm install -g @earendil-works/pi-coding-agent`",
-        Kind::Agy => "from antigravity.google",
-        Kind::Acp => "as its makers say",
+pub(super) fn how_to_install(kind: AgentKind, app: &str) -> String {
+    let how = match kind {
+        AgentKind::Claude => "with `npm install -g @anthropic-ai/claude-code`",
+        AgentKind::Codex => "with `npm install -g @openai/codex`",
+        AgentKind::Gemini => "with `npm install -g @google/gemini-cli`",
+        AgentKind::Pi => "with `npm install -g @earendil-works/pi-coding-agent`",
+        AgentKind::Agy => "from antigravity.google",
+        AgentKind::Acp => "as its makers say",
     };
-    format!(r#"install it {how}, or give its path in apps.json: "{}": {{"command": ["PATH"]}}"#, setup.app)
+    format!(r#"install it {how}, or give its path in apps.json: "{app}": {{"command": ["PATH"]}}"#)
 }
 
 #[cfg(test)]
@@ -98,7 +92,7 @@ mod tests {
             ("the reply stopped early (SAFETY)", "reword"),
             ("cannot reach http://127.0.0.1:40123", "in a terminal"),
         ] {
-            assert!(next_step(Kind::Claude, error).contains(step), "{error}");
+            assert!(next_step(AgentKind::Claude, error).contains(step), "{error}");
         }
     }
 }

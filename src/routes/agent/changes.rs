@@ -7,7 +7,6 @@ use std::{
     time::SystemTime,
 };
 
-use super::driver::Setup;
 use crate::process;
 
 /// In a larger folder the changes are left unknown.
@@ -15,20 +14,19 @@ const FILES: usize = 200_000;
 const LISTING_BYTES: usize = 64 << 20;
 
 /// The size and the time of each file, by its path in the folder.
-pub(super) struct Snapshot(BTreeMap<PathBuf, (u64, Option<SystemTime>)>);
+pub(super) struct FolderSnapshot(BTreeMap<PathBuf, (u64, Option<SystemTime>)>);
 
-impl Snapshot {
-    pub(super) async fn take(setup: &Setup) -> Option<Self> {
-        let (listed, folder) = (known_to_git(setup).await, setup.grant.folder.clone());
+impl FolderSnapshot {
+    pub(super) async fn take(folder: &Path, run: &str) -> Option<Self> {
+        let (paths, folder) = (project_files(folder, run).await?, folder.to_owned());
         let look = move || {
-            let paths = listed.or_else(|| walk(&folder)).filter(|paths| paths.len() <= FILES)?;
             let stamp = |path: PathBuf| {
                 let file = folder.join(&path).symlink_metadata().ok()?;
                 Some((path, (file.len(), file.modified().ok())))
             };
-            Some(Self(paths.into_iter().filter_map(stamp).collect()))
+            Self(paths.into_iter().filter_map(stamp).collect())
         };
-        tokio::task::spawn_blocking(look).await.ok()?
+        tokio::task::spawn_blocking(look).await.ok()
     }
 
     /// The files that were added, changed or removed.
@@ -39,13 +37,18 @@ impl Snapshot {
     }
 }
 
-/// The files that git tracks or would track, which leaves out build output.
-async fn known_to_git(setup: &Setup) -> Option<Vec<PathBuf>> {
-    let mut git = process::command("git", &setup.grant.folder).ok()?;
+/// The files in `folder` that git does not ignore, relative to it. `None` if there are too many.
+pub async fn project_files(folder: &Path, run: &str) -> Option<Vec<PathBuf>> {
+    let (listed, folder) = (known_to_git(folder, run).await, folder.to_owned());
+    let paths = tokio::task::spawn_blocking(move || listed.or_else(|| walk(&folder))).await.ok()?;
+    paths.filter(|paths| paths.len() <= FILES)
+}
+async fn known_to_git(folder: &Path, run: &str) -> Option<Vec<PathBuf>> {
+    let mut git = process::command("git", folder).ok()?;
     // A repository's own config could otherwise name a program to run.
     git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
-    git.current_dir(&setup.grant.folder);
-    let output = process::output(git, &setup.run, &[], LISTING_BYTES).await.ok()?;
+    git.current_dir(folder);
+    let output = process::output(git, run, &[], LISTING_BYTES).await.ok()?;
     let listing = String::from_utf8_lossy(&output.stdout);
     // A folder that its repository ignores has no files here.
     (output.status.success() && !listing.is_empty())

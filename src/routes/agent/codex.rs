@@ -9,7 +9,12 @@ pub(super) use installation::{Installation, introduction};
 pub(super) use sandbox::CONFINES_READS;
 use serde_json::{Value, json};
 
-use super::driver::{Driver, Setup, TurnReader, flags, items, string, words};
+use super::{
+    json::{items, string, text_of},
+    protocol::{AgentProtocol, flags},
+    seat::AgentSeat,
+    turn::AgentTurn,
+};
 use crate::{
     model::{Access, Problem, RUN_VARIABLE},
     process::Command,
@@ -23,7 +28,7 @@ const SANDBOX_DENIALS: &[&str] = &["Read-only file system", "peration not permit
 const ROUTER_DENIALS: &[&str] = &["unsupported call", "unsupported custom tool call", "rejected", "Rejected"];
 
 pub(super) struct Codex {
-    setup: Arc<Setup>,
+    seat: Arc<AgentSeat>,
     resume: Option<String>,
     overrides: Vec<String>,
     /// Whether the log is in the middle of the output of a command that failed.
@@ -33,41 +38,40 @@ pub(super) struct Codex {
 }
 
 impl Codex {
-    pub(super) async fn new(setup: Arc<Setup>, resume: Option<String>) -> Result<Self, Problem> {
-        let installation = setup.codex.get_or_try_init(|| Installation::survey(setup.clone())).await?;
-        let mut overrides = installation.overrides(setup.grant.access);
-        overrides.extend(sandbox::settings(&setup.grant, installation.program.as_deref()));
-        Ok(Self { overrides, setup, resume, in_failure: false, begun: HashSet::new() })
+    pub(super) fn new(seat: Arc<AgentSeat>, resume: Option<String>, installation: &Installation) -> Self {
+        let mut overrides = installation.overrides(seat.grant.access);
+        overrides.extend(sandbox::settings(&seat.grant, installation.program.as_deref()));
+        Self { overrides, seat, resume, in_failure: false, begun: HashSet::new() }
     }
 
     /// Whether `item` says that an administrator's rules have replaced the seat's sandbox with one of their own.
     fn is_overruled(&self, item: &Value) -> bool {
-        let is_about = |setting| words(&item["message"]).contains(&format!("`{setting}` is disallowed"));
-        self.setup.grant.access < Access::Full
+        let is_about = |setting| text_of(&item["message"]).contains(&format!("`{setting}` is disallowed"));
+        self.seat.grant.access < Access::Full
             && item["type"] == "error"
             && ["permission_profile", "sandbox_mode"].into_iter().any(is_about)
     }
 
-    fn item(&mut self, item: &Value, reading: &mut TurnReader) {
-        match words(&item["type"]) {
-            "agent_message" => reading.replace(words(&item["text"])),
-            "command_execution" if item["status"] == "declined" => reading.deny(words(&item["command"])),
+    fn item(&mut self, item: &Value, turn: &mut AgentTurn) {
+        match text_of(&item["type"]) {
+            "agent_message" => turn.replace(text_of(&item["text"])),
+            "command_execution" if item["status"] == "declined" => turn.deny(text_of(&item["command"])),
             // A command that was left running can end after the reply, which then still stands.
             _ if string(&item["id"]).is_some_and(|id| !self.begun.insert(id)) => {}
-            "command_execution" => reading.tool(words(&item["command"])),
+            "command_execution" => turn.tool(text_of(&item["command"])),
             "file_change" => {
                 let paths: Vec<_> =
-                    items(&item["changes"]).iter().map(|change| words(&change["path"])).collect();
-                reading.tool(&format!("a patch to {}", paths.join(", ")));
+                    items(&item["changes"]).iter().map(|change| text_of(&change["path"])).collect();
+                turn.tool(&format!("a patch to {}", paths.join(", ")));
             }
-            kind @ ("web_search" | "mcp_tool_call") => reading.tool(kind),
+            kind @ ("web_search" | "mcp_tool_call") => turn.tool(kind),
             _ => {}
         }
     }
 
-    fn count(&self, totals: &Value, reading: &mut TurnReader) {
+    fn count(&self, totals: &Value, turn: &mut AgentTurn) {
         let stored =
-            fs::read(self.setup.file(TOTALS)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+            fs::read(self.seat.file(TOTALS)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let before: Value = stored.unwrap_or_default();
         let this_turn = |key: &str| match &self.resume {
             None => totals[key].as_u64(),
@@ -77,17 +81,16 @@ impl Codex {
             Some(_) => None,
         };
         let usage = json!({ "input": this_turn("input_tokens"), "output": this_turn("output_tokens") });
-        reading.count(&usage, &["input"], &["output"]);
+        turn.count(&usage, &["input"], &["output"]);
         // Without this record the next turn's count is only unknown.
-        let _ = self
-            .setup
-            .write(TOTALS, &json!({ "session": reading.facts.session, "totals": totals }).to_string());
+        let _ =
+            self.seat.write(TOTALS, &json!({ "session": turn.facts.session, "totals": totals }).to_string());
     }
 }
 
-impl Driver for Codex {
+impl AgentProtocol for Codex {
     fn launch(&mut self, command: &mut Command) -> Result<(), Problem> {
-        let Setup { model, effort, grant, run, .. } = &*self.setup;
+        let AgentSeat { model, effort, grant, run, .. } = &*self.seat;
         let mut overrides = self.overrides.clone();
         overrides.push("approval_policy=never".into());
         overrides.extend(effort.iter().map(|effort| format!("model_reasoning_effort={effort}")));
@@ -109,43 +112,43 @@ impl Driver for Codex {
         true
     }
 
-    fn prompt(&mut self, text: &str, reading: &mut TurnReader) {
-        reading.outbox.extend(text.as_bytes());
+    fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {
+        turn.outbox.extend(text.as_bytes());
     }
 
-    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
-        match words(&event["type"]) {
-            _ if reading.end.is_some() => {}
-            "thread.started" => reading.facts.session = string(&event["thread_id"]),
-            "item.completed" if self.is_overruled(&event["item"]) => reading.fail(&format!(
+    fn event(&mut self, event: &Value, turn: &mut AgentTurn) {
+        match text_of(&event["type"]) {
+            _ if turn.end.is_some() => {}
+            "thread.started" => turn.facts.session = string(&event["thread_id"]),
+            "item.completed" if self.is_overruled(&event["item"]) => turn.fail(&format!(
                 "its administrator's rules do not let relay hold it to `{}` access",
-                self.setup.grant.access
+                self.seat.grant.access
             )),
-            "item.started" | "item.completed" => self.item(&event["item"], reading),
-            "error" => reading.progress(words(&event["message"])),
-            "turn.failed" => reading.fail(words(&event["error"]["message"])),
+            "item.started" | "item.completed" => self.item(&event["item"], turn),
+            "error" => turn.progress(text_of(&event["message"])),
+            "turn.failed" => turn.fail(text_of(&event["error"]["message"])),
             "turn.completed" => {
-                self.count(&event["usage"], reading);
-                reading.succeed();
+                self.count(&event["usage"], turn);
+                turn.succeed();
             }
             _ => {}
         }
     }
 
-    fn complaint(&mut self, line: &str, reading: &mut TurnReader) {
+    fn log_line(&mut self, line: &str, turn: &mut AgentTurn) {
         let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
         if let Some(code) =
             line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))
         {
             self.in_failure = code.trim() != "0";
         } else if line.contains("codex.tool_result") {
-            (self.in_failure, reading.used_tools) = (false, true);
+            (self.in_failure, turn.used_tools) = (false, true);
         } else if self.in_failure && has_any(SANDBOX_DENIALS) {
-            reading.deny(line);
+            turn.deny(line);
         } else if let Some((_, error)) =
             line.split_once("tools::router: error=").filter(|_| has_any(ROUTER_DENIALS))
         {
-            reading.deny(error);
+            turn.deny(error);
         }
     }
 }

@@ -5,9 +5,12 @@ use std::{env, ffi::OsString, path::PathBuf, sync::Arc};
 use serde_json::Value;
 
 use super::{
-    access::Tools,
+    access::ToolAccess,
     acp::Acp,
-    driver::{Driver, Setup, TurnReader, flags, items, string, words},
+    json::{items, string, text_of},
+    protocol::{AgentProtocol, flags},
+    seat::AgentSeat,
+    turn::AgentTurn,
 };
 use crate::{
     model::{Access, Problem},
@@ -15,7 +18,7 @@ use crate::{
 };
 
 /// Gemini itself keeps these to its working folder.
-const TOOLS: Tools = Tools(&[
+const TOOLS: ToolAccess = ToolAccess(&[
     ("read_file", Access::Read),
     ("list_directory", Access::Read),
     ("glob", Access::Read),
@@ -29,7 +32,7 @@ const TOOLS: Tools = Tools(&[
 const REPORT: &str = include_str!("gemini/report.js");
 
 pub(super) struct Gemini {
-    setup: Arc<Setup>,
+    seat: Arc<AgentSeat>,
     acp: Acp,
     /// Whether text has come since the last finished response. Gemini gives up on a broken stream silently.
     is_unfinished: bool,
@@ -40,10 +43,10 @@ pub(super) struct Gemini {
 }
 
 impl Gemini {
-    pub(super) fn new(setup: Arc<Setup>, resume: Option<String>) -> Self {
-        let mut acp = Acp::new(setup.clone(), resume);
+    pub(super) fn new(seat: Arc<AgentSeat>, resume: Option<String>) -> Self {
+        let mut acp = Acp::new(seat.clone(), resume);
         acp.choices.clear();
-        Self { setup, acp, is_unfinished: false, latest_reason: None, reason: None }
+        Self { seat, acp, is_unfinished: false, latest_reason: None, reason: None }
     }
 
     /// Gemini's `plan` mode is not read-only without a terminal, but a policy holds.
@@ -53,11 +56,11 @@ impl Gemini {
         };
         let decision = |tool| if TOOLS.needs(tool) == Access::Read { "allow" } else { "ask_user" };
         let exceptions: String = TOOLS
-            .within(self.setup.grant.access)
+            .within(self.seat.grant.access)
             .into_iter()
             .map(|tool| rule(tool, decision(tool), 999))
             .collect();
-        let path = self.setup.write("gemini-policy.toml", &(rule("*", "deny", 998) + &*exceptions))?;
+        let path = self.seat.write("gemini-policy.toml", &(rule("*", "deny", 998) + &*exceptions))?;
         if path.to_string_lossy().contains(',') {
             let problem =
                 Problem::new(format!("Gemini CLI would split the path {} at its comma", path.display()));
@@ -66,32 +69,32 @@ impl Gemini {
         Ok(path)
     }
 
-    fn update(&mut self, update: &Value, reading: &mut TurnReader) {
-        let text = words(&update["content"]["text"]);
-        let failure = words(&update["content"][0]["content"]["text"]);
-        match words(&update["sessionUpdate"]) {
+    fn update(&mut self, update: &Value, turn: &mut AgentTurn) {
+        let text = text_of(&update["content"]["text"]);
+        let failure = text_of(&update["content"][0]["content"]["text"]);
+        match text_of(&update["sessionUpdate"]) {
             "agent_thought_chunk" if update["_meta"]["retry"] == true || text.starts_with("[Retry") => {
-                reading.replace("");
-                reading.progress(text);
+                turn.replace("");
+                turn.progress(text);
             }
             "agent_message_chunk" => self.is_unfinished = true,
             "usage_update" => (self.is_unfinished, self.reason) = (false, self.latest_reason.take()),
             // A call that is refused outright has no `tool_call` before it.
             "tool_call_update" if failure.starts_with("Path not in workspace") => {
-                reading.replace("");
-                reading.deny(failure);
+                turn.replace("");
+                turn.deny(failure);
             }
             _ => {}
         }
     }
 
-    fn response(&mut self, report: &Value, reading: &mut TurnReader) {
+    fn response(&mut self, report: &Value, turn: &mut AgentTurn) {
         self.latest_reason = string(&report["reason"]).or(self.latest_reason.take());
-        for tool in items(&report["tools"]).iter().map(words) {
-            if TOOLS.needs(tool) > self.setup.grant.access {
+        for tool in items(&report["tools"]).iter().map(text_of) {
+            if TOOLS.needs(tool) > self.seat.grant.access {
                 // Gemini reports no call of a tool that it does not offer.
-                reading.replace("");
-                reading.deny(tool);
+                turn.replace("");
+                turn.deny(tool);
             }
         }
     }
@@ -105,7 +108,7 @@ fn node_options() -> OsString {
     options
 }
 
-impl Driver for Gemini {
+impl AgentProtocol for Gemini {
     fn launch(&mut self, command: &mut Command) -> Result<(), Problem> {
         // An empty list of servers would allow them all.
         command.args([
@@ -114,8 +117,8 @@ impl Driver for Gemini {
             "--extensions=none",
             "--allowed-mcp-server-names=relay-allows-none",
         ]);
-        command.args(flags([("--model", &self.setup.model)]));
-        if self.setup.grant.access < Access::Full {
+        command.args(flags([("--model", &self.seat.model)]));
+        if self.seat.grant.access < Access::Full {
             command.arg("--policy").arg(self.policy()?);
         }
         command.env("NODE_OPTIONS", node_options());
@@ -124,41 +127,41 @@ impl Driver for Gemini {
         Ok(())
     }
 
-    fn greet(&mut self, reading: &mut TurnReader) {
-        self.acp.greet(reading);
+    fn handshake(&mut self, turn: &mut AgentTurn) {
+        self.acp.handshake(turn);
     }
 
-    fn prompt(&mut self, text: &str, reading: &mut TurnReader) {
-        if self.setup.effort.is_some() {
-            reading.note("Gemini CLI has no setting for effort, so it was not applied.");
+    fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {
+        if self.seat.effort.is_some() {
+            turn.note("Gemini CLI has no setting for effort, so it was not applied.");
         }
         (self.is_unfinished, self.latest_reason, self.reason) = (false, None, None);
-        self.acp.prompt(text, reading);
+        self.acp.prompt(text, turn);
     }
 
-    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
+    fn event(&mut self, event: &Value, turn: &mut AgentTurn) {
         if event["method"] == "relay/response" {
-            return self.response(&event["params"], reading);
+            return self.response(&event["params"], turn);
         }
-        self.acp.event(event, reading);
-        self.update(&event["params"]["update"], reading);
+        self.acp.event(event, turn);
+        self.update(&event["params"]["update"], turn);
         let result = &event["result"];
         if result["stopReason"] == "end_turn" {
             let models = items(&result["_meta"]["quota"]["model_usage"]);
-            reading.facts.model.observed = models.last().and_then(|usage| string(&usage["model"]));
+            turn.facts.model.observed = models.last().and_then(|usage| string(&usage["model"]));
             match &self.reason {
-                _ if self.is_unfinished => reading.fail("the model's response broke off"),
-                Some(reason) => reading.stop(reason, &["STOP"]),
-                None if reading.text.is_empty() => {}
-                None => reading.note("This Gemini CLI did not reveal whether the reply was cut off."),
+                _ if self.is_unfinished => turn.fail("the model's response broke off"),
+                Some(reason) => turn.stop(reason, &["STOP"]),
+                None if turn.text.is_empty() => {}
+                None => turn.note("This Gemini CLI did not reveal whether the reply was cut off."),
             }
         }
     }
 
-    fn complaint(&mut self, line: &str, reading: &mut TurnReader) {
+    fn log_line(&mut self, line: &str, turn: &mut AgentTurn) {
         // It prints this address, and waits for a person to bring a code from there.
-        if reading.facts.session.is_none() && line.contains("accounts.google.com/o/oauth2") {
-            reading.fail("it is not logged in");
+        if turn.facts.session.is_none() && line.contains("accounts.google.com/o/oauth2") {
+            turn.fail("it is not logged in");
         }
     }
 }

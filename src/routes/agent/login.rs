@@ -4,16 +4,16 @@ use std::{env, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::driver::Setup;
+use super::seat::AgentSeat;
 use crate::{
-    config::app::agent::Kind,
+    config::app::agent::AgentKind,
     process::{Child, Event},
 };
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIME_LIMIT: Duration = Duration::from_secs(10);
 const OUTPUT_BYTES: usize = 1 << 20;
 
-struct Question {
+struct LoginQuery {
     arguments: &'static [&'static str],
     input: Vec<Value>,
     /// Reads the answer from the output so far.
@@ -21,12 +21,14 @@ struct Question {
 }
 
 /// `None` if the CLI has no way to say, or does not.
-pub(super) async fn is_logged_in(setup: &Setup) -> Option<bool> {
-    let question = match setup.kind {
+pub(super) async fn is_logged_in(seat: &AgentSeat) -> Option<bool> {
+    let query = match seat.kind {
         // A version without this command would take its words for a prompt, but for the flag.
-        Kind::Claude => Question { arguments: &["auth", "status", "--json"], input: vec![], answer: claude },
+        AgentKind::Claude => {
+            LoginQuery { arguments: &["auth", "status", "--json"], input: vec![], answer: claude }
+        }
         // `codex login status` says "Not logged in" for a provider that needs no login too.
-        Kind::Codex => Question {
+        AgentKind::Codex => LoginQuery {
             arguments: &["app-server", "-c", "features.plugins=false"],
             input: vec![
                 json!({ "id": "initialize", "method": "initialize", "params": super::codex::introduction() }),
@@ -34,19 +36,19 @@ pub(super) async fn is_logged_in(setup: &Setup) -> Option<bool> {
             ],
             answer: codex,
         },
-        Kind::Pi => Question { arguments: &["--offline", "--list-models"], input: vec![], answer: pi },
-        Kind::Gemini | Kind::Agy | Kind::Acp => return None,
+        AgentKind::Pi => LoginQuery { arguments: &["--offline", "--list-models"], input: vec![], answer: pi },
+        AgentKind::Gemini | AgentKind::Agy | AgentKind::Acp => return None,
     };
-    tokio::time::timeout(PATIENCE, ask(setup, question)).await.ok()?
+    tokio::time::timeout(TIME_LIMIT, ask(seat, query)).await.ok()?
 }
 
-async fn ask(setup: &Setup, question: Question) -> Option<bool> {
-    setup.make_folders().ok()?;
-    let mut command = setup.command().ok()?;
-    command.args(question.arguments);
-    let mut child = Child::spawn(command, &setup.run).ok()?;
+async fn ask(seat: &AgentSeat, query: LoginQuery) -> Option<bool> {
+    seat.make_folders().ok()?;
+    let mut command = seat.command().ok()?;
+    command.args(query.arguments);
+    let mut child = Child::spawn(command, &seat.run).ok()?;
     // A server would exit at the end of its input, before it has answered.
-    match question.input.as_slice() {
+    match query.input.as_slice() {
         [] => child.close_input(),
         lines => lines.iter().for_each(|line| child.send(format!("{line}\n").as_bytes())),
     }
@@ -57,7 +59,7 @@ async fn ask(setup: &Setup, question: Question) -> Option<bool> {
             Event::Stderr(_) => continue,
             Event::Exited(_) => break,
         }
-        if let Some(answer) = (question.answer)(&String::from_utf8_lossy(&output)) {
+        if let Some(answer) = (query.answer)(&String::from_utf8_lossy(&output)) {
             return Some(answer);
         }
     }

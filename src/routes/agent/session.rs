@@ -3,105 +3,79 @@
 use std::{mem, process::ExitStatus, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use regex::{Captures, Regex};
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{
-    acp::Acp,
-    advice,
-    agy::Agy,
-    claude::Claude,
-    codex::Codex,
-    driver::{Driver, Setup, TurnReader},
-    gemini::Gemini,
-    pi::Pi,
-};
+use super::{advice, json, protocol::AgentProtocol, seat::AgentSeat, turn::AgentTurn};
 use crate::{
-    config::app::agent::Kind,
-    model::{Facts, Problem, TurnEvent},
+    model::{Facts, Failure, Problem, TurnEvent},
     process::{self, Child, Event, Lines},
-    routes::{Prompt, command::last_words},
+    routes::command::last_words,
 };
 
 /// The longest event. It can hold a whole file, or all of a turn's messages.
 const EVENT_BYTES: usize = 64 << 20;
-const COMPLAINT_BYTES: usize = 64 << 10;
+const LOG_LINE_BYTES: usize = 64 << 10;
 /// Long enough for a cold start under a virus scanner. A CLI that takes longer is waiting for a person.
 const START_TIME: Duration = Duration::from_secs(90);
 /// How long a CLI that takes one prompt may spend saving its session after the reply.
 const EXIT_TIME: Duration = Duration::from_secs(10);
 
-/// Why a turn did not come to its end.
-pub(super) enum Interruption {
-    /// The CLI exited with an error before it had done anything.
-    Refused(Problem),
-    /// The CLI said that the turn failed.
-    Reported(Problem),
-    /// The CLI died, or can no longer be understood.
-    Lost(Problem),
-    Oversize,
-}
-
 pub(super) struct Session {
     child: Child,
-    setup: Arc<Setup>,
-    driver: Box<dyn Driver>,
+    seat: Arc<AgentSeat>,
+    protocol: Box<dyn AgentProtocol>,
     events: Lines,
-    complaints: Lines,
+    /// Standard error.
+    log: Lines,
     /// What the start-up revealed, which holds for every turn.
     known: Facts,
     /// Whether there has been an event since the last prompt.
     has_spoken: bool,
     /// The last line of output that was not an event, which may explain a failure.
-    stray: String,
+    last_plain_line: String,
 }
 
 impl Session {
-    /// Starts the CLI, in the session `resume` if there is one, and waits until it can take a prompt.
-    pub(super) async fn start(setup: Arc<Setup>, resume: Option<String>) -> Result<Self, Problem> {
-        setup.make_folders()?;
-        let driver = driver_for(&setup, resume).await?;
-        Self::start_with(setup, driver).await
-    }
-
-    /// Starts the CLI and sees `driver`'s greeting through.
-    pub(super) async fn start_with(setup: Arc<Setup>, mut driver: Box<dyn Driver>) -> Result<Self, Problem> {
-        let mut command = setup.command()?;
-        driver.launch(&mut command)?;
+    /// Starts the CLI, and waits until it can take a prompt.
+    pub(super) async fn start(
+        seat: Arc<AgentSeat>,
+        mut protocol: Box<dyn AgentProtocol>,
+    ) -> Result<Self, Problem> {
+        seat.make_folders()?;
+        let mut command = seat.command()?;
+        protocol.launch(&mut command)?;
         let mut session = Self {
-            child: Child::spawn(command, &setup.run)?,
-            known: setup.facts(),
-            setup,
-            driver,
+            child: Child::spawn(command, &seat.run)?,
+            known: seat.facts(),
+            seat,
+            protocol,
             events: Lines::new(EVENT_BYTES),
-            complaints: Lines::new(COMPLAINT_BYTES),
+            log: Lines::new(LOG_LINE_BYTES),
             has_spoken: false,
-            stray: String::new(),
+            last_plain_line: String::new(),
         };
-        let mut reading = session.new_reading();
-        session.driver.greet(&mut reading);
-        match timeout(START_TIME, session.read_until(&mut reading, None, |_| false)).await {
-            Ok(Ok(())) => Ok(Self { known: reading.facts, ..session }),
-            Ok(Err(
-                Interruption::Refused(problem)
-                | Interruption::Reported(problem)
-                | Interruption::Lost(problem),
-            )) => Err(problem),
+        let mut turn = session.new_turn();
+        session.protocol.handshake(&mut turn);
+        match timeout(START_TIME, session.read_until(&mut turn, |_| false)).await {
+            Ok(Ok(())) => Ok(Self { known: turn.facts, ..session }),
+            Ok(Err(Failure::NotSent(problem) | Failure::Failed(problem) | Failure::Unknown(problem))) => {
+                Err(problem)
+            }
             _ => Err(session.problem(&format!("did not get ready in {} seconds", START_TIME.as_secs()))),
         }
     }
 
-    pub(super) fn new_reading(&self) -> TurnReader {
-        TurnReader { facts: self.known.clone(), ..TurnReader::default() }
+    pub(super) fn new_turn(&self) -> AgentTurn {
+        AgentTurn { facts: self.known.clone(), reply_bytes: EVENT_BYTES, ..AgentTurn::default() }
     }
 
     /// Whether it is still running. What it has said since its last turn is discarded, as no reply to the next.
     pub(super) async fn is_waiting(&mut self) -> bool {
-        if self.driver.takes_one_prompt() && self.has_spoken {
+        if self.protocol.takes_one_prompt() && self.has_spoken {
             return false;
         }
-        let mut discarded = TurnReader::default();
+        let mut discarded = AgentTurn::default();
         loop {
             // Lets the runtime notice what has arrived, and renews this task's budget of operations.
             tokio::task::yield_now().await;
@@ -114,164 +88,97 @@ impl Session {
     }
 
     /// Sends a prompt, and waits until the session has an id, by which a resumed run can continue it.
-    pub(super) async fn submit(
-        &mut self,
-        text: &str,
-        reading: &mut TurnReader,
-        prompt: &Prompt<'_>,
-    ) -> Result<(), Interruption> {
+    pub(super) async fn submit(&mut self, text: &str, turn: &mut AgentTurn) -> Result<(), Failure> {
         self.has_spoken = false;
-        self.driver.prompt(text, reading);
-        if self.driver.takes_one_prompt() {
+        self.protocol.prompt(text, turn);
+        if self.protocol.takes_one_prompt() {
             self.child.close_input();
         }
-        self.read_until(reading, Some(prompt), |reading| {
-            reading.end.is_some() || reading.facts.session.is_some()
-        })
-        .await?;
-        self.known.session.clone_from(&reading.facts.session);
-        prompt.watch.signal(TurnEvent::Facts(Box::new(reading.facts.clone())));
+        self.read_until(turn, |turn| turn.end.is_some() || turn.facts.session.is_some()).await?;
+        self.known.session.clone_from(&turn.facts.session);
+        turn.signal(TurnEvent::Facts(Box::new(turn.facts.clone())));
         Ok(())
     }
 
     /// Reads to the end of the turn.
-    pub(super) async fn finish(
-        &mut self,
-        reading: &mut TurnReader,
-        prompt: &Prompt<'_>,
-    ) -> Result<(), Interruption> {
-        let finished = self.read_until(reading, Some(prompt), |_| false).await;
-        if self.driver.takes_one_prompt() && reading.end.is_some() {
+    pub(super) async fn finish(&mut self, turn: &mut AgentTurn) -> Result<(), Failure> {
+        let finished = self.read_until(turn, |_| false).await;
+        if self.protocol.takes_one_prompt() && turn.end.is_some() {
             // The streams are separate, so some of what it said about this turn may come only now.
-            let _ = timeout(EXIT_TIME, async { while self.step(reading).await.is_ok() {} }).await;
-            reading.signals.drain(..).for_each(|signal| prompt.watch.signal(signal));
+            let _ = timeout(EXIT_TIME, async { while self.step(turn).await.is_ok() {} }).await;
         }
         finished
     }
 
     async fn read_until(
         &mut self,
-        reading: &mut TurnReader,
-        prompt: Option<&Prompt<'_>>,
-        is_enough: fn(&TurnReader) -> bool,
-    ) -> Result<(), Interruption> {
-        loop {
-            if let Some(prompt) = prompt {
-                reading.signals.drain(..).for_each(|signal| prompt.watch.signal(signal));
-                if reading.text.len() > prompt.reply_bytes {
-                    return Err(Interruption::Oversize);
-                }
-            }
-            match &reading.end {
-                _ if is_enough(reading) => return Ok(()),
+        turn: &mut AgentTurn,
+        is_enough: fn(&AgentTurn) -> bool,
+    ) -> Result<(), Failure> {
+        while turn.text.len() <= turn.reply_bytes {
+            match &turn.end {
+                _ if is_enough(turn) => return Ok(()),
                 Some(Ok(())) => return Ok(()),
                 Some(Err(error)) => {
-                    return Err(Interruption::Reported(advice::problem(
-                        &self.setup,
-                        &format!("failed: {error}"),
-                    )));
+                    return Err(Failure::Failed(self.seat.problem(&format!("failed: {error}"))));
                 }
-                None => self.step(reading).await?,
+                None => self.step(turn).await?,
             }
         }
+        Err(Failure::Oversize { text: mem::take(&mut turn.text) })
     }
 
-    /// Sends what the driver has to say, and gives it one more line or reads on.
-    async fn step(&mut self, reading: &mut TurnReader) -> Result<(), Interruption> {
-        self.child.send(&mem::take(&mut reading.outbox));
-        if let Some(line) = self.complaints.pop() {
-            self.driver.complaint(&String::from_utf8_lossy(&line), reading);
+    /// Sends what the protocol has to say, and gives it one more line or reads on.
+    async fn step(&mut self, turn: &mut AgentTurn) -> Result<(), Failure> {
+        self.child.send(&mem::take(&mut turn.outbox));
+        if let Some(line) = self.log.pop() {
+            self.protocol.log_line(&String::from_utf8_lossy(&line), turn);
         } else if let Some(line) = self.events.pop() {
-            self.decode(&String::from_utf8_lossy(&line), reading)?;
+            self.decode(&String::from_utf8_lossy(&line), turn)?;
         } else {
-            match self.child.read().await.map_err(Interruption::Lost)? {
-                Event::Stdout(bytes) => self.events.push(&bytes).map_err(Interruption::Lost)?,
-                Event::Stderr(bytes) => drop(self.complaints.push(&bytes)),
+            match self.child.read().await.map_err(Failure::Unknown)? {
+                Event::Stdout(bytes) => self.events.push(&bytes).map_err(Failure::Unknown)?,
+                Event::Stderr(bytes) => drop(self.log.push(&bytes)),
                 Event::Exited(status) if status.success() && self.events.finish() => {}
-                Event::Exited(status) => return Err(self.death(status)),
+                Event::Exited(status) => return Err(self.early_exit(status)),
             }
         }
         Ok(())
     }
 
-    fn decode(&mut self, line: &str, reading: &mut TurnReader) -> Result<(), Interruption> {
-        match parse(line) {
+    fn decode(&mut self, line: &str, turn: &mut AgentTurn) -> Result<(), Failure> {
+        match json::parse(line) {
             Ok(event @ Value::Object(_)) => {
                 self.has_spoken = true;
-                self.driver.event(&event, reading);
+                self.protocol.event(&event, turn);
             }
             // It may have been part of the reply.
             Err(error) if line.starts_with("{\"") => {
-                return Err(Interruption::Lost(
+                return Err(Failure::Unknown(
                     self.problem(&format!("sent an event that is not JSON ({error})")),
                 ));
             }
             _ if line.trim().is_empty() => {}
             _ => {
-                self.stray = line.into();
-                self.driver.complaint(line, reading);
+                self.last_plain_line = line.into();
+                self.protocol.log_line(line, turn);
             }
         }
         Ok(())
     }
 
-    fn death(&self, status: ExitStatus) -> Interruption {
+    fn early_exit(&self, status: ExitStatus) -> Failure {
         let problem = self.problem(&format!("{} without a reply", process::ending(status)));
         match status.code() {
             // Wrappers report a signal as 128 and more.
-            Some(1..128) if !self.has_spoken => Interruption::Refused(problem),
-            _ => Interruption::Lost(problem),
+            Some(1..128) if !self.has_spoken => Failure::NotSent(problem),
+            _ => Failure::Unknown(problem),
         }
     }
 
     fn problem(&self, what: &str) -> Problem {
-        let output = format!("{}\n{}", self.stray, self.child.stderr());
+        let output = format!("{}\n{}", self.last_plain_line, self.child.stderr());
         let complaint = output.lines().find(|line| advice::is_about_usage(line));
-        advice::problem(&self.setup, &format!("{what}{}", last_words(complaint.unwrap_or(&output))))
-    }
-}
-
-pub(super) async fn driver_for(
-    setup: &Arc<Setup>,
-    resume: Option<String>,
-) -> Result<Box<dyn Driver>, Problem> {
-    Ok(match setup.kind {
-        Kind::Claude => Box::new(Claude::new(setup.clone(), resume)),
-        Kind::Codex => Box::new(Codex::new(setup.clone(), resume).await?),
-        Kind::Gemini => Box::new(Gemini::new(setup.clone(), resume)),
-        Kind::Pi => Box::new(Pi::new(setup.clone(), resume)),
-        Kind::Agy => Box::new(Agy::new(setup.clone(), resume)),
-        Kind::Acp => Box::new(Acp::new(setup.clone(), resume)),
-    })
-}
-
-/// Reads JSON as JavaScript writes it: a tool's output cut in the middle of an emoji leaves half of a
-/// surrogate pair, which strict JSON refuses.
-fn parse(line: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(line).or_else(|_| {
-        let escapes =
-            Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})");
-        let mend = |found: &Captures| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned();
-        serde_json::from_str(&escapes.expect("the pattern is valid").replace_all(line, mend))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_halves_of_surrogate_pairs_are_replaced() {
-        let pieces = [
-            (r"\ud83d\ude00", "😀"),
-            (r"\ud83d ", "\u{fffd} "),
-            (r" \uDE00", " \u{fffd}"),
-            (r"\\ud83d", r"\ud83d"),
-        ];
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..20 {
-            let (json, text): (String, String) = (0..4).map(|_| pieces[random.usize(..pieces.len())]).unzip();
-            assert_eq!(parse(&format!("\"{json}\"")).unwrap(), text);
-        }
+        self.seat.problem(&format!("{what}{}", last_words(complaint.unwrap_or(&output))))
     }
 }

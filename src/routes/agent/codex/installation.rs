@@ -14,8 +14,11 @@ use crate::{
     model::{Access, Problem},
     process::Command,
     routes::agent::{
-        driver::{Driver, Setup, TurnReader, items, string, words},
+        json::{items, string, text_of},
+        protocol::AgentProtocol,
+        seat::AgentSeat,
         session::Session,
+        turn::AgentTurn,
     },
 };
 
@@ -45,9 +48,9 @@ pub(in crate::routes::agent) struct Installation {
 }
 
 impl Installation {
-    pub(super) async fn survey(setup: Arc<Setup>) -> Result<Self, Problem> {
+    pub(in crate::routes::agent) async fn survey(seat: Arc<AgentSeat>) -> Result<Self, Problem> {
         let found = Arc::new(Mutex::new(Self::default()));
-        Session::start_with(setup.clone(), Box::new(Survey { setup, found: found.clone() })).await?;
+        Session::start(seat.clone(), Box::new(Survey { seat, found: found.clone() })).await?;
         Ok(std::mem::take(&mut found.lock().expect("the survey does not panic")))
     }
 
@@ -82,7 +85,7 @@ impl Installation {
 
 /// Puts a few questions to `codex app-server`, which opens no conversation and starts no MCP server for them.
 struct Survey {
-    setup: Arc<Setup>,
+    seat: Arc<AgentSeat>,
     found: Arc<Mutex<Installation>>,
 }
 
@@ -92,41 +95,41 @@ pub(in crate::routes::agent) fn introduction() -> Value {
     json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } })
 }
 
-fn ask(method: &str, params: Value, reading: &mut TurnReader) {
-    reading.send(json!({ "id": method, "method": method, "params": params }));
+fn ask(method: &str, params: Value, turn: &mut AgentTurn) {
+    turn.send(json!({ "id": method, "method": method, "params": params }));
 }
 
 fn names<'a>(entries: impl IntoIterator<Item = &'a Value>) -> impl Iterator<Item = String> {
     entries.into_iter().filter_map(|entry| string(&entry["name"]))
 }
 
-impl Driver for Survey {
+impl AgentProtocol for Survey {
     fn launch(&mut self, command: &mut Command) -> Result<(), Problem> {
         command.args(["app-server", "-c", "features.plugins=false"]);
         Ok(())
     }
 
-    fn greet(&mut self, reading: &mut TurnReader) {
-        ask("initialize", introduction(), reading);
+    fn handshake(&mut self, turn: &mut AgentTurn) {
+        ask("initialize", introduction(), turn);
     }
 
-    fn prompt(&mut self, _text: &str, reading: &mut TurnReader) {
-        reading.fail("a survey takes no prompt");
+    fn prompt(&mut self, _text: &str, turn: &mut AgentTurn) {
+        turn.fail("a survey takes no prompt");
     }
 
-    fn event(&mut self, event: &Value, reading: &mut TurnReader) {
-        let (result, folder) = (&event["result"], self.setup.grant.folder.to_string_lossy());
+    fn event(&mut self, event: &Value, turn: &mut AgentTurn) {
+        let (result, folder) = (&event["result"], self.seat.grant.folder.to_string_lossy());
         let mut found = self.found.lock().expect("the survey does not panic");
-        match words(&event["id"]) {
+        match text_of(&event["id"]) {
             // Not every version has this method, and a Codex among the system's programs can do without.
             "server/diagnostics" => {
                 found.program = fs::read_link(format!("/proc/{}/exe", result["process"]["id"])).ok();
-                ask("config/read", json!({ "cwd": folder }), reading);
+                ask("config/read", json!({ "cwd": folder }), turn);
             }
-            _ if event["error"].is_object() => reading.fail(words(&event["error"]["message"])),
+            _ if event["error"].is_object() => turn.fail(text_of(&event["error"]["message"])),
             "initialize" => {
-                reading.send(json!({ "method": "initialized" }));
-                ask("server/diagnostics", json!({}), reading);
+                turn.send(json!({ "method": "initialized" }));
+                ask("server/diagnostics", json!({}), turn);
             }
             "config/read" => {
                 found.servers.extend(
@@ -135,21 +138,21 @@ impl Driver for Survey {
                         .into_iter()
                         .flat_map(|all| all.keys().cloned()),
                 );
-                ask("skills/list", json!({ "cwds": [folder] }), reading);
+                ask("skills/list", json!({ "cwds": [folder] }), turn);
             }
             "skills/list" => {
                 found
                     .skills
                     .extend(items(&result["data"]).iter().flat_map(|place| names(items(&place["skills"]))));
-                ask("experimentalFeature/list", json!({}), reading);
+                ask("experimentalFeature/list", json!({}), turn);
             }
             "experimentalFeature/list" => {
                 let is_current =
-                    |feature: &&Value| !matches!(words(&feature["stage"]), "deprecated" | "removed");
+                    |feature: &&Value| !matches!(text_of(&feature["stage"]), "deprecated" | "removed");
                 found.features.extend(names(items(&result["data"]).iter().filter(is_current)));
                 match &result["nextCursor"] {
-                    Value::Null => reading.succeed(),
-                    cursor => ask("experimentalFeature/list", json!({ "cursor": cursor }), reading),
+                    Value::Null => turn.succeed(),
+                    cursor => ask("experimentalFeature/list", json!({ "cursor": cursor }), turn),
                 }
             }
             _ => {}

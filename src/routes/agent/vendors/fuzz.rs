@@ -3,34 +3,34 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{
-    driver::{Setup, TurnReader},
-    session::driver_for,
-};
+use super::protocol_for;
 use crate::{
     config::{
         Config, Home,
         app::{
-            agent::{Agent, Kind},
+            agent::{Agent, AgentKind},
             command::CommandLine,
         },
     },
     ledger::Ledger,
     model::SeatOptions,
-    routes::Seating,
+    routes::{
+        Seating,
+        agent::{seat::AgentSeat, turn::AgentTurn},
+    },
 };
 
-const KINDS: [Kind; 6] = [Kind::Claude, Kind::Codex, Kind::Gemini, Kind::Pi, Kind::Agy, Kind::Acp];
+const KINDS: [AgentKind; 6] =
+    [AgentKind::Claude, AgentKind::Codex, AgentKind::Gemini, AgentKind::Pi, AgentKind::Agy, AgentKind::Acp];
 /// Pieces of replies, some of which look like protocol.
 const PIECES: &[&str] =
     &["Yes", " ", "\n", "\r\n", "はい😀", "[Retry", "{\"type\":\"result\"}", "\u{2028}", "\0", "<synthetic>"];
 
 /// A seat with no access.
-fn setup(kind: Kind) -> (TempDir, Arc<Setup>) {
+fn seat(kind: AgentKind) -> (TempDir, Arc<AgentSeat>) {
     let root = TempDir::new().unwrap();
     let home = Home::at(root.path()).unwrap();
     let seating = Seating {
@@ -46,14 +46,13 @@ fn setup(kind: Kind) -> (TempDir, Arc<Setup>) {
         ledger: Ledger::open(&home).unwrap(),
     };
     let command = Some(CommandLine { program: "unused".into(), arguments: Vec::new() });
-    let setup =
-        Setup::new("app", &Agent { agent: kind, command, model: None, effort: None }, &seating).unwrap();
-    assert!(setup.codex.set(Default::default()).is_ok());
-    (root, Arc::new(setup))
+    let seat =
+        AgentSeat::new("app", &Agent { agent: kind, command, model: None, effort: None }, &seating).unwrap();
+    (root, Arc::new(seat))
 }
 
 /// What a CLI prints in a turn: a remark, a tool call that needs access, and then `reply` in its pieces.
-fn turn(kind: Kind, reply: &[&str]) -> Vec<Value> {
+fn events_of(kind: AgentKind, reply: &[&str]) -> Vec<Value> {
     let (whole, usage) =
         (reply.concat(), json!({ "input_tokens": 9, "output_tokens": 2, "input": 9, "inputTokens": 9 }));
     let update =
@@ -61,19 +60,19 @@ fn turn(kind: Kind, reply: &[&str]) -> Vec<Value> {
     let step = |step| json!({ "event": "step_update", "step_update": step });
     let item = |stage: &str, item| json!({ "type": format!("item.{stage}"), "item": item });
     let say = |text: &str| match kind {
-        Kind::Claude => json!({ "type": "stream_event", "event": {
+        AgentKind::Claude => json!({ "type": "stream_event", "event": {
             "type": "content_block_delta", "delta": { "type": "text_delta", "text": text } } }),
-        Kind::Codex => item("completed", json!({ "type": "agent_message", "text": text })),
-        Kind::Pi => {
+        AgentKind::Codex => item("completed", json!({ "type": "agent_message", "text": text })),
+        AgentKind::Pi => {
             json!({ "type": "message_update", "assistantMessageEvent": { "type": "text_delta", "delta": text } })
         }
-        Kind::Agy => step(json!({ "step_type": "agent_response", "text_delta": text })),
-        Kind::Gemini | Kind::Acp => {
+        AgentKind::Agy => step(json!({ "step_type": "agent_response", "text_delta": text })),
+        AgentKind::Gemini | AgentKind::Acp => {
             update(json!({ "sessionUpdate": "agent_message_chunk", "content": { "text": text } }))
         }
     };
     let (call, ending) = match kind {
-        Kind::Claude => (
+        AgentKind::Claude => (
             json!([
                 { "type": "assistant", "message": { "id": "1", "content": [{ "type": "tool_use", "name": "Write" }] } },
                 { "type": "control_request", "request_id": "r", "request": {
@@ -86,7 +85,7 @@ fn turn(kind: Kind, reply: &[&str]) -> Vec<Value> {
                   "model_usage_since_last_result": { "a": { "costUSD": 0.25 }, "b": { "costUSD": 0.25 } } },
             ]),
         ),
-        Kind::Codex => (
+        AgentKind::Codex => (
             json!([item("started", json!({ "id": "1", "type": "command_execution", "command": "make" }))]),
             json!([
                 say(&whole),
@@ -95,7 +94,7 @@ fn turn(kind: Kind, reply: &[&str]) -> Vec<Value> {
                 { "type": "turn.completed", "usage": usage },
             ]),
         ),
-        Kind::Pi => (
+        AgentKind::Pi => (
             json!([
                 { "type": "message_end", "message": { "role": "assistant", "usage": { "cost": { "total": 0.25 } } } },
                 { "type": "tool_execution_start", "toolName": "write" },
@@ -107,13 +106,13 @@ fn turn(kind: Kind, reply: &[&str]) -> Vec<Value> {
                 { "type": "agent_settled" },
             ]),
         ),
-        Kind::Agy => (
+        AgentKind::Agy => (
             json!([step(
                 json!({ "step_type": "tool", "tool_name": "write", "state": "DONE", "usage": usage })
             )]),
             json!([{ "event": "result", "result": { "status": "SUCCESS", "response": whole } }]),
         ),
-        Kind::Gemini | Kind::Acp => (
+        AgentKind::Gemini | AgentKind::Acp => (
             json!([
                 update(json!({ "sessionUpdate": "tool_call", "toolCallId": "t", "kind": "edit", "locations": [{ "path": "a" }] })),
                 { "id": "r", "method": "session/request_permission", "params": { "toolCall": { "toolCallId": "t" },
@@ -131,22 +130,22 @@ fn turn(kind: Kind, reply: &[&str]) -> Vec<Value> {
         .concat()
 }
 
-/// What a new driver makes of `events`, once it has been greeted and prompted.
-fn read(setup: &Arc<Setup>, events: &[Value]) -> TurnReader {
-    let mut driver = driver_for(setup, None).now_or_never().unwrap().unwrap();
-    let (mut greeting, mut reading) = (TurnReader::default(), TurnReader::default());
-    driver.greet(&mut greeting);
+/// What a new protocol makes of `events`, once it has been greeted and prompted.
+fn read(seat: &Arc<AgentSeat>, events: &[Value]) -> AgentTurn {
+    let mut protocol = protocol_for(seat.clone(), None, &Default::default());
+    let (mut start, mut turn) = (AgentTurn::default(), AgentTurn::default());
+    protocol.handshake(&mut start);
     for id in [1, 2] {
-        driver.event(&json!({ "id": id, "result": { "sessionId": "s" } }), &mut greeting);
+        protocol.event(&json!({ "id": id, "result": { "sessionId": "s" } }), &mut start);
     }
-    driver.prompt("Speak.", &mut reading);
-    reading.outbox.clear();
+    protocol.prompt("Speak.", &mut turn);
+    turn.outbox.clear();
     for event in events.iter().filter(|event| event.is_object()) {
-        if reading.end.is_none() {
-            driver.event(event, &mut reading);
+        if turn.end.is_none() {
+            protocol.event(event, &mut turn);
         }
     }
-    reading
+    turn
 }
 
 fn reply(random: &mut Rng) -> Vec<&'static str> {
@@ -173,13 +172,13 @@ fn damage(value: &mut Value, random: &mut Rng) {
 fn the_reply_is_whole_in_whatever_pieces_and_no_turn_ends_before_its_last_event() {
     let mut random = Rng::with_seed(1);
     for kind in KINDS {
-        let (_root, setup) = setup(kind);
+        let (_root, seat) = seat(kind);
         for _ in 0..20 {
             let reply = reply(&mut random);
-            let events = turn(kind, &reply);
-            let reading = read(&setup, &events);
-            assert_eq!((reading.end, reading.text), (Some(Ok(())), reply.concat()), "{kind}");
-            assert_eq!(read(&setup, &events[..events.len() - 1]).end, None, "{kind}");
+            let events = events_of(kind, &reply);
+            let turn = read(&seat, &events);
+            assert_eq!((turn.end, turn.text), (Some(Ok(())), reply.concat()), "{kind}");
+            assert_eq!(read(&seat, &events[..events.len() - 1]).end, None, "{kind}");
         }
     }
 }
@@ -188,9 +187,9 @@ fn the_reply_is_whole_in_whatever_pieces_and_no_turn_ends_before_its_last_event(
 fn damaged_events_grant_nothing_and_leave_a_cost_that_can_be_recorded() {
     let mut random = Rng::with_seed(2);
     for kind in KINDS {
-        let (_root, setup) = setup(kind);
+        let (_root, seat) = seat(kind);
         for _ in 0..500 {
-            let mut events = turn(kind, &reply(&mut random));
+            let mut events = events_of(kind, &reply(&mut random));
             for _ in 0..random.usize(1..6) {
                 let (one, other) = (random.usize(..events.len()), random.usize(..events.len()));
                 match random.u8(..6) {
@@ -199,8 +198,8 @@ fn damaged_events_grant_nothing_and_leave_a_cost_that_can_be_recorded() {
                     _ => damage(&mut events[one], &mut random),
                 }
             }
-            let reading = read(&setup, &events);
-            let (said, usage) = (String::from_utf8(reading.outbox).unwrap(), reading.facts.usage);
+            let turn = read(&seat, &events);
+            let (said, usage) = (String::from_utf8(turn.outbox).unwrap(), turn.facts.usage);
             assert!(said.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()), "{said}");
             assert!(!said.contains(r#""allow""#) && !said.contains(r#""confirmed":true"#), "{events:?}");
             assert!(usage.cost.is_none_or(|cost| cost > 0.0 && cost.is_finite()), "{usage:?}");

@@ -1,0 +1,35 @@
+//! What relay needs to know of each vendor's CLI.
+
+use serde_json::Value;
+
+use super::turn::AgentTurn;
+use crate::{model::Problem, process::Command};
+
+/// How one CLI is started and spoken to. Each process has its own.
+pub(super) trait AgentProtocol: Send {
+    /// Adds the arguments and the environment.
+    fn launch(&mut self, command: &mut Command) -> Result<(), Problem>;
+
+    /// Sends the first message to a new process. The start-up then runs like a turn, until [`AgentTurn::end`] is set.
+    fn handshake(&mut self, turn: &mut AgentTurn) {
+        turn.succeed();
+    }
+
+    fn prompt(&mut self, text: &str, turn: &mut AgentTurn);
+
+    /// Decodes a line of JSON from standard output.
+    fn event(&mut self, event: &Value, turn: &mut AgentTurn);
+
+    /// Decodes a line that is no event, from either stream.
+    fn log_line(&mut self, _line: &str, _reading: &mut AgentTurn) {}
+
+    /// Whether the process reads its input to the end, answers, and exits.
+    fn takes_one_prompt(&self) -> bool {
+        false
+    }
+}
+
+/// The arguments for those of `flags` that have a value.
+pub(super) fn flags<'a>(flags: impl IntoIterator<Item = (&'a str, &'a Option<String>)>) -> Vec<&'a str> {
+    flags.into_iter().filter_map(|(name, value)| Some([name, value.as_deref()?])).flatten().collect()
+}

@@ -1,0 +1,122 @@
+//! A seat's settings, folders and command line.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use sha2::{Digest, Sha256};
+
+use super::{access::Grant, advice};
+use crate::{
+    config::{
+        Home,
+        app::{
+            agent::{Agent, AgentKind},
+            command::CommandLine,
+        },
+    },
+    model::{Access, Facts, Problem, Setting},
+    process::{self, Command},
+    routes::Seating,
+};
+
+/// All that decides how a seat's CLI is started.
+pub(super) struct AgentSeat {
+    pub(super) app: String,
+    pub(super) kind: AgentKind,
+    pub(super) run: String,
+    pub(super) model: Option<String>,
+    pub(super) effort: Option<String>,
+    pub(super) grant: Grant,
+    line: CommandLine,
+    home: Home,
+    /// The seat's own files. They stay put across `resume`, because CLIs file sessions by working folder.
+    scratch: PathBuf,
+}
+
+impl AgentSeat {
+    pub(super) fn new(app: &str, settings: &Agent, seating: &Seating) -> Result<Self, Problem> {
+        let line = match (&settings.command, settings.agent) {
+            (Some(line), _) => line.clone(),
+            (None, AgentKind::Acp) => {
+                return Err(Problem::new(format!("the ACP agent `{app}` has no command"))
+                    .help(r#"add one to its entry in apps.json, such as "command": ["opencode", "acp"]"#));
+            }
+            (None, kind) => CommandLine { program: kind.name().into(), arguments: Vec::new() },
+        };
+        let (home, options) = (seating.config.home.clone(), &seating.options);
+        // A seat's name can hold what a file's cannot.
+        let name: String =
+            Sha256::digest(&seating.seat).iter().take(6).map(|byte| format!("{byte:02x}")).collect();
+        let scratch = seating.scratch.join(format!("seat-{name}"));
+        let folder = if options.access == Access::None { scratch.join("empty") } else { seating.dir() };
+        let model = options.model.clone().or(settings.model.clone());
+        let effort = options.effort.clone().or(settings.effort.clone());
+        // As an argument, it could become a flag that widens the seat's access.
+        if let Some(word) =
+            [&model, &effort, &seating.session].into_iter().flatten().find(|word| word.starts_with('-'))
+        {
+            return Err(Problem::new(format!("`{word}` is not a model, an effort or a session"))
+                .help("remove its leading `-`"));
+        }
+        Ok(Self {
+            app: app.into(),
+            kind: settings.agent,
+            run: seating.run.clone(),
+            model,
+            effort,
+            grant: Grant::new(options.access, folder),
+            line,
+            home,
+            scratch,
+        })
+    }
+
+    /// The CLI with its configured arguments, in the seat's folder.
+    pub(super) fn command(&self) -> Result<Command, Problem> {
+        let mut command = process::command(&self.line.program, self.home.path())
+            .map_err(|problem| problem.help(advice::how_to_install(self.kind, &self.app)))?;
+        // A CLI that nvm installed needs the `node` beside it, even when that folder is not on PATH.
+        let beside = Path::new(command.as_std().get_program()).parent().map(PathBuf::from);
+        let path = env::var_os("PATH").unwrap_or_default();
+        command.envs(env::join_paths(env::split_paths(&path).chain(beside)).map(|path| ("PATH", path)));
+        // The CLI runs elsewhere, so a script named in the config must be found from here.
+        let locate = |word: &String| Some(self.home.resolve(word.as_ref())).filter(|path| path.is_file());
+        command.args(self.line.arguments.iter().map(|word| locate(word).unwrap_or_else(|| word.into())));
+        command.current_dir(&self.grant.folder);
+        Ok(command)
+    }
+
+    /// What happened to the app, with the next step.
+    pub(super) fn problem(&self, what: &str) -> Problem {
+        Problem::new(format!("`{}` {what}", self.app)).help(advice::next_step(self.kind, what))
+    }
+
+    pub(super) fn make_folders(&self) -> Result<(), Problem> {
+        self.home.folder(self.scratch.join("empty")).map(drop)
+    }
+
+    pub(super) fn file(&self, name: &str) -> PathBuf {
+        self.scratch.join(name)
+    }
+
+    pub(super) fn write(&self, name: &str, content: &str) -> Result<PathBuf, Problem> {
+        let path = self.file(name);
+        fs::write(&path, content).map_err(|error| {
+            Problem::new(format!("cannot write {}: {error}", path.display()))
+                .help("check the free disk space")
+        })?;
+        Ok(path)
+    }
+
+    /// What is known of every turn before the CLI has said anything.
+    pub(super) fn facts(&self) -> Facts {
+        Facts {
+            model: Setting { requested: self.model.clone(), observed: None },
+            effort: Setting { requested: self.effort.clone(), observed: None },
+            folder: Some(self.grant.folder.display().to_string()),
+            ..Facts::default()
+        }
+    }
+}
