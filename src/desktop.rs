@@ -1,4 +1,4 @@
-//! Driving chat windows: paste, submit, wait and read, written once over the [`platform`] trait.
+//! Driving chat windows: paste, submit, wait and read, written once over the [`platform`] traits.
 //!
 //! A [`Chat`] is a leased window and what can be done in it, and a [`Driver`] makes turns out of that. Everything
 //! here blocks, so it runs on a thread of its own.
@@ -18,7 +18,7 @@ pub use self::{
         driver::{Delivered, Driver},
         state::Bookmark,
     },
-    window::{chat::Chat, compose::Pasted, lock::Lock},
+    window::{Hold, chat::Chat, compose::Pasted},
 };
 
 use crate::model::{TurnEvent, TurnObserver};

@@ -1,40 +1,50 @@
-//! The thin layer between the driver and an operating system's windows, accessibility tree and keyboard.
+//! What the driver needs of a back end: a [`Reader`] of trees, an [`Actor`] that works a window, and a [`Clock`].
 //!
 //! A back end reports and acts, and never judges. It is made and used on one thread that is not the runtime's, so
-//! its calls may block, but each must give up with [`WindowError::Hung`] after about [`CALL_TIMEOUT`].
+//! its calls may block, but a call into an app must give up with [`WindowError::Hung`] after about [`CALL_TIMEOUT`].
+//!
+//! The one back end so far uses the operating system's accessibility interface. The focus, the keys, the pointer,
+//! the clipboard and the locks that it needs stay inside it.
 
+mod accessibility;
+pub mod clipboard;
+mod clock;
 mod element;
 #[cfg(target_os = "linux")]
 mod linux;
+mod lock;
+mod system;
 mod window;
 #[cfg(windows)]
 mod windows;
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 #[cfg(windows)]
 pub(super) use self::windows::pump_messages;
 pub use self::{
+    clock::{Clock, SystemClock, poll},
     element::{Element, Node, Tree},
+    system::System,
     window::{Point, Rect, Window, WindowId},
 };
-#[cfg(not(any(target_os = "linux", windows)))]
-use super::WindowError;
-use super::WindowResult;
-pub use crate::config::app::desktop::{Key, Role, Selector};
+use super::{WindowError, WindowResult};
+pub use crate::config::app::desktop::{Key, Role, Selector, SubmitKey};
 
 /// How long one call into another process may take.
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub trait Platform {
+#[derive(Clone)]
+pub struct Backend {
+    pub reader: Rc<dyn Reader>,
+    pub actor: Rc<dyn Actor>,
+    pub clock: Rc<dyn Clock>,
+}
+
+/// Looks at windows, and changes nothing in them.
+pub trait Reader {
     /// The top-level windows, minimised ones included, frontmost first.
     fn windows(&self) -> WindowResult<Vec<Window>>;
-
-    /// The window that key presses would reach at this moment.
-    fn focused_window(&self) -> WindowResult<Option<WindowId>>;
-
-    /// Asks for the window to be restored, raised and focused. The driver checks whether it was.
-    fn activate(&self, window: WindowId) -> WindowResult<()>;
 
     /// The top of the window's tree, or `None` if it has none. Each call nudges an app that builds its tree lazily.
     fn root(&self, window: &Window) -> WindowResult<Option<Node>>;
@@ -52,7 +62,7 @@ pub trait Platform {
     /// The element as it is now, never from a cache.
     fn element(&self, node: &Node) -> WindowResult<Element>;
 
-    /// `None` at the top. It may lead above [`Platform::root`]; the driver stops there.
+    /// `None` at the top. It may lead above [`Reader::root`]; the caller stops there.
     fn parent(&self, node: &Node) -> WindowResult<Option<Node>>;
 
     fn children(&self, node: &Node) -> WindowResult<Vec<Node>>;
@@ -63,38 +73,88 @@ pub trait Platform {
     /// What a text box holds, with a line break between paragraphs.
     fn value(&self, node: &Node) -> WindowResult<String>;
 
-    /// Gives the element the keyboard focus within its window.
-    fn focus(&self, node: &Node) -> WindowResult<()>;
-
-    /// Performs the element's default action, with no key press or pointer movement.
-    fn press(&self, node: &Node) -> WindowResult<()>;
-
-    /// Scrolls the element into view and says where it is on the screen.
-    fn reveal(&self, node: &Node) -> WindowResult<Rect>;
-
-    /// Moves the pointer without clicking, and returns where it was.
-    fn move_pointer(&self, to: Point) -> WindowResult<Point>;
-
-    /// Whether Shift, Ctrl, Alt or the logo key is down, which would change the meaning of a key press.
-    fn modifier_held(&self) -> WindowResult<bool>;
-
-    /// Presses and releases the key in whichever window has the focus.
-    fn key(&self, key: Key) -> WindowResult<()>;
-
-    /// The time since the last key press or pointer movement, relay's own included.
-    fn idle(&self) -> WindowResult<Duration>;
-
     /// Blocks until the tree under `root` may have changed since the last call, or for `timeout`, and says which.
     /// The first call subscribes. False alarms and missed changes are both tolerated, because the driver also polls.
     fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool>;
 }
 
+/// The window that an action is for.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub window: &'a Window,
+    /// The app's name, for messages.
+    pub name: &'a str,
+    /// Asked during every wait, and just before every key press.
+    pub stopped: &'a dyn Fn() -> bool,
+}
+
+impl Target<'_> {
+    pub fn check_stop(&self) -> WindowResult<()> {
+        if (self.stopped)() { Err(WindowError::Stopped) } else { Ok(()) }
+    }
+}
+
+/// Works one seat's window. It does not check the result; the caller reads the tree for that.
+///
+/// Whatever an action borrows from the person may stay borrowed until [`Actor::release`].
+pub trait Actor {
+    /// Reserves the window for as long as this actor lives. False if another seat or run has it.
+    fn lease(&self, window: &Window) -> WindowResult<bool>;
+
+    /// Makes the window ready to be read and worked, at a moment that suits the person.
+    fn show(&self, target: Target) -> WindowResult<()>;
+
+    /// Brings a hidden window into sight only to read it, unless that would disturb the person. Says whether it did.
+    fn peek(&self, target: Target) -> WindowResult<bool>;
+
+    /// Puts `text` into an empty composer. It may take a moment to show there.
+    fn insert(&self, target: Target, composer: &Node, text: &str) -> WindowResult<()>;
+
+    /// Puts `text` wherever the window's cursor is, then sends it with `submit`. Says whether it sent.
+    fn insert_blind(&self, target: Target, text: &str, submit: Option<SubmitKey>) -> WindowResult<bool>;
+
+    /// Sends what the composer holds, with a key.
+    fn submit(&self, target: Target, composer: &Node, key: SubmitKey) -> WindowResult<()>;
+
+    fn clear(&self, target: Target, composer: &Node) -> WindowResult<()>;
+
+    /// Presses a Copy button and returns what it copied. A text that `is_reply` rejects is taken for the person's.
+    fn copy(
+        &self,
+        target: Target,
+        button: &Node,
+        is_reply: &dyn Fn(&str) -> bool,
+    ) -> WindowResult<Option<String>>;
+
+    /// Points at the element, for controls that appear only then.
+    fn hover(&self, target: Target, node: &Node) -> WindowResult<()>;
+
+    /// Performs the element's default action.
+    fn press(&self, node: &Node) -> WindowResult<()>;
+
+    /// Scrolls the element into view and says where it is.
+    fn reveal(&self, node: &Node) -> WindowResult<Rect>;
+
+    /// How long ago the person last typed or pointed, or `None` if they are not in this window.
+    fn person_idle(&self, window: &Window) -> WindowResult<Option<Duration>>;
+
+    /// Gives back everything that was borrowed.
+    fn release(&self);
+}
+
 /// Connects to this machine's desktop. Call it on the thread that will use the result.
-pub fn connect() -> WindowResult<Box<dyn Platform>> {
+pub fn connect() -> WindowResult<Backend> {
+    let system = system()?;
+    let actor = Rc::new(accessibility::AccessibilityActor::new(system.clone()));
+    Ok(Backend { reader: system, actor, clock: Rc::new(SystemClock) })
+}
+
+/// This machine's desktop with none of the actor's care, for a test that plays the person.
+pub fn system() -> WindowResult<Rc<dyn System>> {
     #[cfg(target_os = "linux")]
-    return Ok(Box::new(linux::Linux::connect()?));
+    return Ok(Rc::new(linux::Linux::connect()?));
     #[cfg(windows)]
-    return Ok(Box::new(windows::Windows::connect()));
+    return Ok(Rc::new(windows::Windows::connect()));
     #[cfg(not(any(target_os = "linux", windows)))]
     Err(WindowError::new(
         "relay cannot drive windows on this operating system",

@@ -1,6 +1,8 @@
-//! Acting on a window: leasing it, putting a prompt in it, and borrowing the focus and the clipboard for that.
+//! One seat's chat window: finding it, looking into it, putting a prompt in it and working its controls.
 
+mod actions;
 pub(super) mod chat;
-pub mod clipboard;
 pub(super) mod compose;
-pub(super) mod lock;
+
+pub use self::actions::Hold;
+pub use super::platform::clipboard;

@@ -1,7 +1,6 @@
 //! The `desktop` route. The driver blocks, so each seat has a thread for it, and the runtime only ever waits for that.
 
 use std::{
-    rc::Rc,
     sync::{Arc, mpsc},
     thread,
     time::Duration,
@@ -13,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
-    config::{Home, app::desktop::Desktop},
+    config::app::desktop::Desktop,
     desktop::{Bookmark, Chat, Delivered, Driver, WindowError, WindowResult, platform},
     model::{Facts, Failure, Problem, TurnEvent, TurnObserver, text},
 };
@@ -32,7 +31,6 @@ struct DesktopRoute {
 struct DriverState {
     name: String,
     profile: Desktop,
-    home: Home,
     session: Option<String>,
     wants_new_chat: bool,
     driver: Option<Driver>,
@@ -41,10 +39,10 @@ struct DriverState {
 pub(super) fn open(name: &str, settings: &Desktop, seating: Seating) -> Result<Box<dyn Route>, Problem> {
     log::debug!("opening `{name}`, with the trace {:?}", seating.trace);
     let (jobs, queue) = mpsc::channel::<Job>();
-    let (own_name, profile, home) = (name.to_owned(), settings.clone(), seating.config.home.clone());
+    let (own_name, profile) = (name.to_owned(), settings.clone());
     let (session, wants_new_chat) = (seating.session, seating.options.fresh && !seating.continued);
     let work = move || {
-        let mut state = DriverState { name: own_name, profile, home, session, wants_new_chat, driver: None };
+        let mut state = DriverState { name: own_name, profile, session, wants_new_chat, driver: None };
         queue.into_iter().for_each(|job| job(&mut state));
     };
     thread::Builder::new()
@@ -58,16 +56,12 @@ impl DriverState {
     fn driver(&mut self, observer: Arc<dyn TurnObserver>) -> WindowResult<&mut Driver> {
         let driver = match self.driver.take().filter(|driver| driver.chat.state().is_ok()) {
             Some(driver) => driver,
-            None => {
-                let platform = Rc::from(platform::connect()?);
-                Driver::new(Chat::open(
-                    platform,
-                    &self.home,
-                    &self.name,
-                    &self.profile,
-                    self.session.as_deref(),
-                )?)
-            }
+            None => Driver::new(Chat::open(
+                platform::connect()?,
+                &self.name,
+                &self.profile,
+                self.session.as_deref(),
+            )?),
         };
         let driver = self.driver.insert(driver);
         driver.chat.observer = observer;

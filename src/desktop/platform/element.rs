@@ -53,7 +53,7 @@ pub struct Element {
     pub placeholder: String,
     /// The HTML tag in lower case, such as `pre`, `strong` or `h2`. It only helps to rebuild Markdown.
     pub tag: String,
-    /// Where a link leads. Only [`super::Platform::tree`] need fill it.
+    /// Where a link leads. Only [`super::Reader::tree`] need fill it.
     pub url: String,
     /// False when disabled, and for a text box also when read-only.
     pub enabled: bool,

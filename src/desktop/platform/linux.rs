@@ -10,7 +10,7 @@ use std::{cell::OnceCell, env, time::Duration};
 use zbus::block_on;
 
 use self::{atspi::Accessible, bus::Bus, x11::X11};
-use super::{Element, Key, Node, Platform, Point, Rect, Selector, Tree, Window, WindowId};
+use super::{Element, Key, Node, Point, Reader, Rect, Selector, System, Tree, Window, WindowId};
 use crate::desktop::{WindowError, WindowResult};
 
 pub struct Linux {
@@ -48,17 +48,47 @@ impl Linux {
     }
 }
 
-impl Platform for Linux {
-    fn windows(&self) -> WindowResult<Vec<Window>> {
-        self.x11.windows()
-    }
-
+impl System for Linux {
     fn focused_window(&self) -> WindowResult<Option<WindowId>> {
         self.x11.focused_window()
     }
 
     fn activate(&self, window: WindowId) -> WindowResult<()> {
         self.x11.activate(window)
+    }
+
+    fn focus(&self, node: &Node) -> WindowResult<()> {
+        block_on(self.accessible(node)?.focus())
+    }
+
+    fn press(&self, node: &Node) -> WindowResult<()> {
+        block_on(self.accessible(node)?.press())
+    }
+
+    fn reveal(&self, node: &Node) -> WindowResult<Rect> {
+        block_on(self.accessible(node)?.reveal())
+    }
+
+    fn move_pointer(&self, to: Point) -> WindowResult<Point> {
+        self.x11.move_pointer(to)
+    }
+
+    fn modifier_held(&self) -> WindowResult<bool> {
+        self.x11.modifier_held()
+    }
+
+    fn key(&self, key: Key) -> WindowResult<()> {
+        self.x11.key(key)
+    }
+
+    fn idle(&self) -> WindowResult<Duration> {
+        self.x11.idle()
+    }
+}
+
+impl Reader for Linux {
+    fn windows(&self) -> WindowResult<Vec<Window>> {
+        self.x11.windows()
     }
 
     fn root(&self, window: &Window) -> WindowResult<Option<Node>> {
@@ -94,34 +124,6 @@ impl Platform for Linux {
 
     fn value(&self, node: &Node) -> WindowResult<String> {
         block_on(self.accessible(node)?.value())
-    }
-
-    fn focus(&self, node: &Node) -> WindowResult<()> {
-        block_on(self.accessible(node)?.focus())
-    }
-
-    fn press(&self, node: &Node) -> WindowResult<()> {
-        block_on(self.accessible(node)?.press())
-    }
-
-    fn reveal(&self, node: &Node) -> WindowResult<Rect> {
-        block_on(self.accessible(node)?.reveal())
-    }
-
-    fn move_pointer(&self, to: Point) -> WindowResult<Point> {
-        self.x11.move_pointer(to)
-    }
-
-    fn modifier_held(&self) -> WindowResult<bool> {
-        self.x11.modifier_held()
-    }
-
-    fn key(&self, key: Key) -> WindowResult<()> {
-        self.x11.key(key)
-    }
-
-    fn idle(&self) -> WindowResult<Duration> {
-        self.x11.idle()
     }
 
     fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {

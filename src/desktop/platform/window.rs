@@ -23,6 +23,19 @@ pub struct Window {
 }
 
 impl Window {
+    /// The window `id` among `windows`, which are listed frontmost first, and whether it is out of sight.
+    pub fn find(mut windows: Vec<Self>, id: WindowId) -> Option<(Self, bool)> {
+        let place = windows.iter().position(|window| window.id == id)?;
+        let solid = windows[..place].iter().filter(|above| !above.minimised && !above.overlay);
+        let above: Vec<Rect> = solid.map(|above| above.bounds).collect();
+        let window = windows.swap_remove(place);
+        // Borders and shadows differ between windows that look the same size.
+        let Rect { left, top, right, bottom } = window.bounds;
+        let inner = Rect { left: left + 10, top: top + 10, right: right - 10, bottom: bottom - 10 };
+        let hidden = window.minimised || inner.is_covered_by(&above);
+        Some((window, hidden))
+    }
+
     /// The program's file name, without `.exe`.
     pub fn process(&self) -> &str {
         let file = self.path.rsplit(['/', '\\']).next().unwrap_or_default();

@@ -19,7 +19,7 @@ use windows::Win32::UI::HiDpi::{DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetP
 
 pub use self::changes::pump_messages;
 use self::{automation::Automation, changes::Changes};
-use super::{Element, Key, Node, Platform, Point, Rect, Selector, Tree, Window, WindowId};
+use super::{Element, Key, Node, Point, Reader, Rect, Selector, System, Tree, Window, WindowId};
 use crate::desktop::{WindowError, WindowResult};
 
 pub struct Windows {
@@ -46,11 +46,7 @@ impl Windows {
     }
 }
 
-impl Platform for Windows {
-    fn windows(&self) -> WindowResult<Vec<Window>> {
-        top_level::list()
-    }
-
+impl System for Windows {
     fn focused_window(&self) -> WindowResult<Option<WindowId>> {
         Ok(top_level::focused())
     }
@@ -69,6 +65,40 @@ impl Platform for Windows {
             let _ = automation::focus(&root);
         }
         Ok(())
+    }
+
+    fn focus(&self, node: &Node) -> WindowResult<()> {
+        automation::focus(node)
+    }
+
+    fn press(&self, node: &Node) -> WindowResult<()> {
+        automation::press(node)
+    }
+
+    fn reveal(&self, node: &Node) -> WindowResult<Rect> {
+        automation::reveal(node)
+    }
+
+    fn move_pointer(&self, to: Point) -> WindowResult<Point> {
+        input::move_pointer(to)
+    }
+
+    fn modifier_held(&self) -> WindowResult<bool> {
+        Ok(input::modifier_held())
+    }
+
+    fn key(&self, key: Key) -> WindowResult<()> {
+        input::press(key)
+    }
+
+    fn idle(&self) -> WindowResult<Duration> {
+        input::idle()
+    }
+}
+
+impl Reader for Windows {
+    fn windows(&self) -> WindowResult<Vec<Window>> {
+        top_level::list()
     }
 
     fn root(&self, window: &Window) -> WindowResult<Option<Node>> {
@@ -115,34 +145,6 @@ impl Platform for Windows {
 
     fn value(&self, node: &Node) -> WindowResult<String> {
         automation::value(node)
-    }
-
-    fn focus(&self, node: &Node) -> WindowResult<()> {
-        automation::focus(node)
-    }
-
-    fn press(&self, node: &Node) -> WindowResult<()> {
-        automation::press(node)
-    }
-
-    fn reveal(&self, node: &Node) -> WindowResult<Rect> {
-        automation::reveal(node)
-    }
-
-    fn move_pointer(&self, to: Point) -> WindowResult<Point> {
-        input::move_pointer(to)
-    }
-
-    fn modifier_held(&self) -> WindowResult<bool> {
-        Ok(input::modifier_held())
-    }
-
-    fn key(&self, key: Key) -> WindowResult<()> {
-        input::press(key)
-    }
-
-    fn idle(&self) -> WindowResult<Duration> {
-        input::idle()
     }
 
     fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {

@@ -109,7 +109,7 @@ fn notice(chat: &Chat, view: &View, element: Element) -> WindowResult<Option<Not
         Role::Status => NoticeKind::Status,
         _ => return Ok(None),
     };
-    let shown = chat.platform.tree(&element.node)?.text();
+    let shown = chat.reader.tree(&element.node)?.text();
     let words = if shown.trim().is_empty() { &element.name } else { &shown }.trim();
     let is_harmless = match kind {
         NoticeKind::Error if !is_named => {

@@ -157,7 +157,7 @@ impl Tracker {
     fn may_have_switched(&mut self, chat: &Chat) -> WindowResult<bool> {
         let Some(pin) = &self.pin else { return Ok(false) };
         let Some((run, seen)) = self.unanswered.take() else { return Ok(false) };
-        Ok(run != pin.run.node && chat.is_focused()? && chat.person_active(seen.elapsed())?)
+        Ok(run != pin.run.node && chat.used_within(seen.elapsed())?)
     }
 
     fn look_unmarked(&self, chat: &Chat) -> WindowResult<(View, Option<Exchange>, bool)> {
@@ -183,7 +183,7 @@ impl Tracker {
     fn follow(&self, chat: &Chat) -> WindowResult<Option<(View, Exchange)>> {
         let Some(pin) = &self.pin else { return Ok(None) };
         // Pages reuse elements for other messages.
-        if chat.platform.element(&pin.run.node)?.name != pin.run.name {
+        if chat.reader.element(&pin.run.node)?.name != pin.run.name {
             return Ok(None);
         }
         let view = View::take(chat, Start::After(&pin.run.node))?;
@@ -255,7 +255,7 @@ impl Tracker {
         };
         let (to_reply, to_run) = (chat.path(&reply)?, chat.path(found.node())?);
         let own = to_run.iter().filter(|node| !to_reply.contains(node) && *node != found.node()).take(3);
-        let mut message = own.map(|node| chat.platform.element(node)).collect::<Result<Vec<_>, _>>()?;
+        let mut message = own.map(|node| chat.reader.element(node)).collect::<Result<Vec<_>, _>>()?;
         message.truncate(message.iter().skip(1).take_while(|holder| holder.role == Role::Group).count() + 1);
         let message: Vec<_> = message.iter().map(Kind::of).collect();
         let exchange = Exchange { edited, ..exchange(chat, stretches, &message) };

@@ -46,14 +46,13 @@ impl View {
             Start::Top | Start::Nowhere if composer.is_some() => to_composer.clone(),
             Start::Top | Start::Nowhere => vec![chat.root()?.ok_or(WindowError::Gone)?],
         };
-        let mut holders =
-            path.iter().map(|node| chat.platform.element(node)).collect::<Result<Vec<_>, _>>()?;
+        let mut holders = path.iter().map(|node| chat.reader.element(node)).collect::<Result<Vec<_>, _>>()?;
         // A browser's own buttons and notices are no part of the chat.
         let top = holders.iter().position(|holder| holder.role == Role::Document).unwrap_or(0);
         holders.drain(..top);
         let page = holders[0].clone();
         let (thread, controls) = match start {
-            Start::Top => (vec![chat.platform.tree(&page.node)?], Vec::new()),
+            Start::Top => (vec![chat.reader.tree(&page.node)?], Vec::new()),
             Start::Nowhere => (Vec::new(), vec![page.node.clone()]),
             _ => divide(chat, &path[top..], &to_composer, start)?,
         };
@@ -63,7 +62,7 @@ impl View {
 
     /// The matches in the thread and among the controls.
     pub fn find(&self, chat: &Chat, selectors: &[Selector]) -> WindowResult<Vec<Element>> {
-        let mut found = chat.platform.find(&self.controls, selectors, None)?;
+        let mut found = chat.reader.find(&self.controls, selectors, None)?;
         found.extend(self.elements().filter(|element| element.matches_any(selectors)).cloned());
         Ok(found)
     }
@@ -83,12 +82,12 @@ fn divide(
     let fork = path.iter().rposition(|node| to_composer.contains(node)).unwrap_or(0);
     let (mut thread, mut controls) = (Vec::new(), Vec::new());
     if let Start::At(node) = start {
-        thread.push(chat.platform.tree(node)?);
+        thread.push(chat.reader.tree(node)?);
     }
     let around = matches!(start, Start::Around(_));
     let deepest = if around { fork + 1 } else { path.len() };
     for (depth, pair) in path.windows(2).enumerate().take(deepest).rev() {
-        let mut before = chat.platform.children(&pair[0])?;
+        let mut before = chat.reader.children(&pair[0])?;
         let place = before.iter().position(|child| *child == pair[1]).ok_or(WindowError::Gone)?;
         let mut after = before.split_off(place).split_off(1);
         let mut onward = Vec::new();
@@ -103,7 +102,7 @@ fn divide(
             onward.extend(after.drain(..end));
         }
         for node in onward {
-            thread.push(chat.platform.tree(&node)?);
+            thread.push(chat.reader.tree(&node)?);
         }
         if depth > fork {
             // The nesting shows where a message ends. The holder stays blank, as it is only partly read.
@@ -139,9 +138,9 @@ pub fn view_of_last(chat: &Chat, count: usize, otherwise: Start) -> WindowResult
 /// All of the profile's `thread`, for an app that does not mark its replies.
 pub fn view_of_thread(chat: &Chat) -> WindowResult<View> {
     let mut view = View::take(chat, Start::Nowhere)?;
-    for holder in chat.platform.find(&view.controls, &chat.profile.thread, None)? {
+    for holder in chat.reader.find(&view.controls, &chat.profile.thread, None)? {
         if !view.elements().any(|element| element.node == holder.node) {
-            view.thread.push(chat.platform.tree(&holder.node)?);
+            view.thread.push(chat.reader.tree(&holder.node)?);
         }
     }
     Ok(view)

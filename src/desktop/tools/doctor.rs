@@ -5,9 +5,9 @@ use std::sync::Arc;
 use crate::{
     config::{Home, app::desktop::Desktop},
     desktop::{
-        Chat, Driver, Lock, Pasted, WindowError, WindowResult,
+        Chat, Driver, Pasted, WindowError, WindowResult,
         platform::{self, Element, Role, Selector},
-        window::{chat::PATIENCE, clipboard::Clipboard},
+        window::chat::PATIENCE,
     },
     model::{Problem, TurnObserver, text},
 };
@@ -25,7 +25,7 @@ pub enum Finding {
 
 /// Each step's name and finding. It ends early when a failure leaves nothing to try.
 pub fn check(
-    home: &Home,
+    _home: &Home,
     name: &str,
     profile: &Desktop,
     observer: Arc<dyn TurnObserver>,
@@ -34,15 +34,12 @@ pub fn check(
     // Looking for the composer is the point, even where a run would paste without one.
     let sighted = Desktop { blind_paste: false, ..profile.clone() };
     let opened = (|| {
-        let mut chat = Chat::open(platform::connect()?.into(), home, name, &sighted, None)?;
+        let mut chat = Chat::open(platform::connect()?, name, &sighted, None)?;
         chat.observer = observer;
-        Ok((chat.take_desktop()?, Driver::new(chat)))
+        Ok((chat.hold()?, Driver::new(chat)))
     })();
     match opened {
-        Ok(((lock, previous), driver)) => {
-            checkup.walk(&driver, &lock, profile.blind_paste);
-            driver.chat.hand_back(&lock, previous);
-        }
+        Ok((_hold, driver)) => checkup.walk(&driver, profile.blind_paste),
         Err(error) => _ = checkup.step("window", Err(error)),
     }
     checkup.0
@@ -59,7 +56,7 @@ impl Checkup {
         works
     }
 
-    fn walk(&mut self, driver: &Driver, lock: &Lock, may_paste_blind: bool) {
+    fn walk(&mut self, driver: &Driver, may_paste_blind: bool) {
         let chat = &driver.chat;
         if !self.step("window", window(chat)) || !self.step("tree", tree(driver, may_paste_blind)) {
             return;
@@ -67,13 +64,13 @@ impl Checkup {
         if self.step("composer", composer(chat)) {
             // Many apps show Send only while there is something to send.
             let mut sending = None;
-            self.step("paste", paste(chat, lock, || sending = Some(send(chat))));
+            self.step("paste", paste(chat, || sending = Some(send(chat))));
             let unseen = || Ok(Finding::Unseen("it is looked for during the paste".into()));
             self.step("send", sending.unwrap_or_else(unseen));
         }
         self.step("stop", stop(chat));
         let has_reply = self.step("reply", reply(chat));
-        self.step("copy", copy(chat, lock, has_reply));
+        self.step("copy", copy(chat, has_reply));
         if !chat.profile.new_chat.is_empty() {
             self.step("new_chat", new_chat(chat));
         }
@@ -113,18 +110,18 @@ fn composer(chat: &Chat) -> WindowResult<Finding> {
 }
 
 /// Calls `meanwhile` while the probe is in the composer.
-fn paste(chat: &Chat, lock: &Lock, meanwhile: impl FnOnce()) -> WindowResult<Finding> {
+fn paste(chat: &Chat, meanwhile: impl FnOnce()) -> WindowResult<Finding> {
     let composer = chat.composer()?.ok_or(WindowError::Gone)?;
     if !chat.draft(&composer)?.is_empty() {
         let why = "the composer holds a draft, which relay leaves alone; if it looks empty, set `empty` in apps.json";
         return Ok(Finding::Unseen(why.into()));
     }
-    if !matches!(chat.paste(lock, PROBE)?, Pasted::Exact | Pasted::Reformatted(_)) {
+    if !matches!(chat.paste(PROBE)?, Pasted::Exact | Pasted::Reformatted(_)) {
         // The person may have typed too, so it is not relay's to remove.
         return Err(chat.misfit("the test text arrived changed, and is still", "composer").into());
     }
     meanwhile();
-    chat.clear(lock)?;
+    chat.clear()?;
     Ok(Finding::Works("a test text arrived whole, and was removed again".into()))
 }
 
@@ -174,7 +171,7 @@ fn reply(chat: &Chat) -> WindowResult<Finding> {
     ))
 }
 
-fn copy(chat: &Chat, lock: &Lock, has_reply: bool) -> WindowResult<Finding> {
+fn copy(chat: &Chat, has_reply: bool) -> WindowResult<Finding> {
     let profile = &chat.profile;
     let from_tree = "replies are rebuilt from the tree, which can lose formatting";
     let button = match control(chat, &profile.copy)? {
@@ -192,14 +189,8 @@ fn copy(chat: &Chat, lock: &Lock, has_reply: bool) -> WindowResult<Finding> {
             return Ok(Finding::Unseen(why));
         }
     };
-    let mut clipboard = Clipboard::under(lock)?;
-    clipboard.put(PROBE)?;
-    chat.raise(lock)?;
-    chat.platform.press(&button.node)?;
-    let copied =
-        chat.until(PATIENCE / 2, || Ok(clipboard.text().filter(|text| !text.lines().eq(PROBE.lines()))))?;
+    let copied = chat.copy(&button.node, |_| true)?;
     let copied = copied.ok_or_else(|| chat.misfit("the Copy button copied nothing", "copy"))?;
-    clipboard.claim(&copied);
     Ok(Finding::Works(format!(
         "{} copied {}",
         label(&button),

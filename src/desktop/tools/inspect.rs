@@ -2,7 +2,7 @@
 
 mod vocabulary;
 
-use std::{env, rc::Rc};
+use std::env;
 
 use self::vocabulary::Vocabulary;
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     },
     desktop::{
         Chat, WindowResult,
-        platform::{self, Element, Platform, Role, Selector, Tree, Window},
+        platform::{self, Element, Role, Selector, Tree, Window},
         window::chat::PATIENCE,
     },
     model::Problem,
@@ -32,11 +32,11 @@ pub fn inspect(config: &Config, name: &str, profile: &Desktop, with_text: bool) 
         _ => None,
     });
     let writer = Writer { profile, vocabulary: (!with_text).then(|| Vocabulary::new(profiles)) };
-    let platform: Rc<dyn Platform> = platform::connect()?.into();
-    let chat = match Chat::open(platform.clone(), &config.home, name, profile, None) {
+    let backend = platform::connect()?;
+    let chat = match Chat::open(backend.clone(), name, profile, None) {
         Ok(chat) => chat,
         Err(error) => {
-            let windows = platform.windows()?;
+            let windows = backend.reader.windows()?;
             let listed = windows.iter().filter(|window| !window.overlay && !window.title.is_empty());
             let lines = listed.map(|window| writer.window(window)).collect();
             return Ok(Inspection { lines, problem: Some(error.into()) });
@@ -53,12 +53,10 @@ pub fn inspect(config: &Config, name: &str, profile: &Desktop, with_text: bool) 
 
 fn read(chat: &Chat) -> WindowResult<Option<Tree>> {
     // A window that is out of sight has a stale tree, and a tree that was asleep takes a moment to grow.
-    let (lock, previous) = chat.take_desktop()?;
+    let _hold = chat.hold()?;
     chat.await_composer(PATIENCE / 2)?;
-    let whole = || Ok(Some(chat.root()?.map(|root| chat.platform.tree(&root)).transpose()?));
-    let tree = chat.until(PATIENCE, whole);
-    chat.hand_back(&lock, previous);
-    Ok(tree?.flatten())
+    let whole = || Ok(Some(chat.root()?.map(|root| chat.reader.tree(&root)).transpose()?));
+    Ok(chat.until(PATIENCE, whole)?.flatten())
 }
 
 /// A profile's element selectors, under their keys.

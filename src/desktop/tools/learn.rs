@@ -13,7 +13,7 @@ mod probe;
 mod reply;
 mod window;
 
-use std::{rc::Rc, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use self::{
     probe::Prober,
@@ -58,7 +58,7 @@ pub struct Lesson {
 
 /// Blocks until both probes have been answered. What the profile lacks is told as notes.
 pub fn learn(task: &Task, observer: Arc<dyn TurnObserver>) -> WindowResult<Lesson> {
-    let mut chat = window::open(Rc::from(platform::connect()?), task)?;
+    let mut chat = window::open(platform::connect()?, task)?;
     chat.observer = observer;
     let mut prober = Prober { chat, submit: task.submit, recordings: Vec::new() };
     for request in PROBES {

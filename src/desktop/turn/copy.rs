@@ -3,19 +3,15 @@
 use std::time::{Duration, Instant};
 
 use crate::desktop::{
-    Chat, WindowResult,
-    platform::{Element, Point, Role, Tree},
+    Chat, Hold, WindowResult,
+    platform::{Role, Tree},
     text_match::{TextMatch, skeleton},
     thread::{
         exchange::{Exchange, Part},
         markdown,
         tracker::Tracker,
     },
-    window::{chat::PATIENCE, clipboard::Clipboard, lock::Lock},
 };
-
-/// Put on the clipboard first, so that a press that copies nothing is not mistaken for one that did.
-const SENTINEL: &str = "(relay is copying a reply)";
 
 /// Each part's text, where a button gave it.
 type Copied = Vec<Option<String>>;
@@ -40,34 +36,30 @@ impl Chat {
         exchange: &Exchange,
     ) -> WindowResult<Option<Copied>> {
         let asked = Instant::now();
-        let (lock, previous) = self.take_desktop()?;
-        let copied = if asked.elapsed() < Duration::from_millis(500) {
-            self.copy_parts(&lock, tracker, exchange)
+        let hold = self.hold()?;
+        if asked.elapsed() < Duration::from_millis(500) {
+            self.copy_parts(&hold, tracker, exchange)
         } else {
             let again = self.look_again(tracker, exchange, Duration::ZERO, 0);
-            again.and_then(|now| now.map_or(Ok(None), |now| self.copy_parts(&lock, tracker, &now)))
-        };
-        self.hand_back(&lock, previous);
-        copied
+            again.and_then(|now| now.map_or(Ok(None), |now| self.copy_parts(&hold, tracker, &now)))
+        }
     }
 
     fn copy_parts(
         &self,
-        lock: &Lock,
+        hold: &Hold,
         tracker: &mut Tracker,
         exchange: &Exchange,
     ) -> WindowResult<Option<Copied>> {
-        let copy_all =
-            |exchange: &Exchange| exchange.parts.iter().map(|part| self.copy(lock, part)).collect();
+        let copy_all = |exchange: &Exchange| exchange.parts.iter().map(|part| self.copy_part(part)).collect();
         let copied: WindowResult<Copied> = copy_all(exchange);
         let (copied, Some(last)) = (copied?, exchange.parts.last()) else { return Ok(None) };
         if copied.last().is_some_and(Option::is_some) {
             return Ok(Some(copied));
         }
-        let pointer = self.hover(lock, &last.message)?;
+        self.hover(hold, &last.message)?;
         let hovered = self.look_again(tracker, exchange, Duration::from_secs(1), last.copies.len() + 1);
         let hovered = hovered.and_then(|now| now.as_ref().map(copy_all).transpose());
-        pointer.map(|pointer| self.move_pointer(lock, pointer)).transpose()?;
         if let Some(copied) = hovered? {
             return Ok(Some(copied));
         }
@@ -93,14 +85,13 @@ impl Chat {
     }
 
     /// Presses the part's Copy buttons, from the last, until one gives the whole message.
-    pub(in crate::desktop) fn copy(&self, lock: &Lock, part: &Part) -> WindowResult<Option<String>> {
-        let mut clipboard = Clipboard::under(lock)?;
+    pub(in crate::desktop) fn copy_part(&self, part: &Part) -> WindowResult<Option<String>> {
         let mut best = None;
         for button in part.copies.iter().rev().take(4) {
-            let Some((fit, text)) = self.press_copy(lock, &mut clipboard, button, &part.message)? else {
+            let Some(text) = self.copy(&button.node, |text| fit(text, &part.message) != Fit::Foreign)? else {
                 continue;
             };
-            match fit {
+            match fit(&text, &part.message) {
                 Fit::Whole => return Ok(Some(text)),
                 Fit::Most if best.as_ref().is_none_or(|best: &String| text.len() > best.len()) => {
                     best = Some(text)
@@ -109,44 +100,6 @@ impl Chat {
             }
         }
         Ok(best)
-    }
-
-    fn press_copy(
-        &self,
-        lock: &Lock,
-        clipboard: &mut Clipboard,
-        button: &Element,
-        message: &Tree,
-    ) -> WindowResult<Option<(Fit, String)>> {
-        for _ in 0..2 {
-            // A page may write to the clipboard only while its window has the focus.
-            self.raise(lock)?;
-            clipboard.put(SENTINEL)?;
-            self.platform.press(&button.node)?;
-            let copied = self.until(PATIENCE / 4, || Ok(clipboard.text().filter(|text| text != SENTINEL)))?;
-            let judged = copied.map(|text| (fit(&text, message), text));
-            match judged {
-                Some((Fit::Foreign, _)) => {}
-                Some((fit, text)) => {
-                    clipboard.claim(&text);
-                    return Ok(Some((fit, text.replace("\r\n", "\n"))));
-                }
-                None if self.is_focused()? => break,
-                None => {}
-            }
-        }
-        Ok(None)
-    }
-
-    /// Rests the pointer on the message, for buttons that appear only then. Returns where the pointer was.
-    pub(in crate::desktop) fn hover(&self, lock: &Lock, message: &Tree) -> WindowResult<Option<Point>> {
-        let is_run = |tree: &&Tree| tree.element.role == Role::Text && !tree.element.name.trim().is_empty();
-        let node = &message.walk().filter(is_run).last().unwrap_or(message).element.node;
-        let window = self.state()?.0.bounds;
-        let visible = self.until(Duration::from_secs(1), || {
-            Ok(Some(self.platform.reveal(node)?.intersection(window)).filter(|visible| !visible.is_empty()))
-        })?;
-        visible.map(|visible| self.move_pointer(lock, visible.centre())).transpose()
     }
 }
 

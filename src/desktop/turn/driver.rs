@@ -16,7 +16,7 @@ use crate::{
             tracker::Tracker,
             view::{Start, View},
         },
-        window::{chat::PATIENCE, compose::Pasted, lock::Lock},
+        window::{chat::PATIENCE, compose::Pasted},
     },
     model::{Failure, Problem, TurnEvent},
 };
@@ -48,7 +48,8 @@ impl Driver {
     pub fn check(&self) -> WindowResult<()> {
         let chat = &self.chat;
         // A window that is out of sight, or has never had the focus, may not have built its tree yet.
-        let can_tell = !chat.state()?.1 && (cfg!(target_os = "linux") || chat.is_focused()?);
+        let can_tell = !chat.state()?.1
+            && (cfg!(target_os = "linux") || chat.actor.person_idle(&chat.window)?.is_some());
         if can_tell && !chat.profile.blind_paste && chat.await_composer(PATIENCE / 2)?.is_none() {
             return Err(self.no_composer()?.into());
         }
@@ -59,24 +60,24 @@ impl Driver {
     pub fn deliver(&mut self, text: &str, submit: bool, new_chat: bool) -> WindowResult<Delivered> {
         self.turn = None;
         let chat = &self.chat;
-        let (lock, tracker) = loop {
-            let (lock, _) = chat.take_desktop()?;
+        let (_hold, tracker) = loop {
+            let hold = chat.hold()?;
             if !std::mem::replace(&mut self.was_raised, true) {
                 chat.forget();
             }
             let patience = if chat.profile.blind_paste { PATIENCE / 4 } else { PATIENCE };
             if chat.await_composer(patience)?.is_none() {
-                return self.deliver_blind(&lock, text, submit);
+                return self.deliver_blind(text, submit);
             }
             match self.prepare(text, new_chat)? {
-                Some(tracker) => break (lock, tracker),
-                None => drop(lock),
+                Some(tracker) => break (hold, tracker),
+                None => drop(hold),
             }
             self.await_free()?;
         };
         let turn = self.turn.insert(Turn::new(tracker, Stage::Unpasted));
         let mut was_sent = false;
-        let pasted = chat.paste_unless(&lock, text, || {
+        let pasted = chat.paste_unless(text, || {
             let sight = turn.tracker.look(chat)?;
             turn.tracker.saw_busy |= sight.signs.stop.is_some();
             was_sent = sight.signs.stop.is_some()
@@ -95,7 +96,7 @@ impl Driver {
         if was_sent || !submit && pasted != Pasted::Garbled {
             return Ok(Delivered::Pasted);
         }
-        match chat.submit(&lock, text, &pasted) {
+        match chat.submit(text, &pasted) {
             Ok(()) => turn.stage = Stage::Pressed,
             Err(WindowError::Stopped) => return Err(WindowError::Stopped),
             Err(error) => turn.refusal = Some(error.into()),
@@ -123,8 +124,7 @@ impl Driver {
         let button =
             chat.find(&chat.profile.new_chat, None)?.into_iter().find(|button| button.role != Role::Text);
         chat.check_stop()?;
-        chat.platform
-            .press(&button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?.node)?;
+        chat.press(&button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?.node)?;
         let is_empty = || {
             Ok((chat.find(&chat.profile.reply, Some(1))?.is_empty() && chat.composer()?.is_some())
                 .then_some(()))
@@ -161,13 +161,13 @@ impl Driver {
         Ok(())
     }
 
-    fn deliver_blind(&self, lock: &Lock, text: &str, submit: bool) -> WindowResult<Delivered> {
+    fn deliver_blind(&self, text: &str, submit: bool) -> WindowResult<Delivered> {
         let chat = &self.chat;
         // Where text boxes show and none is the composer, the paste would land in one of them.
         if !chat.profile.blind_paste || !chat.profile.composer.is_empty() && self.shows_text_boxes()? {
             return Err(self.no_composer()?.into());
         }
-        let sent = chat.paste_blind(lock, text, submit)?;
+        let sent = chat.paste_blind(text, submit)?;
         chat.tell(TurnEvent::Note(
             "The prompt was pasted without sight of the composer, so it was not checked.".into(),
         ));
@@ -227,11 +227,11 @@ impl Driver {
                 .then(|| format!("the unsent prompt is still in the composer of `{name}`"));
         }
         let is_stop = |element: &Element| element.enabled && element.matches_any(&chat.profile.stop);
-        let known = turn.stop.and_then(|stop| chat.platform.element(&stop.node).ok()).filter(is_stop);
+        let known = turn.stop.and_then(|stop| chat.reader.element(&stop.node).ok()).filter(is_stop);
         // Just after Send, the button is this turn's although it has not been seen yet.
         let fresh = || chat.find(&chat.profile.stop, Some(1)).ok()?.pop().filter(is_stop);
         match known.or_else(|| (turn.stage == Stage::Pressed).then(fresh)?) {
-            Some(stop) if chat.platform.press(&stop.node).is_ok() => None,
+            Some(stop) if chat.press(&stop.node).is_ok() => None,
             _ => Some(format!("`{name}` may still be answering in its window")),
         }
     }
@@ -251,7 +251,7 @@ fn obstacle(chat: &Chat, signs: &Signs) -> WindowResult<Option<Obstacle>> {
     let composer = chat.composer()?.ok_or(WindowError::Gone)?;
     let has_draft = !chat.draft(&composer)?.is_empty()
         || chat
-            .platform
+            .reader
             .find(
                 chat.path(&composer.node)?.iter().rev().nth(2).map(std::slice::from_ref).unwrap_or_default(),
                 &chat.profile.attachment,

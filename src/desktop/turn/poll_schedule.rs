@@ -2,10 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::desktop::{
-    Chat, WindowResult,
-    platform::{Element, WindowId},
-};
+use crate::desktop::{Chat, Hold, WindowResult, platform::Element};
 
 /// How often the kill switch is checked.
 const TICK: Duration = Duration::from_millis(100);
@@ -25,8 +22,8 @@ pub struct PollSchedule<'a> {
     hidden_since: Option<Instant>,
     /// How long a hidden window is left alone. It grows, so that relay does not fight the person for the screen.
     restraint: Duration,
-    /// While relay has raised the window only to look, the one to go back to.
-    peeking: Option<Option<WindowId>>,
+    /// Kept while relay has raised the window only to look.
+    peeking: Option<Hold>,
 }
 
 impl<'a> PollSchedule<'a> {
@@ -53,7 +50,7 @@ impl<'a> PollSchedule<'a> {
             let left = due.saturating_duration_since(Instant::now());
             let timeout = if self.hidden_since.is_some() { TICK } else { left.min(TICK) };
             let woke = match self.chat.root()? {
-                Some(root) => self.chat.platform.changed(&root, timeout)?,
+                Some(root) => self.chat.reader.changed(&root, timeout)?,
                 None => self.chat.until(TICK, || Ok(None::<()>))?.is_some(),
             };
             changed |= woke;
@@ -89,12 +86,12 @@ impl<'a> PollSchedule<'a> {
         self.latest = deadline.map_or(self.latest, |deadline| deadline.min(self.latest));
         self.sign = sign;
         if deadline.is_none_or(|deadline| deadline > now + Duration::from_secs(2)) {
-            self.end_peek();
+            self.peeking = None;
         }
     }
 
     fn still_holds(&self, sign: &Element) -> bool {
-        let now = self.chat.platform.element(&sign.node);
+        let now = self.chat.reader.element(&sign.node);
         now.is_ok_and(|now| {
             (&now.name, &now.class, now.enabled, now.busy)
                 == (&sign.name, &sign.class, sign.enabled, sign.busy)
@@ -111,27 +108,15 @@ impl<'a> PollSchedule<'a> {
             return Ok(true);
         }
         let hidden = self.hidden_since.get_or_insert_with(Instant::now).elapsed();
-        if hidden >= self.restraint && !self.chat.person_active(Duration::from_secs(3))? {
-            // If the window will not come up, the next peek tries again.
-            self.peeking = self.chat.raise(&self.chat.lock()?).ok();
+        if hidden < self.restraint {
+            return Ok(false);
+        }
+        self.peeking = None;
+        self.peeking = self.chat.peek()?;
+        if self.peeking.is_some() {
             self.restraint = (self.restraint * 2).min(Duration::from_secs(20));
             self.hidden_since = Some(Instant::now());
         }
         Ok(false)
-    }
-
-    fn end_peek(&mut self) {
-        if let Some(previous) = self.peeking.take()
-            && !self.chat.person_active(Duration::from_secs(1)).unwrap_or(true)
-            && let Ok(lock) = self.chat.lock()
-        {
-            self.chat.hand_back(&lock, previous);
-        }
-    }
-}
-
-impl Drop for PollSchedule<'_> {
-    fn drop(&mut self) {
-        self.end_peek();
     }
 }

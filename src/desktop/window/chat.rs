@@ -1,19 +1,17 @@
-//! One leased chat window: finding it, looking into it, and the only place where it is raised or a key is pressed.
+//! One leased chat window: finding it, and looking into it.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     rc::Rc,
-    sync::{Arc, Mutex},
-    thread,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use super::lock::Lock;
 use crate::{
-    config::{Home, app::desktop::Desktop},
+    config::app::desktop::Desktop,
     desktop::{
         Event, Observer, WindowError, WindowResult,
-        platform::{Element, Key, Node, Platform, Point, Rect, Role, Selector, Window, WindowId},
+        platform::{Actor, Backend, Clock, Element, Node, Reader, Role, Selector, Window, poll},
     },
     model::{Problem, text},
 };
@@ -21,13 +19,11 @@ use crate::{
 /// How long an app may take to react before relay concludes that it will not.
 pub const PATIENCE: Duration = Duration::from_secs(8);
 
-/// When this process last pressed a key or moved the pointer, which the system counts as the person's activity.
-static OWN_INPUT: Mutex<Option<Instant>> = Mutex::new(None);
-
 pub struct Chat {
-    pub platform: Rc<dyn Platform>,
+    pub reader: Rc<dyn Reader>,
+    pub actor: Rc<dyn Actor>,
+    pub clock: Rc<dyn Clock>,
     pub profile: Desktop,
-    pub home: Home,
     /// The app's name.
     pub name: String,
     /// Hears about the current turn, and says when to stop.
@@ -36,22 +32,22 @@ pub struct Chat {
     pub window: Window,
     root: RefCell<Option<Node>>,
     composer: RefCell<Option<Node>>,
-    _lease: Lock,
+    pub(super) is_held: Rc<Cell<bool>>,
 }
 
 impl Chat {
     /// Leases the window `session` if it is still open, or else the frontmost free one that fits the profile.
     pub fn open(
-        platform: Rc<dyn Platform>,
-        home: &Home,
+        backend: Backend,
         name: &str,
         profile: &Desktop,
         session: Option<&str>,
     ) -> WindowResult<Self> {
-        let mut windows = platform.windows()?;
-        let is_held = |window: &Window| session == Some(&session_of(window));
-        if windows.iter().any(is_held) {
-            windows.retain(is_held);
+        let Backend { reader, actor, clock } = backend;
+        let mut windows = reader.windows()?;
+        let is_known = |window: &Window| session == Some(&session_of(window));
+        if windows.iter().any(is_known) {
+            windows.retain(is_known);
         } else {
             windows.retain(|window| profile.window.iter().any(|selector| window.matches(selector)));
             if windows.iter().any(|window| !window.overlay) {
@@ -60,9 +56,9 @@ impl Chat {
         }
         if windows.len() > 1 {
             let has_composer = |window: &Window| {
-                let root = platform.root(window).ok().flatten();
+                let root = reader.root(window).ok().flatten();
                 root.is_some_and(|root| {
-                    platform.find(&[root], &profile.composer, Some(1)).is_ok_and(|found| !found.is_empty())
+                    reader.find(&[root], &profile.composer, Some(1)).is_ok_and(|found| !found.is_empty())
                 })
             };
             let (chats, others): (Vec<_>, Vec<_>) = windows.into_iter().partition(has_composer);
@@ -76,11 +72,21 @@ impl Chat {
                 .help("open a second window, or wait for that run to end")
         };
         for window in windows {
-            if let Some(_lease) = Lock::lease(home, window.id)? {
-                let (profile, home, name, observer) =
-                    (profile.clone(), home.clone(), name.into(), Arc::new(()));
-                let (root, composer) = Default::default();
-                return Ok(Self { platform, profile, home, name, observer, window, root, composer, _lease });
+            if actor.lease(&window)? {
+                let (profile, name, observer) = (profile.clone(), name.into(), Arc::new(()));
+                let (root, composer, is_held) = Default::default();
+                return Ok(Self {
+                    reader,
+                    actor,
+                    clock,
+                    profile,
+                    name,
+                    observer,
+                    window,
+                    root,
+                    composer,
+                    is_held,
+                });
             }
         }
         Err(problem.into())
@@ -105,19 +111,20 @@ impl Chat {
         patience: Duration,
         mut condition: impl FnMut() -> WindowResult<Option<T>>,
     ) -> WindowResult<Option<T>> {
-        let start = Instant::now();
-        loop {
-            self.check_stop()?;
-            match condition() {
-                Ok(None) | Err(WindowError::Gone) if start.elapsed() < patience => {
-                    thread::sleep(
-                        (start.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(200)),
-                    );
-                }
-                Err(WindowError::Gone) => return Ok(None),
-                outcome => return outcome,
-            }
-        }
+        poll(&*self.clock, patience, || self.check_stop().and_then(|()| condition()))
+    }
+
+    /// Waits for `span`, or until a stop.
+    pub fn pause(&self, span: Duration) -> WindowResult<()> {
+        self.until(span, || Ok(None::<()>)).map(drop)
+    }
+
+    pub fn now(&self) -> Instant {
+        self.clock.now()
+    }
+
+    pub fn since(&self, earlier: Instant) -> Duration {
+        self.now().saturating_duration_since(earlier)
     }
 
     /// A problem with the profile's `key`.
@@ -130,25 +137,18 @@ impl Chat {
 
     /// The window as it is now, and whether it is out of sight. A hidden window's tree freezes without any error.
     pub fn state(&self) -> WindowResult<(Window, bool)> {
-        let mut windows = self.platform.windows()?;
-        let Some(place) = windows.iter().position(|window| window.id == self.window.id) else {
-            let problem = Problem::new(format!("the window of `{}` was closed", self.name));
-            return Err(problem.help("open the conversation again and look at its last reply").into());
-        };
-        let solid = windows[..place].iter().filter(|above| !above.minimised && !above.overlay);
-        let above: Vec<Rect> = solid.map(|above| above.bounds).collect();
-        let window = windows.swap_remove(place);
-        // Borders and shadows differ between windows that look the same size.
-        let Rect { left, top, right, bottom } = window.bounds;
-        let inner = Rect { left: left + 10, top: top + 10, right: right - 10, bottom: bottom - 10 };
-        let hidden = window.minimised || inner.is_covered_by(&above);
-        Ok((window, hidden))
+        Window::find(self.reader.windows()?, self.window.id).ok_or_else(|| {
+            WindowError::new(
+                format!("the window of `{}` was closed", self.name),
+                "open the conversation again and look at its last reply",
+            )
+        })
     }
 
     /// The top of the tree, if the window has one.
     pub fn root(&self) -> WindowResult<Option<Node>> {
         if self.root.borrow().is_none() {
-            self.root.replace(self.platform.root(&self.state()?.0)?);
+            self.root.replace(self.reader.root(&self.state()?.0)?);
         }
         Ok(self.root.borrow().clone())
     }
@@ -161,7 +161,7 @@ impl Chat {
 
     pub fn find(&self, selectors: &[Selector], last: Option<usize>) -> WindowResult<Vec<Element>> {
         let Some(root) = self.root()? else { return Ok(Vec::new()) };
-        self.platform.find(&[root], selectors, last)
+        self.reader.find(&[root], selectors, last)
     }
 
     /// `node` and its ancestors, from the top of the tree down.
@@ -169,10 +169,7 @@ impl Chat {
         let (root, mut path) = (self.root()?.ok_or(WindowError::Gone)?, vec![node.clone()]);
         while let Some(last) = path.last().filter(|last| **last != root) {
             path.push(
-                self.platform
-                    .parent(last)?
-                    .filter(|parent| !path.contains(parent))
-                    .ok_or(WindowError::Gone)?,
+                self.reader.parent(last)?.filter(|parent| !path.contains(parent)).ok_or(WindowError::Gone)?,
             );
         }
         path.reverse();
@@ -186,7 +183,7 @@ impl Chat {
         selectors: &[Selector],
     ) -> WindowResult<Option<(usize, Vec<Element>)>> {
         for (distance, ancestor) in self.path(node)?.into_iter().rev().enumerate().skip(1) {
-            let found = self.platform.find(&[ancestor], selectors, None)?;
+            let found = self.reader.find(&[ancestor], selectors, None)?;
             if !found.is_empty() {
                 return Ok(Some((distance, found)));
             }
@@ -196,11 +193,11 @@ impl Chat {
 
     /// The composer. Once found it is kept while it lives, since its label often changes with the conversation.
     pub fn composer(&self) -> WindowResult<Option<Element>> {
-        let known = self.composer.take().map(|node| self.platform.element(&node));
+        let known = self.composer.take().map(|node| self.reader.element(&node));
         let composer = match known {
             Some(Ok(composer)) => Some(composer),
             None | Some(Err(WindowError::Gone)) => self.choose_composer()?,
-            Some(Err(fault)) => return Err(fault),
+            Some(Err(error)) => return Err(error),
         };
         self.composer.replace(composer.as_ref().map(|composer| composer.node.clone()));
         Ok(composer)
@@ -249,7 +246,7 @@ impl Chat {
 
     /// What the composer holds. Some editors report their placeholder as their text.
     pub fn draft(&self, composer: &Element) -> WindowResult<String> {
-        let value = self.platform.value(&composer.node)?;
+        let value = self.reader.value(&composer.node)?;
         let bare = value.trim_matches(|character: char| {
             character.is_whitespace() || "\u{200b}\u{feff}".contains(character)
         });
@@ -257,100 +254,11 @@ impl Chat {
             || bare == composer.placeholder
             || bare == composer.name.trim()
             || !self
-                .platform
+                .reader
                 .find(std::slice::from_ref(&composer.node), &self.profile.empty, Some(1))?
                 .is_empty();
         Ok(if is_empty { String::new() } else { value })
     }
-
-    pub fn lock(&self) -> WindowResult<Lock> {
-        Lock::desktop(&self.home, || self.observer.stopped())?.ok_or(WindowError::Stopped)
-    }
-
-    pub fn is_focused(&self) -> WindowResult<bool> {
-        Ok(self.platform.focused_window()? == Some(self.window.id))
-    }
-
-    /// Whether the person has used the keyboard or pointer within `span`.
-    pub fn person_active(&self, span: Duration) -> WindowResult<bool> {
-        let idle = self.platform.idle()?;
-        let own = OWN_INPUT.lock().ok().and_then(|own| *own);
-        Ok(idle < span && own.is_none_or(|own| own.elapsed() > idle + Duration::from_millis(100)))
-    }
-
-    /// Takes the desktop at a pause in the person's typing, and raises the window.
-    pub fn take_desktop(&self) -> WindowResult<(Lock, Option<WindowId>)> {
-        let has_paused =
-            || Ok((self.is_focused()? || !self.person_active(Duration::from_secs(1))?).then_some(()));
-        self.until(Duration::from_secs(20), has_paused)?;
-        let lock = self.lock()?;
-        let previous = self.raise(&lock)?;
-        Ok((lock, previous))
-    }
-
-    /// Raises and focuses the window, and returns the one that it took the focus from.
-    pub fn raise(&self, _lock: &Lock) -> WindowResult<Option<WindowId>> {
-        let previous = self.platform.focused_window()?.filter(|previous| *previous != self.window.id);
-        let is_up = || Ok((self.is_focused()? && !self.state()?.0.minimised).then_some(()));
-        if is_up()?.is_some() && !self.state()?.1 {
-            return Ok(None);
-        }
-        for _ in 0..3 {
-            self.check_stop()?;
-            self.platform.activate(self.window.id)?;
-            if self.until(PATIENCE / 4, is_up)?.is_some() {
-                return Ok(previous);
-            }
-        }
-        let problem = Problem::new(format!("the window of `{}` would not come to the front", self.name));
-        Err(problem.help("click on it, and check that the screen is not locked").into())
-    }
-
-    /// Gives the focus back, unless the person has moved it on meanwhile.
-    pub fn hand_back(&self, _lock: &Lock, previous: Option<WindowId>) {
-        if let Some(previous) = previous.filter(|_| self.is_focused().unwrap_or(false)) {
-            // It may have been closed.
-            let _ = self.platform.activate(previous);
-        }
-    }
-
-    /// Presses `key` once the window, and `target` if given, are confirmed to have the focus.
-    pub fn key(&self, lock: &Lock, target: Option<&Node>, key: Key) -> WindowResult<()> {
-        if self.window.elevated {
-            let problem =
-                Problem::new(format!("`{}` runs as administrator, so it ignores relay's keys", self.name));
-            return Err(problem.help("start the app without administrator rights").into());
-        }
-        for _ in 0..3 {
-            self.raise(lock)?;
-            let has_focus =
-                || target.map_or(Ok(true), |node| self.platform.element(node).map(|element| element.focused));
-            if let (Some(node), false) = (target, has_focus()?) {
-                self.platform.focus(node)?;
-            }
-            let is_ready = || Ok((has_focus()? && !self.platform.modifier_held()?).then_some(()));
-            if self.until(PATIENCE / 3, is_ready)?.is_some()
-                && !self.observer.stopped()
-                && self.is_focused()?
-            {
-                return own_input(self.platform.key(key));
-            }
-        }
-        self.check_stop()?;
-        let problem = Problem::new(format!("the composer of `{}` did not get the keyboard", self.name));
-        Err(problem.help("close any dialog in it, and let go of Shift, Ctrl and Alt").into())
-    }
-
-    pub fn move_pointer(&self, _lock: &Lock, to: Point) -> WindowResult<Point> {
-        own_input(self.platform.move_pointer(to))
-    }
-}
-
-fn own_input<T>(outcome: Result<T, WindowError>) -> WindowResult<T> {
-    if let Ok(mut own) = OWN_INPUT.lock() {
-        *own = Some(Instant::now());
-    }
-    outcome
 }
 
 pub(in crate::desktop) fn is_text_box(element: &Element) -> bool {

@@ -1,12 +1,12 @@
 //! Getting a prompt into the composer, checking that it arrived whole, and sending it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{chat::PATIENCE, clipboard::Clipboard, lock::Lock};
+use super::chat::{Chat, PATIENCE};
 use crate::{
     desktop::{
-        Chat, Event, WindowResult,
-        platform::{Element, Key, Node, Role, Selector},
+        Event, WindowResult,
+        platform::{Element, Node, Role, Selector},
         text_match::{self, Arrival},
     },
     model::Problem,
@@ -42,51 +42,49 @@ impl Chat {
     }
 
     /// Pastes into the empty composer. The clipboard is given back only once the text shows, as an app may read it late.
-    pub fn paste(&self, lock: &Lock, text: &str) -> WindowResult<Pasted> {
-        self.paste_unless(lock, text, || Ok(false))
+    pub fn paste(&self, text: &str) -> WindowResult<Pasted> {
+        self.paste_unless(text, || Ok(false))
     }
 
     /// As [`Chat::paste`], for a prompt that a quick person may send before the tree has shown it in the composer.
     pub(in crate::desktop) fn paste_unless(
         &self,
-        lock: &Lock,
         text: &str,
         mut was_sent: impl FnMut() -> WindowResult<bool>,
     ) -> WindowResult<Pasted> {
+        let _hold = self.hold()?;
         let missing = || self.misfit("there is no composer", "composer");
         let composer = self.await_composer(PATIENCE)?.ok_or_else(missing)?;
         let may_attach = text.len() >= LONG_PASTE;
         let before = if may_attach { self.beside(&composer.node)? } else { Vec::new() };
-        let mut clipboard = Clipboard::under(lock)?;
-        clipboard.put(text)?;
         if !self.draft(&composer)?.is_empty() {
             let problem = Problem::new(format!("the composer of `{}` holds a draft", self.name));
             return Err(problem.help("send or clear it first").into());
         }
-        self.key(lock, Some(&composer.node), Key::Paste)?;
-        let start = Instant::now();
-        let (mut last, mut since) = (None, start);
+        self.act(|actor, target| actor.insert(target, &composer.node, text))?;
+        let start = self.now();
+        let (mut last, mut changed) = (None, start);
         let pasted = self.until(PATIENCE * 2, || {
             let mut now = self.arrival(text)?;
-            if now.is_none() && start.elapsed() >= SETTLED && was_sent()? {
+            if now.is_none() && self.since(start) >= SETTLED && was_sent()? {
                 return Ok(Some(Pasted::Exact));
             }
             // Searching the page holds it up, so the paste gets a head start.
-            if now.is_none() && may_attach && start.elapsed() >= SETTLED {
+            if now.is_none() && may_attach && self.since(start) >= SETTLED {
                 let new = self.beside(&composer.node)?.into_iter().filter(|label| !before.contains(label));
                 now = Some(new.collect::<Vec<_>>()).filter(|labels| !labels.is_empty()).map(Pasted::Attached);
             }
             if now != Some(Pasted::Exact) && self.state()?.1 {
-                self.raise(lock)?;
+                self.act(|actor, target| actor.show(target))?;
             }
             if now != last {
-                (last, since) = (now.clone(), Instant::now());
+                (last, changed) = (now.clone(), self.now());
             }
             Ok(now.filter(|now| match now {
                 Pasted::Exact => true,
-                Pasted::Reformatted(_) => since.elapsed() >= SETTLED / 2,
-                Pasted::Attached(_) => since.elapsed() >= SETTLED,
-                Pasted::Garbled => since.elapsed() >= SETTLED * 4,
+                Pasted::Reformatted(_) => self.since(changed) >= SETTLED / 2,
+                Pasted::Attached(_) => self.since(changed) >= SETTLED,
+                Pasted::Garbled => self.since(changed) >= SETTLED * 4,
             }))
         })?;
         Ok(pasted.ok_or_else(|| self.misfit("the paste did not show in the composer", "composer"))?)
@@ -105,7 +103,7 @@ impl Chat {
 
     /// The labels of whatever could be an attachment.
     fn beside(&self, composer: &Node) -> WindowResult<Vec<String>> {
-        let Self { profile, platform, .. } = self;
+        let Self { profile, reader, .. } = self;
         if !profile.attachment.is_empty() {
             return Ok(self
                 .find(&profile.attachment, None)?
@@ -119,14 +117,14 @@ impl Chat {
         };
         let mut scopes = Vec::new();
         for pair in self.path(composer)?.windows(2).rev().take(5) {
-            let siblings = platform.children(&pair[0])?.into_iter().rev().take(12);
+            let siblings = reader.children(&pair[0])?.into_iter().rev().take(12);
             scopes.extend(siblings.filter(|sibling| *sibling != pair[1] && !thread.contains(sibling)));
-            if thread.contains(&pair[0]) || platform.element(&pair[0])?.role == Role::Document {
+            if thread.contains(&pair[0]) || reader.element(&pair[0])?.role == Role::Document {
                 break;
             }
         }
         let labelled = Selector::roles(&[Role::Text, Role::Button, Role::Image, Role::Group, Role::Link]);
-        let found = platform.find(&scopes, &[labelled], None)?.into_iter();
+        let found = reader.find(&scopes, &[labelled], None)?.into_iter();
         Ok(found
             .filter(|element| {
                 !element.name.is_empty()
@@ -138,7 +136,7 @@ impl Chat {
     }
 
     /// Sends what [`Chat::paste`] left, if it is still there. An error means that nothing was sent.
-    pub fn submit(&self, lock: &Lock, text: &str, pasted: &Pasted) -> WindowResult<()> {
+    pub fn submit(&self, text: &str, pasted: &Pasted) -> WindowResult<()> {
         let profile = &self.profile;
         let composer = self.composer()?.ok_or_else(|| self.misfit("there is no composer", "composer"))?;
         let patience = match profile.submit_key {
@@ -163,40 +161,28 @@ impl Chat {
             (Some(send), _) => {
                 self.check_stop()?;
                 // A press that reports an error may still have gone through. Watching the window will tell.
-                if let Err(fault) = self.platform.press(&send.node) {
-                    self.tell(Event::Progress(format!("pressing Send: {fault}")));
+                if let Err(error) = self.press(&send.node) {
+                    self.tell(Event::Progress(format!("pressing Send: {error}")));
                 }
                 Ok(())
             }
-            (None, Some(key)) => self.key(lock, Some(&composer.node), key.into()),
+            (None, Some(key)) => self.submit_key(&composer.node, key),
             (None, None) => Err(self.misfit("there is no Send button to press", "send").into()),
         }
     }
 
     /// Empties the composer. It is only for text that relay has just pasted.
-    pub fn clear(&self, lock: &Lock) -> WindowResult<()> {
+    pub fn clear(&self) -> WindowResult<()> {
         let composer = self.composer()?.ok_or_else(|| self.misfit("there is no composer", "composer"))?;
-        self.key(lock, Some(&composer.node), Key::SelectAll)?;
-        self.key(lock, Some(&composer.node), Key::Backspace)?;
+        let _hold = self.hold()?;
+        self.act(|actor, target| actor.clear(target, &composer.node))?;
         let cleared = self.until(PATIENCE, || Ok(self.draft(&composer)?.is_empty().then_some(())))?;
         Ok(cleared.ok_or_else(|| self.misfit("the composer could not be emptied", "composer"))?)
     }
 
     /// Pastes into a window that shows no composer, and with `submit` presses the profile's key. Says whether it did.
-    pub fn paste_blind(&self, lock: &Lock, text: &str, submit: bool) -> WindowResult<bool> {
-        // Nothing shows when the app has read the clipboard.
-        const READING: Duration = Duration::from_millis(1500);
-        let mut clipboard = Clipboard::under(lock)?;
-        clipboard.put(text)?;
-        self.key(lock, None, Key::Paste)?;
-        let start = Instant::now();
-        let lost_focus = self.until(READING, || Ok((!self.is_focused()?).then_some(())))?.is_some();
-        self.until(READING.saturating_sub(start.elapsed()), || Ok(None::<()>))?;
-        // The person may have clicked or typed, and then there is no telling what the key would send.
-        let disturbed = lost_focus || self.person_active(READING)?;
-        match self.profile.submit_key.filter(|_| submit && !disturbed) {
-            Some(key) => self.key(lock, None, key.into()).map(|()| true),
-            None => Ok(false),
-        }
+    pub fn paste_blind(&self, text: &str, submit: bool) -> WindowResult<bool> {
+        let _hold = self.hold()?;
+        self.act(|actor, target| actor.insert_blind(target, text, self.profile.submit_key.filter(|_| submit)))
     }
 }

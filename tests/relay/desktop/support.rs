@@ -6,6 +6,7 @@ use std::{
     collections::VecDeque,
     env, fs,
     process::{Command, Stdio},
+    rc::Rc,
     sync::{
         Arc, LazyLock, Mutex,
         atomic::{AtomicUsize, Ordering},
@@ -13,14 +14,14 @@ use std::{
     thread,
 };
 
-use relay::desktop::platform::{self, Key, Platform, Window, WindowId};
+use relay::desktop::platform::{self, Key, System, Window, WindowId};
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
 
 use crate::harness::{Sandbox, eventually, until};
 
-pub fn desktop() -> Box<dyn Platform> {
-    platform::connect().unwrap()
+pub fn desktop() -> Rc<dyn System> {
+    platform::system().unwrap()
 }
 
 /// Opens `url` in a window of its own, and waits until that has a title containing `title`.

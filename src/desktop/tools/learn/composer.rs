@@ -40,7 +40,7 @@ pub fn find(chat: &mut Chat, earlier: Option<&Element>) -> WindowResult<Element>
     let composer = same.cloned().map_or_else(|| choose(chat, &boxes), Ok)?;
     let scopes = page::scopes(chat)?;
     let is_only = |selectors: &Selectors| {
-        chat.platform.find(&scopes, selectors, None).is_ok_and(|mut found| {
+        chat.reader.find(&scopes, selectors, None).is_ok_and(|mut found| {
             chat.drop_wrappers(&mut found).is_ok()
                 && found.iter().map(|found| &found.node).eq([&composer.node])
         })
@@ -50,11 +50,8 @@ pub fn find(chat: &mut Chat, earlier: Option<&Element>) -> WindowResult<Element>
 }
 
 fn text_boxes(chat: &Chat) -> WindowResult<Vec<Element>> {
-    let mut boxes = chat.platform.find(
-        &page::scopes(chat)?,
-        &[Selector::roles(&[Role::Textbox, Role::Combobox])],
-        None,
-    )?;
+    let mut boxes =
+        chat.reader.find(&page::scopes(chat)?, &[Selector::roles(&[Role::Textbox, Role::Combobox])], None)?;
     boxes.retain(|candidate| !matches!(candidate.tag.as_str(), "select" | "button"));
     chat.drop_wrappers(&mut boxes)?;
     Ok(boxes)
@@ -63,7 +60,7 @@ fn text_boxes(chat: &Chat) -> WindowResult<Vec<Element>> {
 fn choose(chat: &Chat, boxes: &[Element]) -> WindowResult<Element> {
     let mut placed = Vec::new();
     for candidate in boxes.iter().filter(|candidate| candidate.enabled) {
-        placed.push((candidate, chat.platform.reveal(&candidate.node)?));
+        placed.push((candidate, chat.actor.reveal(&candidate.node)?));
     }
     let lowest = placed.iter().map(|(_, bounds)| bounds.bottom).max();
     let widest = placed.iter().map(|(_, bounds)| bounds.right - bounds.left).max();
@@ -97,8 +94,7 @@ fn ask(chat: &Chat) -> WindowResult<Element> {
     ));
     let clicked = chat.until(PERSON, || {
         // One box may have had the focus all along, so the person must have acted and come to rest.
-        let has_pointed =
-            chat.person_active(asked.elapsed())? && !chat.person_active(REST)? && chat.is_focused()?;
+        let has_pointed = chat.used_within(asked.elapsed())? && !chat.used_within(REST)?;
         Ok(text_boxes(chat)?.into_iter().find(|candidate| candidate.focused && has_pointed))
     })?;
     Ok(clicked.ok_or_else(|| Problem::new("nobody clicked in a text box").help("run `relay learn` again"))?)

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     config::app::desktop::Selectors,
     desktop::{
-        Chat, Lock, WindowError, WindowResult,
+        Chat, Hold, WindowError, WindowResult,
         platform::{Element, Role, Tree},
         thread::{exchange::Part, stretch},
     },
@@ -33,20 +33,18 @@ pub fn learn(
 ) -> WindowResult<Selectors> {
     let message =
         exchange.read(&reading.profile).and_then(|mut parts| parts.pop()).ok_or(WindowError::Gone)?;
-    let (lock, _) = chat.take_desktop()?;
-    let search = Search { chat, lock, message, exchange, known: &task.known.copy };
+    let hold = chat.hold()?;
+    let search = Search { chat, hold, message, exchange, known: &task.known.copy };
     if let Some(selectors) = search.press_worded(exchange.page)? {
         return Ok(selectors);
     }
-    let pointer = chat.hover(&search.lock, &search.message)?;
-    let found = search.under_pointer(task.attended);
-    pointer.map(|pointer| chat.move_pointer(&search.lock, pointer)).transpose()?;
-    Ok(found?.unwrap_or_default())
+    chat.hover(&search.hold, &search.message)?;
+    Ok(search.under_pointer(task.attended)?.unwrap_or_default())
 }
 
 struct Search<'a> {
     chat: &'a Chat,
-    lock: Lock,
+    hold: Hold,
     message: Tree,
     exchange: &'a Exchange<'a>,
     known: &'a Selectors,
@@ -120,7 +118,7 @@ impl Search<'_> {
         let count =
             |elements: &[Element]| elements.iter().filter(|element| naming::mentions(element, COPY)).count();
         let before = count(&page::glance(chat)?);
-        chat.move_pointer(&self.lock, chat.platform.reveal(&page.elements[place].node)?.centre())?;
+        chat.hover(&self.hold, &Tree { element: page.elements[place].clone(), children: Vec::new() })?;
         Ok(chat.until(HOVER, || Ok((count(&page::glance(chat)?) > before).then_some(())))?.is_some())
     }
 
@@ -131,7 +129,7 @@ impl Search<'_> {
             POINTING.as_secs()
         )));
         let has_focus =
-            |place: &usize| chat.platform.element(&page.elements[*place].node).is_ok_and(|now| now.focused);
+            |place: &usize| chat.reader.element(&page.elements[*place].node).is_ok_and(|now| now.focused);
         let clicked = chat.until(POINTING, || Ok(buttons.iter().copied().find(has_focus)))?;
         clicked.map_or(Ok(None), |place| self.press(page, place))
     }
@@ -156,7 +154,7 @@ impl Search<'_> {
         };
         self.chat.check_stop()?;
         let part = Part { message: self.message.clone(), copies: vec![button.clone()] };
-        match self.chat.copy(&self.lock, &part) {
+        match self.chat.copy_part(&part) {
             Err(WindowError::Gone) => Ok(None),
             copied => Ok(copied?.map(|_| selectors)),
         }

@@ -22,7 +22,7 @@ pub fn scopes(chat: &Chat) -> WindowResult<Vec<Node>> {
 
 /// Every element, in document order. Unlike a tree, this can be had from a page that keeps changing.
 pub fn glance(chat: &Chat) -> WindowResult<Vec<Element>> {
-    chat.platform.find(&scopes(chat)?, &[Selector::default()], None)
+    chat.reader.find(&scopes(chat)?, &[Selector::default()], None)
 }
 
 /// Places count elements in document order.
@@ -37,7 +37,7 @@ impl Page {
     pub fn take(chat: &Chat) -> WindowResult<Self> {
         let read = || {
             let children =
-                scopes(chat)?.iter().map(|scope| chat.platform.tree(scope)).collect::<Result<_, _>>()?;
+                scopes(chat)?.iter().map(|scope| chat.reader.tree(scope)).collect::<Result<_, _>>()?;
             Ok(Some(Tree { element: Element::new(Node::new("", ()), Role::Window), children }))
         };
         chat.until(PATIENCE, read)?.map(Self::new).ok_or(WindowError::Gone)

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     config::app::desktop::SubmitKey,
     desktop::{
-        Chat, Lock, Pasted, WindowError, WindowResult,
+        Chat, Pasted, WindowError, WindowResult,
         platform::{Element, Role},
         text_match::{self, Arrival, TextMatch},
         window::chat::PATIENCE,
@@ -59,7 +59,7 @@ pub struct Prober {
 
 impl Prober {
     pub fn probe(&mut self, prompt: &str) -> WindowResult<()> {
-        drop(self.chat.take_desktop()?);
+        drop(self.chat.hold()?);
         let composer = composer::find(&mut self.chat, self.recordings.last().map(|last| &last.composer))?;
         let chat = &self.chat;
         let title = text::excerpt(&chat.window.title, 60);
@@ -67,9 +67,9 @@ impl Prober {
             "Probe {} for {title:?}: {prompt}",
             self.recordings.len() + 1
         )));
-        let (lock, _) = chat.take_desktop()?;
+        let hold = chat.hold()?;
         let before = Page::take(chat)?;
-        if chat.paste(&lock, prompt)? == Pasted::Garbled {
+        if chat.paste(prompt)? == Pasted::Garbled {
             let problem = Problem::new("the text box does not hold the probe as it was pasted");
             return Err(problem.help("clear it, and check that it is where prompts go").into());
         }
@@ -88,9 +88,9 @@ impl Prober {
             title,
         };
         if self.submit {
-            recording.way = self.send(&lock, &recording)?;
+            recording.way = self.send(&recording)?;
         }
-        drop(lock);
+        drop(hold);
         if recording.way.is_none() {
             chat.tell(TurnEvent::NeedsPerson("The probe is in the composer. Send it as it is.".into()));
             if !has_left(chat, &recording, PERSON)? {
@@ -106,7 +106,7 @@ impl Prober {
     }
 
     /// Tries one way after another, for as long as the probe is still in the composer and not in the thread.
-    fn send(&self, lock: &Lock, recording: &Recording) -> WindowResult<Option<Way>> {
+    fn send(&self, recording: &Recording) -> WindowResult<Option<Way>> {
         let chat = &self.chat;
         for way in controls::ways(recording, &self.recordings) {
             let composer = chat.composer()?.ok_or(WindowError::Gone)?;
@@ -116,8 +116,8 @@ impl Prober {
             chat.check_stop()?;
             match &way {
                 // A press that reports an error may still have gone through.
-                Way::Button(button) => drop(chat.platform.press(&button.node)),
-                Way::Key(key) => chat.key(lock, Some(&composer.node), (*key).into())?,
+                Way::Button(button) => drop(chat.press(&button.node)),
+                Way::Key(key) => chat.submit_key(&composer.node, *key)?,
             }
             if has_left(chat, recording, PATIENCE / 2)? {
                 return Ok(Some(way));
@@ -166,7 +166,7 @@ fn watch(chat: &Chat, recording: &mut Recording) -> WindowResult<()> {
         let began = Instant::now();
         if chat.state()?.1 {
             pause(chat, Duration::from_secs(2))?;
-            drop(chat.take_desktop()?);
+            drop(chat.hold()?);
             changed = Instant::now();
         }
         let frame = chat.until(PATIENCE, || page::glance(chat).map(Some))?.ok_or(WindowError::Gone)?;

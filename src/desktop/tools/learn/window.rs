@@ -1,20 +1,18 @@
 //! Finding the window that the person means, and naming it so that it is found again.
 
-use std::rc::Rc;
-
 use super::{Task, probe::Recording};
 use crate::{
     config::app::desktop::{AnyOf, Desktop, Patterns, Selectors, WindowSelector},
     desktop::{
         Chat, WindowResult,
-        platform::{Platform, Window},
+        platform::{Backend, Window},
     },
     model::{Problem, TurnEvent, text},
 };
 
 /// Leases the window with the task's title, or else the only one whose title contains it.
-pub fn open(platform: Rc<dyn Platform>, task: &Task) -> WindowResult<Chat> {
-    let mut open = platform.windows()?;
+pub fn open(backend: Backend, task: &Task) -> WindowResult<Chat> {
+    let mut open = backend.reader.windows()?;
     // A terminal's title may be the very command that names the window.
     open.retain(|window| !window.overlay && !window.title.is_empty() && !window.title.contains("--window"));
     let (whole, part) = (Patterns::from(task.title.clone()), Patterns::from(format!("*{}*", task.title)));
@@ -36,7 +34,7 @@ pub fn open(platform: Rc<dyn Platform>, task: &Task) -> WindowResult<Chat> {
         [only] => {
             let window = named(only, only.title.clone().into());
             let profile = Desktop { window, empty: task.known.empty.clone(), ..Desktop::default() };
-            return Chat::open(platform, &task.home, &task.name, &profile, None);
+            return Chat::open(backend, &task.name, &profile, None);
         }
         several => Problem::new(format!("several windows fit {:?}: {}", task.title, list(several)))
             .help("give more of the title, or close the others"),

@@ -18,8 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// Its calls block, briefly as a rule, but for seconds if the app that owns the clipboard hangs.
 pub struct Clipboard {
     board: Board,
-    /// Where to take the desktop lock for each call, or `None` if the caller holds it throughout.
-    home: Option<Home>,
+    /// Whether the caller holds the desktop lock throughout. If not, each call takes it.
+    is_locked: bool,
     loan: Option<Loan>,
 }
 
@@ -30,18 +30,18 @@ struct Loan {
 
 impl Clipboard {
     /// It can be held for any length of time without holding up other relay processes.
-    pub fn borrow(home: &Home) -> Result<Self, Problem> {
-        Self::open(Some(home.clone()))
+    pub fn borrow(_home: &Home) -> Result<Self, Problem> {
+        Self::open(false)
     }
 
     /// For a caller that keeps `_lock` until this has been dropped.
-    pub fn under(_lock: &Lock) -> Result<Self, Problem> {
-        Self::open(None)
+    pub(super) fn under(_lock: &Lock) -> Result<Self, Problem> {
+        Self::open(true)
     }
 
-    fn open(home: Option<Home>) -> Result<Self, Problem> {
+    fn open(is_locked: bool) -> Result<Self, Problem> {
         let board = Board::open().map_err(|error| Problem::new(format!("there is no clipboard: {error}")))?;
-        Ok(Self { board, home, loan: None })
+        Ok(Self { board, is_locked, loan: None })
     }
 
     /// Clipboard histories are asked to leave the text out.
@@ -76,10 +76,10 @@ impl Clipboard {
 
     fn lock(&self, patience: Duration) -> Option<Option<Lock>> {
         let start = Instant::now();
-        match &self.home {
-            Some(home) => Lock::desktop(home, || start.elapsed() >= patience).ok()?.map(Some),
-            None => Some(None),
+        if self.is_locked {
+            return Some(None);
         }
+        Lock::desktop(|| start.elapsed() >= patience).ok()?.map(Some)
     }
 }
 
