@@ -94,6 +94,28 @@ impl Target<'_> {
     }
 }
 
+/// How a text is offered to an editor. No one way suits them all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TextForm {
+    #[default]
+    Plain,
+    /// As HTML with a paragraph for each line. Some editors read plain text as Markdown, and others squeeze the
+    /// spaces out of HTML.
+    Paragraphs,
+}
+
+impl TextForm {
+    fn html(self, text: &str) -> Option<String> {
+        // ProseMirror, and so Tiptap, takes HTML with this attribute for its own, and leaves the text as it is.
+        const OPEN: &str = r#"<p data-pm-slice="1 1 []" style="white-space: pre-wrap">"#;
+        let paragraph = |line: &str| match line {
+            "" => format!("{OPEN}<br></p>"),
+            _ => format!("{OPEN}{}</p>", line.replace('&', "&amp;").replace('<', "&lt;")),
+        };
+        (self == Self::Paragraphs).then(|| text.lines().map(paragraph).collect())
+    }
+}
+
 /// Works one seat's window. It does not check the result; the caller reads the tree for that.
 ///
 /// Whatever an action borrows from the person may stay borrowed until [`Actor::release`].
@@ -108,7 +130,7 @@ pub trait Actor {
     fn peek(&self, target: Target) -> WindowResult<bool>;
 
     /// Puts `text` into an empty composer. It may take a moment to show there.
-    fn insert(&self, target: Target, composer: &Node, text: &str) -> WindowResult<()>;
+    fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()>;
 
     /// Puts `text` wherever the window's cursor is, then sends it with `submit`. Says whether it sent.
     fn insert_blind(&self, target: Target, text: &str, submit: Option<SubmitKey>) -> WindowResult<bool>;

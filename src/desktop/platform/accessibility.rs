@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Actor, Key, Node, Point, Rect, SubmitKey, System, SystemClock, Target, Window, WindowId,
+    Actor, Key, Node, Point, Rect, SubmitKey, System, SystemClock, Target, TextForm, Window, WindowId,
     clipboard::Clipboard, lock::Lock, poll,
 };
 use crate::desktop::{WindowError, WindowResult};
@@ -45,13 +45,15 @@ impl AccessibilityActor {
         Ok(())
     }
 
-    fn put(&self, target: Target, text: &str) -> WindowResult<()> {
+    fn put(&self, target: Target, text: &str, form: TextForm) -> WindowResult<()> {
         self.lock(target)?;
         let mut clipboard = self.clipboard.borrow_mut();
         if let (None, Some(lock)) = (&*clipboard, &*self.lock.borrow()) {
             *clipboard = Some(Clipboard::under(lock)?);
         }
-        Ok(clipboard.as_mut().map_or(Ok(()), |clipboard| clipboard.put(text))?)
+        Ok(clipboard
+            .as_mut()
+            .map_or(Ok(()), |clipboard| clipboard.put_with_html(text, form.html(text).as_deref()))?)
     }
 
     fn is_focused(&self, window: &Window) -> WindowResult<bool> {
@@ -140,15 +142,15 @@ impl Actor for AccessibilityActor {
         Ok(is_up)
     }
 
-    fn insert(&self, target: Target, composer: &Node, text: &str) -> WindowResult<()> {
-        self.put(target, text)?;
+    fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()> {
+        self.put(target, text, form)?;
         self.key(target, Some(composer), Key::Paste)
     }
 
     fn insert_blind(&self, target: Target, text: &str, submit: Option<SubmitKey>) -> WindowResult<bool> {
         // Nothing shows when the app has read the clipboard.
         const READING: Duration = Duration::from_millis(1500);
-        self.put(target, text)?;
+        self.put(target, text, TextForm::Plain)?;
         self.key(target, None, Key::Paste)?;
         let mut kept_focus = true;
         until(target, READING, || {
@@ -181,7 +183,7 @@ impl Actor for AccessibilityActor {
         for _ in 0..2 {
             // A page may write to the clipboard only while its window has the focus.
             self.raise(target)?;
-            self.put(target, SENTINEL)?;
+            self.put(target, SENTINEL, TextForm::Plain)?;
             self.system.press(button)?;
             let mut clipboard = self.clipboard.borrow_mut();
             let Some(clipboard) = clipboard.as_mut() else { break };

@@ -46,13 +46,17 @@ impl Clipboard {
 
     /// Clipboard histories are asked to leave the text out.
     pub fn put(&mut self, text: &str) -> Result<(), Problem> {
+        self.put_with_html(text, None)
+    }
+
+    pub(super) fn put_with_html(&mut self, text: &str, html: Option<&str>) -> Result<(), Problem> {
         let failed = |cause: &dyn std::fmt::Display| {
             Problem::new(format!("cannot use the clipboard: {cause}")).help("try again in a moment")
         };
         let _lock = self.lock(PATIENCE).ok_or_else(|| failed(&"another relay process is using it"))?;
         let theirs = self.end_loan().unwrap_or_else(|| self.board.save());
         self.loan = Some(Loan { theirs, ours: text.into() });
-        self.board.put(text).map_err(|error| failed(&error))
+        self.board.put(text, html).map_err(|error| failed(&error))
     }
 
     /// `None` also while another relay process is using it, whose text is not the person's.

@@ -6,7 +6,7 @@ use super::chat::{Chat, PATIENCE};
 use crate::{
     desktop::{
         Event, WindowResult,
-        platform::{Element, Node, Role, Selector},
+        platform::{Element, Node, Role, Selector, TextForm},
         text_match::{self, Arrival},
     },
     model::Problem,
@@ -61,7 +61,7 @@ impl Chat {
             let problem = Problem::new(format!("the composer of `{}` holds a draft", self.name));
             return Err(problem.help("send or clear it first").into());
         }
-        self.act(|actor, target| actor.insert(target, &composer.node, text))?;
+        self.act(|actor, target| actor.insert(target, &composer.node, text, TextForm::Plain))?;
         let start = self.now();
         let (mut last, mut changed) = (None, start);
         let pasted = self.until(PATIENCE * 2, || {

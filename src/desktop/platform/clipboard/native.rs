@@ -28,8 +28,11 @@ impl Board {
         self.0.get_text().ok()
     }
 
-    pub fn put(&mut self, text: &str) -> Result<(), Error> {
-        self.set().text(text)
+    pub fn put(&mut self, text: &str, html: Option<&str>) -> Result<(), Error> {
+        match html {
+            Some(html) => self.set().html(html, Some(text)),
+            None => self.set().text(text),
+        }
     }
 
     pub fn save(&mut self) -> Content {
@@ -55,8 +58,7 @@ impl Board {
         self.0.clear()?;
         match content {
             Content::Files(files) => self.set().file_list(&files),
-            Content::Text { plain, html: Some(html) } => self.set().html(html, Some(plain)),
-            Content::Text { plain, html: None } => self.put(&plain),
+            Content::Text { plain, html } => self.put(&plain, html.as_deref()),
             Content::Image(image) => self.set().image(image),
             Content::Html(html) => self.set().html(html, None),
             Content::Nothing => Ok(()),

@@ -37,6 +37,7 @@ x11rb::atom_manager! {
     Atoms: AtomsCookie {
         CLIPBOARD, TARGETS, INCR, UTF8_STRING, MULTIPLE, TIMESTAMP, SAVE_TARGETS, DELETE,
         PLAIN: b"text/plain;charset=utf-8",
+        HTML: b"text/html",
         HISTORY_HINT: b"x-kde-passwordManagerHint",
     }
 }
@@ -74,9 +75,11 @@ impl Board {
         String::from_utf8(self.read(self.atoms.UTF8_STRING).ok()??).ok()
     }
 
-    pub fn put(&mut self, text: &str) -> Fallible<()> {
-        let Atoms { UTF8_STRING, PLAIN, HISTORY_HINT, .. } = self.atoms;
-        Self::offer(vec![(UTF8_STRING, text.into()), (PLAIN, text.into()), (HISTORY_HINT, b"secret".into())])
+    pub fn put(&mut self, text: &str, html: Option<&str>) -> Fallible<()> {
+        let Atoms { UTF8_STRING, PLAIN, HTML, HISTORY_HINT, .. } = self.atoms;
+        let formats =
+            [(UTF8_STRING, Some(text)), (PLAIN, Some(text)), (HTML, html), (HISTORY_HINT, Some("secret"))];
+        Self::offer(formats.into_iter().filter_map(|(format, text)| Some((format, text?.into()))).collect())
     }
 
     pub fn save(&mut self) -> Content {
