@@ -177,7 +177,7 @@ fn status(
             "systemMessage": format!("relay has {count}. Type /get to fetch.{preview}"),
             "hookSpecificOutput": {
                 "hookEventName": "SessionStart",
-                "additionalContext": format!("relay has {count}. FetchArguments only when the user asks."),
+                "additionalContext": format!("relay has {count}. Fetch only when the user asks."),
             },
         })),
         (_, true) => output::print_json(&status),
