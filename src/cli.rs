@@ -15,6 +15,7 @@ mod output;
 mod replies;
 mod resume;
 mod run;
+mod runtime;
 mod send;
 mod setup;
 mod signals;
@@ -25,6 +26,7 @@ mod ui;
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use runtime::RuntimeThread;
 
 use crate::{
     config::Home,
@@ -104,17 +106,17 @@ enum CliCommand {
 pub fn main() -> ExitCode {
     crate::desktop::window::clipboard::keep_if_asked();
     let command = CommandLine::parse().command;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let exit = runtime.map_err(|error| Problem::new(format!("cannot start: {error}"))).and_then(|runtime| {
-        let exit = runtime.block_on(Box::pin(dispatch(command)));
-        // A thread that is blocked on a hung app or on standard input must not hold up the exit.
-        runtime.shutdown_background();
+    let exit = RuntimeThread::start().and_then(|runtime| {
+        let exit = runtime.handle.block_on(Box::pin(dispatch(command)));
+        runtime.finish();
         exit
     });
-    ExitCode::from(exit.unwrap_or_else(|problem| {
+    let code = exit.unwrap_or_else(|problem| {
         output::error(&problem);
         REFUSED
-    }))
+    });
+    output::stderr::flush();
+    ExitCode::from(code)
 }
 
 async fn dispatch(command: CliCommand) -> Exit {

@@ -19,7 +19,8 @@ use rmcp::{
     service::{RequestContext, ServerInitializeError},
 };
 use session::McpSession;
-use tool::{ToolCall, ToolEntry};
+use tokio::{runtime::Handle, time::Instant};
+use tool::{Tool, ToolCall, ToolEntry};
 
 use crate::{
     config::Home,
@@ -48,11 +49,19 @@ const INSTRUCTIONS: &str = "relay carries text between the user's AI apps. send_
     look for another way.";
 
 /// Serves one client on standard input and output, until it goes.
-pub async fn serve(home: Home, client: Option<Client>, sound: Option<String>) -> Result<(), Problem> {
-    let server = McpSession::new(home, client.clone());
+///
+/// Calls begin in the order in which they came, on `worker`, where they may wait for the ledger or the guard. A
+/// stop does not queue behind them.
+pub async fn serve(
+    home: Home,
+    client: Option<Client>,
+    sound: Option<String>,
+    worker: Handle,
+) -> Result<(), Problem> {
+    let server = McpSession::new(home, client.clone(), worker.clone());
     let link = server.link.clone();
-    let announcer = client.map(|client| tokio::spawn(mail::announce(server.clone(), client, sound)));
-    let served = match server.serve(stdio::StdioTransport::open(link.clone())).await {
+    let announcer = client.map(|client| worker.spawn(mail::announce(server.clone(), client, sound)));
+    let served = match server.serve(stdio::StdioTransport::open(link.clone(), worker)).await {
         Ok(service) => service.waiting().await.map(drop).map_err(|error| error.to_string()),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error.to_string()),
@@ -101,10 +110,20 @@ impl ServerHandler for McpSession {
                 Problem::new(format!("no tool is named `{name}`")).suggest(&name, known, "see tools/list");
             return Err(ErrorData::invalid_params(problem.to_string(), None));
         };
-        let call = ToolCall { session: self, context, started: tokio::time::Instant::now() };
-        let outcome = (listing.call)(request.arguments.unwrap_or_default(), &call).await;
-        log::debug!("{} took {:?}", listing.name, call.started.elapsed());
-        Ok(outcome.unwrap_or_else(|problem| call.failure(problem, None)).into())
+        let is_stop = listing.name == runs::StopRelay::NAME;
+        let (session, started) =
+            (if is_stop { self.with_own_ledger() } else { self.clone() }, Instant::now());
+        let work = async move {
+            let call = ToolCall { session: &session, context, started };
+            let outcome = (listing.call)(request.arguments.unwrap_or_default(), &call).await;
+            log::debug!("{} took {:?}", listing.name, started.elapsed());
+            outcome.unwrap_or_else(|problem| call.failure(problem, None))
+        };
+        let task = match is_stop {
+            true => tokio::task::spawn_blocking(|| Handle::current().block_on(work)),
+            false => self.worker.spawn(work),
+        };
+        task.await.map(Into::into).map_err(internal_error)
     }
 
     async fn list_resources(
@@ -126,9 +145,14 @@ impl ServerHandler for McpSession {
         if request.uri != LATEST {
             return Err(ErrorData::resource_not_found(format!("the only resource is {LATEST}"), None));
         }
-        let text =
-            mail::latest(self).map_err(|problem| ErrorData::internal_error(problem.to_string(), None))?;
+        let session = self.clone();
+        let text = self.worker.spawn(async move { mail::latest(&session) }).await;
+        let text = text.map_err(internal_error)?.map_err(internal_error)?;
         let contents = ResourceContents::text(text, LATEST).with_mime_type("text/plain");
         Ok(ReadResourceResult::new(vec![contents]).into())
     }
+}
+
+fn internal_error(error: impl ToString) -> ErrorData {
+    ErrorData::internal_error(error.to_string(), None)
 }

@@ -16,14 +16,15 @@ use std::{io, net::Ipv4Addr, sync::Arc};
 use admission::Admission;
 use axum::{
     Router,
-    extract::DefaultBodyLimit,
-    http::header,
-    middleware,
+    extract::{DefaultBodyLimit, Request, State},
+    http::{StatusCode, header},
+    middleware::{self, Next},
+    response::Response,
     routing::{get, post},
     serve::ListenerExt,
 };
 pub use site::PageSettings;
-use site::Site;
+use site::{Site, SiteState};
 use tokio::net::TcpListener;
 
 use crate::{
@@ -62,11 +63,12 @@ impl PageServer {
             .route("/search", get(runs::search))
             .route("/runs/{run}", get(runs::one))
             .route("/runs/{run}/export", get(runs::export))
-            .route("/runs/{run}/stop", post(actions::stop))
             .route("/runs/{run}/answer", post(actions::answer))
-            .route("/stop", post(actions::stop_all))
             .route("/new", get(apps::new_run).post(actions::start))
             .route("/apps", get(apps::all))
+            .layer(middleware::from_fn_with_state(self.site.clone(), on_worker))
+            .route("/runs/{run}/stop", post(actions::stop))
+            .route("/stop", post(actions::stop_all))
             .route("/page.js", get(script))
             .layer(DefaultBodyLimit::max(FORM_BYTES))
             .layer(middleware::from_fn_with_state(self.site.admission.clone(), admission::guard))
@@ -74,4 +76,10 @@ impl PageServer {
         // Updates are small, and would otherwise wait for the last one's acknowledgement.
         axum::serve(self.listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).await
     }
+}
+
+async fn on_worker(State(site): SiteState, request: Request, next: Next) -> Result<Response, StatusCode> {
+    // The query holds the token, and the words of a search.
+    log::debug!("{} {}", request.method(), request.uri().path());
+    site.settings.worker.spawn(next.run(request)).await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }

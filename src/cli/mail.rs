@@ -145,7 +145,7 @@ async fn fetch(
         return Ok(());
     }
     let shown = if json { output::json(&parcel.letters)? } else { listing(&parcel.letters) };
-    output::write(&shown).map(|()| parcel.delivered()).map_err(|error| {
+    output::stdout::write(shown.into()).map(|()| parcel.delivered()).map_err(|error| {
         Problem::new(format!("cannot write the mail: {error}")).help("it is still unread; fetch it again")
     })
 }

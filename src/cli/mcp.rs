@@ -1,4 +1,4 @@
-use super::{Exit, output};
+use super::{Exit, output, runtime::RuntimeThread};
 use crate::{config::Home, ledger::Ledger, mailbox::Client, mcp, notice, runner::throttle};
 
 /// Serve MCP on standard input and output. An AI app starts this; `relay setup` tells it how
@@ -22,7 +22,8 @@ pub async fn run(Arguments { client, sound, lift_halt }: Arguments, home: &Home)
         throttle::lift_halt(&Ledger::open(home)?)?;
         output::say("MCP clients can send again.");
     } else {
-        mcp::serve(home.clone(), client, sound).await?;
+        let worker = RuntimeThread::start()?;
+        mcp::serve(home.clone(), client, sound, worker.handle.clone()).await?;
     }
     Ok(0)
 }

@@ -1,6 +1,9 @@
 //! Writing to the terminal. Text is made printable here, and a closed stream never panics.
 
-use std::io::{self, ErrorKind, Write};
+pub mod stderr;
+pub mod stdout;
+
+use std::io::{self, ErrorKind};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use console::Style;
@@ -10,11 +13,11 @@ use crate::model::{Problem, text};
 
 /// Writes a result to standard output, with a closing line break. A reader that has seen enough is no error.
 pub fn print(text: &str) -> Result<(), Problem> {
-    write(&text::printable(text)).or_else(unless_reader_left)
+    stdout::write(text::printable(text)).or_else(unless_reader_left)
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<(), Problem> {
-    write(&json(value)?).or_else(unless_reader_left)
+    stdout::write(json(value)?.into()).or_else(unless_reader_left)
 }
 
 /// JSON with every control character escaped, also those that JSON itself allows.
@@ -31,12 +34,6 @@ pub fn json(value: &impl Serialize) -> Result<String, Problem> {
         }
     }
     Ok(escaped)
-}
-
-/// Writes text that is safe already.
-pub fn write(text: &str) -> io::Result<()> {
-    let mut output = io::stdout().lock();
-    write!(output, "{text}{}", if text.ends_with('\n') { "" } else { "\n" }).and_then(|()| output.flush())
 }
 
 fn unless_reader_left(error: io::Error) -> Result<(), Problem> {
@@ -56,7 +53,7 @@ pub fn say(text: &str) {
 
 /// Writes a line made of [`paint`]ed parts to standard error.
 pub fn say_styled(line: &str) {
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+    stderr::send(stderr::ScreenUpdate::Line(line.into()));
 }
 
 /// Printable text in a style, if standard error takes colours.

@@ -1,22 +1,45 @@
 //! The file that `--replies` names.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, iter, path::Path};
 
+use jsonc_parser::{Scanner, ScannerOptions, parse_to_serde_value, tokens::Token};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    config::Document,
-    model::{EntryKind, Problem, Report, Scripted, StandIns, Status, Turn, TurnState, text},
+    config::{Document, parse_options},
+    model::{EntryKind, Place, Problem, Report, Scripted, StandIns, Status, Turn, TurnState, text},
 };
 
 /// A past run's JSON repeats each reply in a prompt, so it may be larger than an input.
 const LIMIT: u64 = 8 * text::INPUT_BYTES;
+/// The most replies, approvals and fields of replies in a file that is not a past run's.
+const MOST_ENTRIES: usize = 100_000;
+
+/// What tells a past run's JSON from a file of replies, where `run` could only be a seat with a list.
+#[derive(Deserialize)]
+struct PastRun {
+    #[serde(rename = "run")]
+    _id: String,
+}
 
 pub fn read(path: &Path) -> Result<StandIns, Problem> {
-    let document = Document::read(path, LIMIT)?;
-    if document.value["run"].is_string() {
-        return Ok(from_run(document.extract(&[], &document.value)?));
+    let (name, source) = (path.display().to_string(), text::read(path, LIMIT)?);
+    if parse_to_serde_value::<PastRun>(&source, &parse_options()).is_ok() {
+        return parse_to_serde_value(&source, &parse_options()).map(from_run).map_err(|error| {
+            Problem::new(format!("this is not a whole run: {}", error.kind()))
+                .at(Place::of_offset(&name, &source, error.range().start))
+                .help("save it again with `relay show RUN --format json`")
+        });
     }
+    // A document takes hundreds of bytes for each entry, however short, so they are counted first.
+    let mut scanner = Scanner::new(&source, &ScannerOptions::default());
+    let mut commas = iter::from_fn(|| scanner.scan().ok()?).filter(|token| *token == Token::Comma);
+    if commas.nth(MOST_ENTRIES - 1).is_some() {
+        return Err(Problem::new(format!("{name} has more than 100,000 entries"))
+            .help("keep only the replies that the run will ask for"));
+    }
+    let document = Document::parse(name, source)?;
     let (mut seats, mut approvals) = (BTreeMap::new(), Vec::new());
     for (name, answers) in document.value.as_object().into_iter().flatten() {
         let keys = &[name.as_str()];

@@ -190,7 +190,7 @@ fn conclude(Ended { report, reason, was_stopped }: Ended, json: bool, only_summa
     let text = summary.as_ref().map(|summary| summary.text.as_str()).or_else(|| turns.last()?.answer());
     let result =
         if json { Some(output::json(&report)?) } else { text.map(|text| text::printable(text).into_owned()) };
-    let written = result.map_or(Ok(()), |result| output::write(&result));
+    let written = result.map_or(Ok(()), |result| output::stdout::write(result.into()));
     terminal::say_ending(&report, reason.filter(|_| !only_summary));
     if let Err(error) = written {
         let problem = Problem::new(format!("cannot write to standard output: {error}"));

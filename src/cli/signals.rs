@@ -1,9 +1,11 @@
 //! The kill switch as the operating system sends it.
 
+use super::output;
 use crate::{model::Problem, runner::KillSwitch};
 
-/// From now on, a signal that would end the process throws `switch` instead.
+/// From now on, a signal that would end the process uses `switch` instead.
 pub fn stop_on_signal(switch: &KillSwitch) -> Result<(), Problem> {
+    output::stdout::give_up_at(switch);
     macro_rules! listen {
         ($name:literal, $listener:expr) => {
             let mut listener =
@@ -21,7 +23,9 @@ pub fn stop_on_signal(switch: &KillSwitch) -> Result<(), Problem> {
         use tokio::signal::unix::{SignalKind, signal};
         listen!("Ctrl-C", signal(SignalKind::interrupt()));
         listen!("SIGTERM", signal(SignalKind::terminate()));
-        listen!("SIGHUP", signal(SignalKind::hangup()));
+        if !is_hangup_ignored() {
+            listen!("SIGHUP", signal(SignalKind::hangup()));
+        }
     }
     #[cfg(windows)]
     {
@@ -32,4 +36,15 @@ pub fn stop_on_signal(switch: &KillSwitch) -> Result<(), Problem> {
         listen!("a shutdown", windows::ctrl_shutdown());
     }
     Ok(())
+}
+
+/// Whether relay was started by `nohup`.
+#[cfg(unix)]
+fn is_hangup_ignored() -> bool {
+    // SAFETY: an all-zero `sigaction` is valid, and with no new action the call only reads the present one.
+    unsafe {
+        let mut action = std::mem::zeroed::<libc::sigaction>();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }

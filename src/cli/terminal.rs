@@ -10,11 +10,12 @@ use std::time::Duration;
 pub use keyboard::Keyboard;
 use queue::RequestQueue;
 use screen::Screen;
+use tokio::time::Instant;
 
 use super::{output, signals};
 use crate::{
-    config::Home,
-    model::{Ending, Problem, Report},
+    config::{Home, Safety},
+    model::{Ending, Problem, Report, duration_of},
     runner::{self, Audience, Ended, Frontend, Work},
     transcript::wording,
 };
@@ -32,25 +33,37 @@ pub async fn run(home: &Home, work: Work) -> Result<Ended, Problem> {
     let is_single = matches!(&work, Work::Start(plan) if matches!(plan.job, crate::model::Job::Send(_)));
     let mut screen = Screen::new(is_single);
     let mut queue = RequestQueue::new(home, front.switch.clone(), keyboard.is_some());
+    let (switch, deadline) = (front.switch.clone(), Instant::now() + time_limit(home, &work));
     let run = runner::start(home, work, front);
     tokio::pin!(run);
     let ended = loop {
         tokio::select! {
             biased;
-            Some(input) = Keyboard::next(&mut keyboard) => queue.press(input, &screen),
-            Some(event) = events.recv() => queue.take(screen.show(event), &screen),
+            Some(input) = Keyboard::next(&mut keyboard) => queue.press(input),
+            Some(event) = events.recv() => queue.take(screen.show(event)),
             ended = &mut run => break ended,
-            () = tokio::time::sleep(REDRAW), if screen.is_live() || keyboard.is_some() => queue.watch_clipboard(),
+            () = tokio::time::sleep(REDRAW), if screen.is_live || keyboard.is_some() => queue.watch_clipboard(),
         }
         screen.draw(|| queue.prompt());
     };
     while let Ok(event) = events.try_recv() {
         screen.show(event);
     }
-    if screen.is_live() && ended.is_ok() {
-        screen.say("");
+    if screen.is_live && ended.is_ok() {
+        output::say("");
     }
+    // The time limit also ends the wait for a reader of the result.
+    tokio::spawn(async move {
+        tokio::time::sleep_until(deadline).await;
+        switch.stop("the time limit");
+    });
     ended
+}
+
+fn time_limit(home: &Home, work: &Work) -> Duration {
+    let asked = if let Work::Start(plan) = work { plan.budget.minutes } else { None };
+    let allowed = Safety::load(home).map_or(f64::MAX, |safety| safety.limits.minutes);
+    duration_of(allowed.min(asked.unwrap_or(allowed)))
 }
 
 /// The last lines on standard error: how the run ended, what it used, and where its transcript is.

@@ -1,4 +1,4 @@
-use super::{Exit, output};
+use super::{Exit, output, runtime::RuntimeThread};
 use crate::{
     config::Home,
     model::{Access, Problem},
@@ -29,9 +29,12 @@ pub struct Arguments {
 
 pub async fn run(Arguments { port, allow_host, allow }: Arguments, home: &Home) -> Exit {
     runner::refuse_inside_a_run()?;
-    let folder = super::working_folder()?;
-    let server =
-        ui::PageServer::bind(home, PageSettings { port, proxies: allow_host, allow, folder }).await?;
+    let (folder, worker) = (super::working_folder()?, RuntimeThread::start()?);
+    let server = ui::PageServer::bind(
+        home,
+        PageSettings { port, proxies: allow_host, allow, folder, worker: worker.handle.clone() },
+    )
+    .await?;
     output::print(&server.address)?;
     output::say("Open this address, and keep it to yourself. Ctrl-C closes the page; runs go on.");
     server.serve().await.map_err(|error| Problem::new(format!("the page has failed: {error}")))?;

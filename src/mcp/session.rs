@@ -3,6 +3,8 @@ use std::{
     time::Duration,
 };
 
+use tokio::runtime::Handle;
+
 use super::stdio::ClientLink;
 use crate::{
     config::Home,
@@ -17,13 +19,19 @@ pub struct McpSession {
     pub home: Home,
     pub client: Option<Client>,
     pub link: ClientLink,
+    pub worker: Handle,
     /// Opened by the first call that needs it, so that a fault in it is an error that the client can show.
     ledger: Arc<OnceLock<Ledger>>,
 }
 
 impl McpSession {
-    pub fn new(home: Home, client: Option<Client>) -> Self {
-        Self { home, client, link: ClientLink::default(), ledger: Arc::default() }
+    pub fn new(home: Home, client: Option<Client>, worker: Handle) -> Self {
+        Self { home, client, link: ClientLink::default(), worker, ledger: Arc::default() }
+    }
+
+    /// For a call that must not wait until the others have finished with the connection to the ledger.
+    pub fn with_own_ledger(&self) -> Self {
+        Self { ledger: Arc::default(), ..self.clone() }
     }
 
     pub fn ledger(&self) -> Result<Ledger, Problem> {

@@ -5,10 +5,10 @@
 
 use std::{
     collections::HashMap,
-    future::ready,
     io::{self, BufRead, Read, Write},
     sync::{Arc, Mutex, PoisonError},
     thread,
+    time::Duration,
 };
 
 use rmcp::{
@@ -20,12 +20,17 @@ use rmcp::{
 };
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::json;
-use tokio::sync::mpsc;
+use tokio::{
+    runtime::Handle,
+    sync::{mpsc, oneshot},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{mailbox::Parcel, model::text};
 
 const REQUEST_BYTES: u64 = 16 << 20;
+/// How long the lines that are still queued may take, once the client has closed its end.
+const LAST_WRITES: Duration = Duration::from_secs(2);
 
 /// What the tools share with the transport.
 #[derive(Clone, Default)]
@@ -37,7 +42,9 @@ pub struct ClientLink {
 
 pub struct StdioTransport {
     link: ClientLink,
+    worker: Handle,
     incoming: mpsc::UnboundedReceiver<Incoming>,
+    outgoing: mpsc::UnboundedSender<Outgoing>,
 }
 
 #[derive(Debug)]
@@ -74,7 +81,8 @@ impl ClientLink {
 
     /// Makes the mail of every response that was never written unread again.
     pub fn return_mail(&self) {
-        self.parcels.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        let parcels = std::mem::take(&mut *self.parcels.lock().unwrap_or_else(PoisonError::into_inner));
+        drop(parcels);
     }
 
     fn release(&self, request: Option<&RequestId>) -> Option<Parcel> {
@@ -82,15 +90,37 @@ impl ClientLink {
     }
 }
 
+/// A line for the client, the request that it answers, and who waits to hear that it was written.
+type Outgoing = (Vec<u8>, Option<RequestId>, oneshot::Sender<io::Result<()>>);
+
 impl StdioTransport {
-    pub fn open(link: ClientLink) -> Self {
-        // Input is read whatever happens to output, or a client that writes before it reads would deadlock.
+    /// Each direction has a thread, so that a client that has stopped reading can still send a stop.
+    pub fn open(link: ClientLink, worker: Handle) -> Self {
         let (sender, incoming) = mpsc::unbounded_channel();
         thread::spawn(move || {
             let mut input = io::stdin().lock();
             while next(&mut input, REQUEST_BYTES).is_some_and(|message| sender.send(message).is_ok()) {}
         });
-        Self { link, incoming }
+        let ((outgoing, mut lines), mail) = (mpsc::unbounded_channel::<Outgoing>(), link.clone());
+        thread::spawn(move || {
+            while let Some((line, request, done)) = lines.blocking_recv() {
+                let written = io::stdout().write_all(&line);
+                let parcel = mail.release(request.as_ref());
+                let _ = done.send(written.map(|()| parcel.into_iter().for_each(Parcel::delivered)));
+            }
+        });
+        Self { link, worker, incoming, outgoing }
+    }
+
+    /// Queues `line` at once. The result may be awaited.
+    fn write(
+        &self,
+        line: Vec<u8>,
+        request: Option<RequestId>,
+    ) -> impl Future<Output = io::Result<()>> + use<> {
+        let (done, written) = oneshot::channel();
+        let _ = self.outgoing.send((line, request, done));
+        async { written.await.map_err(io::Error::other)? }
     }
 }
 
@@ -101,11 +131,11 @@ impl Transport<RoleServer> for StdioTransport {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let parcel = match &message {
-            JsonRpcMessage::Response(response) => self.link.release(Some(&response.id)),
+        let request = match &message {
+            JsonRpcMessage::Response(response) => Some(response.id.clone()),
             _ => None,
         };
-        ready(write(&message).map(|()| parcel.into_iter().for_each(Parcel::delivered)))
+        self.write(line_of(&message), request)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -115,19 +145,22 @@ impl Transport<RoleServer> for StdioTransport {
                     if let JsonRpcMessage::Notification(notice) = &*message
                         && let ClientNotification::CancelledNotification(cancelled) = &notice.notification
                     {
-                        drop(self.link.release(cancelled.params.request_id.as_ref()));
+                        // Making the mail unread again is a write to the ledger.
+                        let parcel = self.link.release(cancelled.params.request_id.as_ref());
+                        self.worker.spawn(async { drop(parcel) });
                     }
                     return Some(*message);
                 }
                 Incoming::Refused { id, code, why } => {
-                    let _ = write(
-                        &json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": why } }),
-                    );
+                    let error =
+                        json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": why } });
+                    drop(self.write(line_of(&error), None));
                 }
                 Incoming::Nothing => {}
             }
         }
         self.link.closed.cancel();
+        let _ = tokio::time::timeout(LAST_WRITES, self.write(Vec::new(), None)).await;
         None
     }
 
@@ -136,10 +169,10 @@ impl Transport<RoleServer> for StdioTransport {
     }
 }
 
-fn write(message: &impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(message)?;
+fn line_of(message: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).expect("a message is plain JSON");
     line.push(b'\n');
-    io::stdout().write_all(&line)
+    line
 }
 
 /// Reads one line, holding at most `limit` bytes of it. `None` at the end of the input.

@@ -10,6 +10,7 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Duration};
 
 use state::{PendingRequest, ServerState};
 use stop_watch::StopWatch;
+use tokio::runtime::Handle;
 
 use crate::{
     config::{Config, Home, app::handoff::Party},
@@ -113,7 +114,21 @@ impl HandoffServer {
     }
 
     /// Answers requests until it is stopped, or has answered as many as it may.
-    pub async fn serve(mut self) -> Result<(), Problem> {
+    pub async fn serve(self) -> Result<(), Problem> {
+        let switch = self.stop.switch.clone();
+        // On a thread of its own, a wait for the ledger or the folder cannot hold up the end.
+        let serving = tokio::task::spawn_blocking(|| Handle::current().block_on(self.answer_requests()));
+        let given_up = async {
+            switch.stopped().await;
+            tokio::time::sleep(LAST_REPLY_TIME + Duration::from_secs(1)).await;
+        };
+        tokio::select! {
+            served = serving => served.unwrap_or_else(|_| Err(Problem::new("the server crashed"))),
+            () = given_up => Ok(()),
+        }
+    }
+
+    async fn answer_requests(mut self) -> Result<(), Problem> {
         let ledger = self.ledger.clone();
         // Without a desktop there is no hotkey, and a run that drives one says so itself.
         let _hotkey = Hotkey::hold(&self.config.home, &self.config.safety.stop_hotkey, move || {

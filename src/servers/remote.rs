@@ -38,18 +38,14 @@ struct FollowedTurn {
 pub async fn serve(home: &Home) -> Result<(), Problem> {
     let ledger = Ledger::open(home)?;
     write(format!("\n{GREETING}{VERSION} {}\n", ledger_name(home)?).as_bytes())?;
-    let (mut lines, mut followed) = (read_lines(), None::<FollowedTurn>);
+    let (mut asks, mut followed) = (read_asks(Ledger::open(home)?), None::<FollowedTurn>);
     loop {
         // A short turn is noticed at once, and a long one costs next to nothing.
         let pause = followed.as_ref().map(|turn| (turn.since.elapsed() / 20).min(ledger::POLL));
         tokio::select! {
-            line = lines.recv() => {
-                let Some(line) = line else { return Ok(()) };
-                let ask = serde_json::from_str(&line).map_err(|error| {
-                    Problem::new(format!("cannot read the message: {error}"))
-                        .help("another relay runs this command through ssh; install the same build on both")
-                })?;
-                followed = answer(ask, &ledger).await?.or(followed);
+            ask = asks.recv() => {
+                let Some(ask) = ask else { return Ok(()) };
+                followed = answer(ask?, &ledger).await?.or(followed);
             }
             () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => {}
         }
@@ -70,11 +66,7 @@ async fn answer(ask: Ask, ledger: &Ledger) -> Result<Option<FollowedTurn>, Probl
             let refusal = start(&id, *work, ledger).await.err();
             (id, refusal)
         }
-        Ask::Follow { id } => (id, None),
-        Ask::Stop { id } => {
-            runner::stop(ledger, Some(&runner::close_key(ledger, &key(&id), Origin::Remote)?), Order::Stop)?;
-            (id, None)
-        }
+        Ask::Follow { id } | Ask::Stop { id } => (id, None),
     };
     Ok(Some(FollowedTurn { id, since: Instant::now(), refusal, is_announced: false, draft: String::new() }))
 }
@@ -170,19 +162,34 @@ fn ledger_name(home: &Home) -> Result<String, Problem> {
     named.map_err(|error| Problem::new(format!("cannot write to {}: {error}", home.path().display())))
 }
 
-fn read_lines() -> mpsc::Receiver<String> {
-    let (sender, lines) = mpsc::channel(1);
+/// Reads the near side's messages, and carries out each stop at once, whatever the reporting is waiting for.
+fn read_asks(ledger: Ledger) -> mpsc::UnboundedReceiver<Result<Ask, Problem>> {
+    let (sender, asks) = mpsc::unbounded_channel();
     std::thread::spawn(move || {
         loop {
             let mut line = String::new();
             let read = io::stdin().lock().take(wire::LINE_BYTES as u64).read_line(&mut line);
             // A line with no end is a message that the connection cut short.
-            if read.is_err() || !line.ends_with('\n') || sender.blocking_send(line).is_err() {
+            if read.is_err() || !line.ends_with('\n') || sender.send(receive(&line, &ledger)).is_err() {
                 return;
             }
         }
     });
-    lines
+    asks
+}
+
+fn receive(line: &str, ledger: &Ledger) -> Result<Ask, Problem> {
+    let ask = serde_json::from_str(line).map_err(|error| {
+        Problem::new(format!("cannot read the message: {error}"))
+            .help("another relay runs this command through ssh; install the same build on both")
+    })?;
+    if let Ask::Stop { id } = &ask {
+        // Looking needs no lock, and closing the key does.
+        let run = ledger.run_with_key(&key(id))?;
+        let run = run.map_or_else(|| runner::close_key(ledger, &key(id), Origin::Remote), Ok)?;
+        runner::stop(ledger, Some(&run), Order::Stop)?;
+    }
+    Ok(ask)
 }
 
 fn tell(message: &Tell) -> Result<(), Problem> {

@@ -8,9 +8,12 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::{apps, site::SiteState};
+use super::{
+    apps,
+    site::{Site, SiteState},
+};
 use crate::{
-    ledger::Order,
+    ledger::{Ledger, Order},
     model::{Problem, StandIns, text},
     runner::{self, Answer},
     script,
@@ -38,15 +41,22 @@ pub async fn stop(
     Path(run): Path<String>,
     fields: Fields<StopForm>,
 ) -> Result<(), FormRefusal> {
-    if runner::stop(&site.ledger, Some(&run), fields?.order)?.is_empty() {
+    if stop_runs(&site, Some(run.clone()), fields?.order).await?.is_empty() {
         return Err(Problem::new(format!("run {run} has ended already")).into());
     }
     Ok(())
 }
 
 pub async fn stop_all(State(site): SiteState) -> Result<(), FormRefusal> {
-    runner::stop(&site.ledger, None, Order::Stop)?;
+    stop_runs(&site, None, Order::Stop).await?;
     Ok(())
+}
+
+async fn stop_runs(site: &Site, run: Option<String>, order: Order) -> Result<Vec<String>, Problem> {
+    let home = site.ledger.home().clone();
+    let stopped =
+        tokio::task::spawn_blocking(move || runner::stop(&Ledger::open(&home)?, run.as_deref(), order));
+    stopped.await.unwrap_or_else(|_| Err(Problem::new("the stop failed").help("run `relay stop`")))
 }
 
 pub async fn answer(

@@ -16,6 +16,7 @@ use axum::{
 use futures_util::{Stream, StreamExt, stream};
 use serde::Deserialize;
 use serde_json::json;
+use tokio::sync::mpsc;
 
 use super::{patch::Patch, site::Site};
 use crate::{
@@ -112,7 +113,7 @@ pub fn of_ledger(
     };
     let views = stream::unfold((site, look, None), async |(site, mut look, last)| {
         if let Some((version, patience, effort)) = last {
-            // Resting as long as the last view took leaves time for other requests, such as a stop.
+            // Resting as long as the last view took leaves time for other requests.
             tokio::time::sleep(effort).await;
             match version {
                 Some(version) => drop(tokio::time::timeout(patience, site.ledger.changed(version)).await),
@@ -139,6 +140,14 @@ pub fn changes(mut shown: String, views: impl Stream<Item = PageView> + Send + '
         (shown, held) = (state, Some(view.parts));
         std::future::ready(update)
     });
-    // The page takes the end of the stream for the end of the server.
-    Sse::new(updates.chain(stream::pending())).keep_alive(KeepAlive::default()).into_response()
+    // The connection would make the views on its own thread, where they could hold up a stop. This is the worker.
+    let (sender, mut made) = mpsc::channel(1);
+    tokio::spawn(async move {
+        // The page takes the end of the stream for the end of the server.
+        let updates = updates.chain(stream::pending()).take_until(sender.closed());
+        updates.for_each(async |update| drop(sender.send(update).await)).await;
+    });
+    Sse::new(stream::poll_fn(move |context| made.poll_recv(context)))
+        .keep_alive(KeepAlive::default())
+        .into_response()
 }

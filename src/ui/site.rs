@@ -1,5 +1,7 @@
 use std::{path::PathBuf, sync::Arc};
 
+use tokio::runtime::Handle;
+
 use super::admission::Admission;
 use crate::{ledger::Ledger, model::Access};
 
@@ -10,6 +12,8 @@ pub struct PageSettings {
     /// The `--allow` and the working folder of the runs that the page starts.
     pub allow: Access,
     pub folder: PathBuf,
+    /// Where all work but a stop is done, since it may wait for the ledger or the guard.
+    pub worker: Handle,
 }
 
 /// What every request can reach.

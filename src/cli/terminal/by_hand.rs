@@ -1,8 +1,7 @@
 //! Handing a turn to the person, and watching the clipboard for the reply that they copy.
 
-use super::screen::Screen;
 use crate::{
-    cli::output::{bold, dim},
+    cli::output::{bold, dim, say_styled},
     config::Home,
     desktop::window::clipboard::Clipboard,
     model::{Request, text},
@@ -38,20 +37,20 @@ impl ClipboardWatch {
 }
 
 /// Puts the prompt where the person can take it, and tells them which step is theirs.
-pub fn hand_over(home: &Home, request: &Request, screen: &Screen) -> Option<ClipboardWatch> {
+pub fn hand_over(home: &Home, request: &Request) -> Option<ClipboardWatch> {
     let watch = ClipboardWatch::new(home, request.prompt.as_deref());
     if let Some(prompt) = &request.prompt {
         let rule = |title: &str| dim(&format!("──────── {title} ────────"));
-        screen.say(&format!("\n{}\n{}\n{}", rule("prompt"), text::printable(prompt), rule("end of prompt")));
+        say_styled(&format!("\n{}\n{}\n{}", rule("prompt"), text::printable(prompt), rule("end of prompt")));
     }
     let seat = request.seat.as_deref().unwrap_or_default();
-    screen.say(&bold(&format!("▶ Over to you for `{seat}`: {}", request.question.replace('\n', "\n  "))));
-    screen.say(match (&request.prompt, &watch) {
+    say_styled(&bold(&format!("▶ Over to you for `{seat}`: {}", request.question.replace('\n', "\n  "))));
+    say_styled(match (&request.prompt, &watch) {
         (Some(_), Some(_)) => "The prompt is on the clipboard. Paste it into the app, then copy the answer.",
         (Some(_), None) => "Give the prompt above to the app. Paste its answer here, then press Ctrl-D.",
         (None, Some(_)) => "Copy the app's whole answer.",
         (None, None) => "Paste the app's whole answer here, then press Ctrl-D.",
     });
-    screen.say("To type the reply yourself, press Enter first.");
+    say_styled("To type the reply yourself, press Enter first.");
     watch
 }

@@ -11,13 +11,16 @@ use std::{
 };
 
 use crossterm::{
-    event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyEventKind, KeyModifiers},
+    event::{self, Event, KeyCode, KeyEventKind, KeyModifiers},
     terminal,
 };
 use tokio::sync::mpsc;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::runner::KillSwitch;
+use crate::{
+    cli::output::stderr::{self, ScreenUpdate},
+    runner::KillSwitch,
+};
 
 /// Characters that come closer together than this were pasted, not typed.
 const BURST: Duration = Duration::from_millis(15);
@@ -62,7 +65,9 @@ impl Keyboard {
         terminal::enable_raw_mode().ok()?;
         keep_line_breaks();
         // Without it, a paste still arrives as a burst.
-        let _ = crossterm::execute!(io::stderr(), EnableBracketedPaste);
+        stderr::send(ScreenUpdate::BracketedPaste(true));
+        #[cfg(unix)]
+        tokio::spawn(replace_closed_terminal());
         let ((sender, inputs), is_done) = (mpsc::unbounded_channel(), Arc::new(AtomicBool::new(false)));
         let (done, stopper) = (is_done.clone(), switch.clone());
         std::thread::spawn(move || read(&done, &stopper, |input| drop(sender.send(input))));
@@ -89,8 +94,8 @@ impl Keyboard {
 impl Drop for Keyboard {
     fn drop(&mut self) {
         self.is_done.store(true, Ordering::Relaxed);
+        stderr::send(ScreenUpdate::BracketedPaste(false));
         // A terminal that has gone needs nothing put back.
-        let _ = crossterm::execute!(io::stderr(), DisableBracketedPaste);
         let _ = terminal::disable_raw_mode();
     }
 }
@@ -147,6 +152,21 @@ fn flush(burst: &mut String, send: &impl Fn(KeyInput)) {
 /// A terminal sends CR for a line break.
 fn with_line_feeds(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// crossterm reads a terminal that has closed again and again, at full speed, and never returns. A silent pipe
+/// in the terminal's place puts it to sleep.
+#[cfg(unix)]
+async fn replace_closed_terminal() -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+
+    while io::stdin().is_terminal() {
+        tokio::time::sleep(IDLE).await;
+    }
+    let (silent, _open_end) = io::pipe()?;
+    // SAFETY: the pipe is open, and standard input stays a valid descriptor.
+    unsafe { libc::dup2(silent.as_raw_fd(), libc::STDIN_FILENO) };
+    std::future::pending().await
 }
 
 /// A background job that touched the terminal would be suspended.

@@ -5,10 +5,9 @@ use std::collections::VecDeque;
 use super::{
     by_hand::{ClipboardWatch, hand_over},
     keyboard::KeyInput,
-    screen::Screen,
 };
 use crate::{
-    cli::output::{self, bold},
+    cli::output::{self, bold, say_styled},
     config::Home,
     ledger::Ledger,
     model::{Request, RequestKind, text},
@@ -20,8 +19,6 @@ pub struct RequestQueue {
     switch: KillSwitch,
     has_keyboard: bool,
     run: String,
-    /// Opened for the first answer.
-    ledger: Option<Ledger>,
     waiting: VecDeque<PersonTask>,
     current: Option<PersonTask>,
     /// What the person has typed or pasted for the current task. While there is any, letters are text.
@@ -42,7 +39,6 @@ impl RequestQueue {
             switch,
             has_keyboard,
             run,
-            ledger: None,
             waiting,
             current: None,
             typed: None,
@@ -50,14 +46,14 @@ impl RequestQueue {
         }
     }
 
-    pub fn take(&mut self, event: Option<Event>, screen: &Screen) {
+    pub fn take(&mut self, event: Option<Event>) {
         let is_request =
             |task: &PersonTask, id| matches!(task, PersonTask::Request(request) if request.id == id);
         match event {
             Some(Event::Begun { run }) => self.run = run,
             // Relay sees this done by itself, and the desktop route has the clipboard.
             Some(Event::Asked(request)) if request.kind == RequestKind::Act => {
-                screen.say(&bold(&format!("▶ {}", request.question)))
+                say_styled(&bold(&format!("▶ {}", request.question)))
             }
             Some(Event::Asked(request)) => self.waiting.push_back(PersonTask::Request(request)),
             Some(Event::Question(question)) => self.waiting.push_back(PersonTask::Question(question)),
@@ -69,7 +65,7 @@ impl RequestQueue {
             }
             _ => {}
         }
-        self.present_next(screen);
+        self.present_next();
     }
 
     fn clear(&mut self) -> Option<PersonTask> {
@@ -77,7 +73,7 @@ impl RequestQueue {
         self.current.take()
     }
 
-    fn present_next(&mut self, screen: &Screen) {
+    fn present_next(&mut self) {
         if self.current.is_some() || self.switch.stopped_by().is_some() {
             return;
         }
@@ -85,13 +81,13 @@ impl RequestQueue {
         match &self.current {
             None => {}
             Some(PersonTask::Question(Question { text, keys, .. })) => {
-                screen.say(&bold(&format!("{text}{}", if *keys == "yn" { " [y/n]" } else { "" })));
+                say_styled(&bold(&format!("{text}{}", if *keys == "yn" { " [y/n]" } else { "" })));
                 self.typed = keys.is_empty().then(String::new);
             }
             Some(PersonTask::Request(request)) if request.kind == RequestKind::Approve => {
-                screen.say(&bold(&format!("\n▶ {} [y/n]", request.question.replace('\n', "\n  "))));
+                say_styled(&bold(&format!("\n▶ {} [y/n]", request.question.replace('\n', "\n  "))));
             }
-            Some(PersonTask::Request(request)) => self.watch = hand_over(&self.home, request, screen),
+            Some(PersonTask::Request(request)) => self.watch = hand_over(&self.home, request),
         }
     }
 
@@ -100,7 +96,7 @@ impl RequestQueue {
         self.watch.iter_mut().for_each(ClipboardWatch::look);
     }
 
-    pub fn press(&mut self, input: KeyInput, screen: &Screen) {
+    pub fn press(&mut self, input: KeyInput) {
         let keys = match &self.current {
             Some(PersonTask::Question(question)) => question.keys,
             Some(PersonTask::Request(request)) if request.kind == RequestKind::Approve => "yn",
@@ -112,31 +108,31 @@ impl RequestQueue {
             (KeyInput::Backspace, Some(typed)) => drop(typed.pop()),
             (KeyInput::End, Some(typed)) => {
                 let text = typed.trim_end_matches('\n').to_owned();
-                self.answer(Answer::Reply(text), "terminal", screen);
+                self.answer(Answer::Reply(text), "terminal");
             }
             (KeyInput::Text(text), typed) if takes_text => typed.get_or_insert_default().push_str(&text),
-            (input, None) => self.command(&input, keys, screen),
+            (input, None) => self.command(&input, keys),
             _ => {}
         }
         let line = self.typed.as_ref().and_then(|typed| Some(typed.strip_suffix('\n')?.trim().to_owned()));
         if let (Some(PersonTask::Question(_)), Some(line)) =
             (&self.current, line.filter(|line| !line.is_empty()))
         {
-            self.answer(Answer::Reply(line), "terminal", screen);
+            self.answer(Answer::Reply(line), "terminal");
         }
-        self.present_next(screen);
+        self.present_next();
     }
 
-    fn command(&mut self, input: &KeyInput, keys: &str, screen: &Screen) {
+    fn command(&mut self, input: &KeyInput, keys: &str) {
         let Some(key) = input.command() else { return };
         match (key, self.watch.as_ref().and_then(|watch| watch.offer.clone())) {
             ('q', _) => self.switch.stop("the q key"),
             ('s', _) => self.switch.wrap_up(),
             (key, _) if keys.contains(key) => match self.current {
-                Some(PersonTask::Request(_)) => self.answer(Answer::Approve(key == 'y'), "terminal", screen),
-                _ => self.answer(Answer::Reply(key.into()), "terminal", screen),
+                Some(PersonTask::Request(_)) => self.answer(Answer::Approve(key == 'y'), "terminal"),
+                _ => self.answer(Answer::Reply(key.into()), "terminal"),
             },
-            ('\n' | 'y', Some(copied)) => self.answer(Answer::Reply(copied), "clipboard", screen),
+            ('\n' | 'y', Some(copied)) => self.answer(Answer::Reply(copied), "clipboard"),
             _ if let KeyInput::Key(typed) = input
                 && self.current.is_some()
                 && keys.is_empty() =>
@@ -147,18 +143,17 @@ impl RequestQueue {
         }
     }
 
-    fn answer(&mut self, answer: Answer, how: &str, screen: &Screen) {
+    fn answer(&mut self, answer: Answer, how: &'static str) {
         if let Some(PersonTask::Request(request)) = &self.current {
-            let ledger = self.ledger.take().map_or_else(|| Ledger::open(&self.home), Ok);
-            let answered = ledger.and_then(|ledger| {
-                runner::answer(self.ledger.insert(ledger), &self.run, Some(request.id), answer, how)
+            let (home, run, id) = (self.home.clone(), self.run.clone(), Some(request.id));
+            // The ledger and the guard can take long. The run says when the request is settled.
+            tokio::task::spawn_blocking(move || {
+                let answered =
+                    Ledger::open(&home).and_then(|ledger| runner::answer(&ledger, &run, id, answer, how));
+                answered.err().iter().for_each(|problem| output::warn(&problem.to_string()));
             });
-            match answered {
-                Ok(_) => drop(self.clear()),
-                Err(problem) => screen.say(&output::warning(&problem.to_string())),
-            }
         } else if let (Some(PersonTask::Question(question)), Answer::Reply(text)) = (self.clear(), answer) {
-            screen.say(&format!("  {}", text::excerpt(&text, 200)));
+            say_styled(&format!("  {}", text::excerpt(&text, 200)));
             // The run may have ended meanwhile.
             let _ = question.answer.send(text);
         }

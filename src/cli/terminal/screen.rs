@@ -3,10 +3,12 @@
 use std::time::Instant;
 
 use console::{Style, Term};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::{
-    cli::output::{self, dim, paint},
+    cli::output::{
+        self, dim, paint, say_styled,
+        stderr::{self, ScreenUpdate},
+    },
     model::{EntryKind, Status, Turn, TurnState, text},
     runner::Event,
 };
@@ -16,8 +18,8 @@ const REPLY_LINES: usize = 30;
 const LIVE_LINES: usize = 4;
 
 pub struct Screen {
-    /// `None` when standard error is not a terminal.
-    live: Option<ProgressBar>,
+    /// Whether standard error is a terminal.
+    pub is_live: bool,
     /// A single send has no rounds, and its reply goes to standard output.
     is_single: bool,
     started: Instant,
@@ -34,23 +36,8 @@ struct Speaker {
 
 impl Screen {
     pub fn new(is_single: bool) -> Self {
-        let style =
-            ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
-        let live = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr()).with_style(style);
-        let live = Some(live).filter(|live| !live.is_hidden());
-        Self { live, is_single, started: Instant::now(), seats: Vec::new(), speaking: Vec::new() }
-    }
-
-    pub fn is_live(&self) -> bool {
-        self.live.is_some()
-    }
-
-    /// Writes a line that stays. It must be printable already.
-    pub fn say(&self, line: &str) {
-        match &self.live {
-            Some(live) => live.suspend(|| output::say_styled(line)),
-            None => output::say_styled(line),
-        }
+        let (seats, speaking) = Default::default();
+        Self { is_live: stderr::is_live(), is_single, started: Instant::now(), seats, speaking }
     }
 
     /// Shows an event, and gives it back if it concerns the person.
@@ -59,7 +46,7 @@ impl Screen {
             Event::Seated { seat, found } => {
                 self.seats.push(seat.name.clone());
                 let app = dim(&format!("{} ({})", seat.app, text::excerpt(&found, 300)));
-                self.say(&if self.is_single { app } else { format!("{}: {app}", self.name(&seat.name)) });
+                say_styled(&if self.is_single { app } else { format!("{}: {app}", self.name(&seat.name)) });
             }
             Event::Turn { turn, is_summary } => self.turn(&turn, is_summary),
             Event::Live { seat, text } => {
@@ -68,14 +55,14 @@ impl Screen {
                     .filter(|speaker| speaker.seat == seat)
                     .for_each(|speaker| speaker.text = text.clone());
             }
-            Event::Progress { seat, text } if !self.is_live() => {
-                self.say(&text::printable(&format!("  {seat}: {}", text::excerpt(&text, 200))))
+            Event::Progress { seat, text } if !self.is_live => {
+                say_styled(&text::printable(&format!("  {seat}: {}", text::excerpt(&text, 200))))
             }
             Event::Progress { .. } => {}
             Event::Entry(entry) => {
-                self.say(&paint(Style::new().italic(), &describe(&entry).replace('\n', "\n  ")))
+                say_styled(&paint(Style::new().italic(), &describe(&entry).replace('\n', "\n  ")))
             }
-            Event::Warning(warning) => self.say(&output::warning(&warning)),
+            Event::Warning(warning) => output::warn(&warning),
             Event::Begun { .. } | Event::Asked(_) | Event::Settled(_) | Event::Question(_) => {
                 return Some(event);
             }
@@ -97,11 +84,11 @@ impl Screen {
         };
         if !turn.state.is_open() {
             self.speaking.retain(|speaker| speaker.seat != turn.seat);
-            return self.say(&self.result(&title, turn, is_summary || self.is_single));
+            return say_styled(&self.result(&title, turn, is_summary || self.is_single));
         }
         if self.speaking.iter().all(|speaker| speaker.seat != turn.seat) {
-            if !self.is_live() && !self.is_single {
-                self.say(&format!("{title}: asking {}", text::printable(&turn.app)));
+            if !self.is_live && !self.is_single {
+                say_styled(&format!("{title}: asking {}", text::printable(&turn.app)));
             }
             self.speaking.push(Speaker {
                 seat: turn.seat.clone(),
@@ -113,7 +100,7 @@ impl Screen {
         if self.is_single && turn.state != TurnState::Sending {
             let why =
                 turn.problem.as_ref().map(|why| format!(" and not sent, because {why}")).unwrap_or_default();
-            self.say(&format!("{title}: {}{why}", turn.state));
+            say_styled(&format!("{title}: {}{why}", turn.state));
         }
     }
 
@@ -124,10 +111,10 @@ impl Screen {
         let outcome = format!("{state} in {:.1} s", turn.seconds().unwrap_or_default());
         let style = if turn.answer().is_some() { Style::new().dim() } else { Style::new().red() };
         let mut lines =
-            vec![format!("{}{title}: {}", if self.is_live() { "\n" } else { "" }, paint(style, &outcome))];
+            vec![format!("{}{title}: {}", if self.is_live { "\n" } else { "" }, paint(style, &outcome))];
         let reply = turn.answer().filter(|_| !goes_to_output).unwrap_or_default();
         let margin = dim("│");
-        if self.is_live() {
+        if self.is_live {
             lines.extend(
                 reply.lines().take(REPLY_LINES).map(|line| format!("{margin} {}", text::printable(line))),
             );
@@ -143,7 +130,9 @@ impl Screen {
 
     /// Redraws the live part: who is speaking, then `prompt`'s lines, which end with how to stop.
     pub fn draw(&self, prompt: impl FnOnce() -> Vec<String>) {
-        let Some(live) = &self.live else { return };
+        if !self.is_live {
+            return;
+        }
         let (rows, columns) = Term::stderr().size();
         let width = usize::from(columns).saturating_sub(3).max(10);
         let tail = (usize::from(rows) / 2 / self.speaking.len().max(1)).saturating_sub(1).min(LIVE_LINES);
@@ -159,13 +148,13 @@ impl Screen {
         if let Some(last) = lines.last_mut() {
             *last = dim(&format!("{} · {last}", clock(&self.started)));
         }
-        live.set_message(lines.join("\n"));
+        stderr::send(ScreenUpdate::Live(lines.join("\n")));
     }
 }
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        self.live.iter().for_each(ProgressBar::finish_and_clear);
+        stderr::send(ScreenUpdate::EndLive);
     }
 }
 
