@@ -36,6 +36,7 @@ impl SetupPlan {
         let mut changes = match client {
             McpClient::ClaudeDesktop => servers(places::claude_desktop(&user))?,
             McpClient::Antigravity => servers(places::antigravity(&user))?,
+            McpClient::GeminiCli => servers(vec![places::gemini_cli(&user)])?,
             McpClient::Codex => vec![toml::server(&places::codex(&user), &entry)?],
             McpClient::ClaudeCode => {
                 let (servers, folder) = places::claude_code(&user);

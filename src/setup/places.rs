@@ -51,6 +51,10 @@ pub fn codex(home: &Path) -> PathBuf {
     variable("CODEX_HOME").unwrap_or_else(|| home.join(".codex")).join("config.toml")
 }
 
+pub fn gemini_cli(home: &Path) -> PathBuf {
+    variable("GEMINI_CLI_HOME").unwrap_or_else(|| home.into()).join(".gemini").join("settings.json")
+}
+
 /// The file that the app and its CLI share, and that of the first versions if it is there.
 pub fn antigravity(home: &Path) -> Vec<PathBuf> {
     let [shared, old] =

@@ -2,7 +2,10 @@
 
 use std::{env, path::Path};
 
-use crate::{config::Home, model::Problem};
+use crate::{
+    config::{Config, Home, Reach},
+    model::Problem,
+};
 
 /// The server's name in a client's settings.
 pub const SERVER: &str = "relay";
@@ -14,6 +17,8 @@ pub enum McpClient {
     ClaudeCode,
     Codex,
     Antigravity,
+    #[value(alias = "gemini")]
+    GeminiCli,
 }
 
 impl McpClient {
@@ -23,6 +28,7 @@ impl McpClient {
             Self::ClaudeCode => "code",
             Self::Codex => "codex",
             Self::Antigravity => "antigravity",
+            Self::GeminiCli => "gemini",
         }
     }
 }
@@ -36,11 +42,13 @@ pub struct Registration {
     pub home: Option<String>,
     /// The shell's `PATH`, for an app that would otherwise not find the agent CLIs or their `node`.
     pub path: Option<String>,
+    /// The variables from which `api` apps take their keys.
+    pub key_variables: Vec<String>,
     pub remove: bool,
 }
 
 impl Registration {
-    pub fn new(client: McpClient, home: &Home, remove: bool) -> Result<Self, Problem> {
+    pub fn new(client: McpClient, home_folder: &Home, remove: bool) -> Result<Self, Problem> {
         let text = |path: &Path| {
             let problem =
                 || Problem::new(format!("{} is not valid Unicode", path.display())).help("rename it");
@@ -50,10 +58,23 @@ impl Registration {
             Problem::new(format!("cannot find relay's own path: {error}")).help("run it by its full path")
         })?;
         let is_chosen = env::var_os(Home::VARIABLE).is_some_and(|path| !path.is_empty());
-        let home = is_chosen.then(|| text(home.path())).transpose()?;
+        let home = is_chosen.then(|| text(home_folder.path())).transpose()?;
         let lacks_path = cfg!(unix) && matches!(client, McpClient::ClaudeDesktop | McpClient::Antigravity);
         let path = env::var("PATH").ok().filter(|_| lacks_path);
-        Ok(Self { program: text(&program)?, client: client.mailbox_name(), home, path, remove })
+        // A fault in the config is for the commands that use it to report.
+        let apps = Config::load(home_folder).map(|config| config.apps).unwrap_or_default();
+        let key_variables = apps.into_values().filter_map(|app| match app.reach {
+            Reach::Api(api) => api.api_key_env,
+            _ => None,
+        });
+        Ok(Self {
+            program: text(&program)?,
+            client: client.mailbox_name(),
+            home,
+            path,
+            key_variables: key_variables.collect(),
+            remove,
+        })
     }
 
     /// Whether a registered command and its arguments start this program, wherever it was installed.

@@ -1,6 +1,6 @@
 //! Edits to Codex's `config.toml` that leave every other value, comment and space as it was.
 
-use std::path::Path;
+use std::{collections::BTreeSet, env, path::Path};
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
@@ -14,15 +14,11 @@ use crate::{
 };
 
 const SERVERS: &str = "mcp_servers";
-/// Codex starts a server with almost no environment. These reach the desktop, and tell a seat from a person.
-const PASSED: &[&str] = &[
-    RUN_VARIABLE,
-    "DISPLAY",
-    "WAYLAND_DISPLAY",
-    "XAUTHORITY",
-    "XDG_RUNTIME_DIR",
-    "DBUS_SESSION_BUS_ADDRESS",
-];
+/// Codex gives a server only a few basic variables and those named in `env_vars`, and every seat inherits from
+/// the server. So setup names all that its shell has, and these, which a shell has only at times.
+const SOMETIMES_SET: &str = "DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS SSH_AUTH_SOCK \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS CODEX_HOME CLAUDE_CONFIG_DIR GEMINI_CLI_HOME RELAY_LOG";
 
 pub(super) fn server(path: &Path, entry: &Registration) -> Result<FileChange, Problem> {
     FileChange::plan(path, "the server `relay`", |before| {
@@ -61,14 +57,24 @@ fn edit(document: &mut DocumentMut, entry: &Registration) -> Result<(), Problem>
     set(server, "command", &[&entry.program], entry.program.as_str());
     set(server, "args", &arguments, Array::from_iter(arguments.iter().copied()));
     if let Some(passed) = server.entry("env_vars").or_insert(Array::new().into()).as_array_mut() {
-        let is_missing = |name: &&str| !passed.iter().any(|known| known.as_str() == Some(name));
-        let missing: Vec<&str> = PASSED.iter().copied().filter(is_missing).collect();
+        let mut missing = passed_variables(&entry.key_variables);
+        missing.retain(|name| !passed.iter().any(|known| known.as_str() == Some(name)));
         missing.into_iter().for_each(|name| passed.push(name));
     }
     if let Some(home) = &entry.home {
         set(table(server, "env")?, Home::VARIABLE, &[home], home.as_str());
     }
     Ok(())
+}
+
+/// Only names are written. Codex passes the values that it has itself when it starts the server.
+fn passed_variables(key_variables: &[String]) -> BTreeSet<String> {
+    let is_plain = |name: &String| {
+        name.chars().all(|character| character.is_ascii_alphanumeric() || "_()".contains(character))
+    };
+    let in_shell = env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_plain);
+    let others = SOMETIMES_SET.split_whitespace().chain([RUN_VARIABLE]).map(String::from);
+    in_shell.chain(others).chain(key_variables.iter().cloned()).collect()
 }
 
 /// The comments above a table's header count as part of it, though they may be about what comes before.

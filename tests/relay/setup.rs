@@ -63,12 +63,33 @@ fn each_client_gets_the_absolute_path_its_name_and_the_home() {
 }
 
 #[test]
+fn codex_is_told_to_pass_on_whatever_a_seat_may_need() {
+    let app = json!({ "route": "api", "base_url": "http://127.0.0.1:1/v1", "model": "m", "api_key_env": "UNSET_KEY" });
+    let sandbox = Sandbox::new().apps(json!({ "mine": app })).env("MY_TOOL_HOME", "only-the-name-is-kept");
+    setup(&sandbox, &["codex"]).exits(0);
+    let written = sandbox.read(sandbox.user_home().join(".codex/config.toml"));
+    for name in [
+        "MY_TOOL_HOME",
+        "UNSET_KEY",
+        "https_proxy",
+        "NO_PROXY",
+        "CODEX_HOME",
+        "CLAUDE_CONFIG_DIR",
+        "SSH_AUTH_SOCK",
+    ] {
+        assert!(written.contains(&format!("\"{name}\"")), "{name} is not in {written}");
+    }
+    assert!(!written.contains("only-the-name-is-kept"));
+}
+
+#[test]
 fn setup_is_backed_up_idempotent_and_undone_to_the_byte() {
     let cases = [
         ("claude-desktop", DESKTOP, SERVERS),
         ("claude-code", ".claude/settings.json", HOOKS),
         ("claude-code", ".claude/settings.json", "{\n  \"model\": \"opus\"\n}\n"),
         ("codex", ".codex/config.toml", CODEX),
+        ("gemini-cli", ".gemini/settings.json", SERVERS),
     ];
     for ((client, path, original), newline) in
         cases.into_iter().flat_map(|case| [(case, "\n"), (case, "\r\n")])

@@ -1,4 +1,4 @@
-//! Real clients: the official SDK, and Claude Code and Codex with a scripted model.
+//! Real clients: the official SDK, and the agent CLIs with a scripted model.
 
 use std::{
     env,
@@ -135,4 +135,34 @@ fn neither_client_cuts_a_page() {
             "{client}: {page}"
         );
     }
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/mcp"]
+fn gemini_cli_starts_a_debate_and_sends_mail() {
+    let model = ScriptedModel::start(|asked| errands(asked, "mcp_relay_", "gemini", "code"));
+    let sandbox = model.serve(with_echo());
+    setup(&sandbox, &["gemini-cli"]).exits(0);
+    converse(&sandbox, &model, &["gemini", "--skip-trust", "--yolo", "-p", "Run the errands."])
+        .prints("Done.");
+    assert_eq!(column(&sandbox.relay(&["runs", "--json"]).json(), "ending"), ["finished"]);
+    sandbox.relay(&["mail", "fetch", "--as", "code"]).prints("from gemini").prints("gemini より");
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/mcp"]
+fn a_seat_started_through_codex_has_the_shells_variables() {
+    let model = ScriptedModel::start(|asked| match asked.results.len() {
+        0 => {
+            let send = json!({ "app": "env", "prompt": "x", "submit": true, "wait_for_reply": true });
+            Step::Call("mcp__relay/send_prompt_to_app".into(), send)
+        }
+        _ => Step::Say("Done.".into()),
+    });
+    let seat = json!({ "route": "command", "command": ["sh", "-c", "cat >/dev/null; echo $MY_TOOL $SSH_AUTH_SOCK $NO_PROXY"] });
+    let sandbox = model.serve(with_echo().apps(json!({ "env": seat }))).env("MY_TOOL", "at-setup");
+    setup(&sandbox, &["codex"]).exits(0);
+    let later = ["env", "MY_TOOL=tool", "SSH_AUTH_SOCK=socket", "NO_PROXY=127.0.0.1"];
+    converse(&sandbox, &model, &[&later, CODEX].concat());
+    assert_eq!(sandbox.last()["turns"][0]["reply"], "tool socket 127.0.0.1");
 }
