@@ -6,9 +6,9 @@ use super::{Exit, output};
 use crate::{
     config::Home,
     ledger::Ledger,
-    model::{Run, text},
+    model::{Problem, Run, text},
     runner,
-    transcript::{html, markdown},
+    transcript::{html, markdown, wording},
 };
 
 /// List the runs: live, waiting and ended
@@ -22,6 +22,7 @@ pub struct RunsArguments {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   relay show last
+  relay show last --format summary                only the summary
   relay show last --format html > run.html        one file to share
   relay show last --format json > recorded.json   for `relay run --replies`")]
 pub struct ShowArguments {
@@ -62,6 +63,8 @@ enum ShowFormat {
     Md,
     Json,
     Html,
+    /// The summary alone, or the reply to a single send
+    Summary,
 }
 
 impl ListFlags {
@@ -124,10 +127,23 @@ pub fn show(ShowArguments { run, format }: ShowArguments, home: &Home) -> Exit {
     let report = runner::look(&Ledger::open(home)?, &run)?;
     match format {
         ShowFormat::Md => output::print(&markdown::render(&report))?,
+        ShowFormat::Summary => {
+            output::print(wording::result(&report).ok_or_else(|| no_summary(&report.run))?)?
+        }
         ShowFormat::Json => output::print_json(&report)?,
         ShowFormat::Html => output::print(&html::render(&report))?,
     }
     Ok(0)
+}
+
+fn no_summary(run: &Run) -> Problem {
+    let why = if run.ending.is_some() {
+        "has no summary and no reply"
+    } else {
+        "has not ended, so it has no summary yet"
+    };
+    Problem::new(format!("run {} {why}", run.id))
+        .help(format!("`relay show {}` prints what there is", run.id))
 }
 
 pub fn search(SearchArguments { text, listing }: SearchArguments, home: &Home) -> Exit {

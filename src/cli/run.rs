@@ -16,6 +16,7 @@ use crate::{
     model::{Access, Budget, Ending, Job, Origin, Plan, Problem, Report, StandIns, text},
     runner::{self, Ended, Work},
     script,
+    transcript::wording,
 };
 
 /// Run a script: it says who speaks, and relay carries the text
@@ -177,7 +178,7 @@ pub async fn perform(home: &Home, work: Work, display: OutputFlags) -> Exit {
 
 /// Prints a run's result, and gives its exit code.
 fn conclude(Ended { report, reason, was_stopped }: Ended, json: bool, only_summary: bool) -> Exit {
-    let Report { run, summary, turns, .. } = &report;
+    let Report { run, summary, .. } = &report;
     let is_digest = summary.as_ref().is_some_and(|summary| summary.reason.is_some());
     let code = match run.ending {
         _ if only_summary && is_digest && was_stopped => 130,
@@ -187,7 +188,7 @@ fn conclude(Ended { report, reason, was_stopped }: Ended, json: bool, only_summa
         Some(Ending::Stopped) => 130,
         Some(Ending::Failed | Ending::Interrupted) | None => 1,
     };
-    let text = summary.as_ref().map(|summary| summary.text.as_str()).or_else(|| turns.last()?.answer());
+    let text = wording::result(&report);
     let result =
         if json { Some(output::json(&report)?) } else { text.map(|text| text::printable(text).into_owned()) };
     let written = result.map_or(Ok(()), |result| output::stdout::write(result.into()));

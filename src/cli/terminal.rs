@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use super::{output, signals};
 use crate::{
     config::{Home, Safety},
-    model::{Ending, Problem, Report, duration_of},
+    model::{Cause, Ending, Problem, Report, duration_of},
     runner::{self, Audience, Ended, Frontend, Work},
     transcript::wording,
 };
@@ -69,8 +69,11 @@ fn time_limit(home: &Home, work: &Work) -> Duration {
 /// The last lines on standard error: how the run ended, what it used, and where its transcript is.
 pub fn say_ending(report: &Report, reason: Option<Problem>) {
     let Report { run, summary, .. } = report;
-    if let (Some(Ending::Failed | Ending::Limit), Some(reason)) = (run.ending, reason) {
-        output::error(&reason);
+    match (run.ending, reason) {
+        // The script worked, and this is its verdict.
+        (_, Some(reason)) if run.cause == Some(Cause::Assertion) => output::say(&reason.message),
+        (Some(Ending::Failed | Ending::Limit), Some(reason)) => output::error(&reason),
+        _ => {}
     }
     let Some(summary) = summary else { return };
     let mut line =

@@ -31,6 +31,12 @@ pub fn reason(run: &Run) -> Option<&str> {
     run.reason.as_deref().filter(|_| run.ending != Some(Ending::Finished))
 }
 
+/// What a run gave: its summary, or the reply to a single send.
+pub fn result(report: &Report) -> Option<&str> {
+    let reply = || report.turns.last().filter(|_| report.run.ending.is_some())?.answer();
+    report.summary.as_ref().map(|summary| summary.text.as_str()).or_else(reply)
+}
+
 /// How long a run was, and what it used.
 pub fn totals(report: &Report) -> Vec<String> {
     let mut totals = Vec::new();
@@ -78,6 +84,7 @@ pub fn facts(turn: &Turn) -> Vec<String> {
         setting(&turn.facts.model),
         setting(&turn.facts.effort).map(|effort| format!("effort {effort}")),
         turn.facts.host.as_ref().map(|host| format!("on {host}")),
+        turn.facts.login.clone(),
         turn.seconds().map(duration),
         tokens(&turn.facts.usage),
         turn.facts.usage.cost.filter(|cost| *cost > 0.0).map(dollars),
@@ -215,16 +222,24 @@ pub fn dollars(cost: f64) -> String {
 }
 
 pub fn tokens(usage: &Usage) -> Option<String> {
-    token_count(usage).map(|count| count + " tokens")
+    let cached = usage
+        .cached_tokens
+        .filter(|cached| *cached > 0)
+        .map(|cached| format!(" ({} cached)", thousands(cached)));
+    token_count(usage).map(|count| format!("{count} tokens{}", cached.unwrap_or_default()))
 }
 
 pub fn token_count(usage: &Usage) -> Option<String> {
     usage.input_tokens.and(usage.output_tokens)?;
-    let mut digits = usage.tokens().to_string();
+    Some(format!("{}{}", if usage.estimated { "about " } else { "" }, thousands(usage.tokens())))
+}
+
+fn thousands(number: u64) -> String {
+    let mut digits = number.to_string();
     for place in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(place, ',');
     }
-    Some(format!("{}{digits}", if usage.estimated { "about " } else { "" }))
+    digits
 }
 
 /// What was used, and what was asked for where that differs or is all that is known.
@@ -251,6 +266,8 @@ mod tests {
         let counts = [999, 1000, 1_234_567].map(|input| tokens(&usage(input)).unwrap());
         assert_eq!(counts, ["999 tokens", "1,000 tokens", "1,234,567 tokens"]);
         assert_eq!(tokens(&Usage::default()), None);
+        let cached = Usage { cached_tokens: Some(1500), ..usage(2000) };
+        assert_eq!(tokens(&cached).unwrap(), "2,000 tokens (1,500 cached)");
     }
 
     #[test]

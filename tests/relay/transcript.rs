@@ -126,3 +126,18 @@ fn an_unknown_cost_is_never_zero() {
         assert!(view.contains("cost unknown") && view.contains("about ") && !view.contains("$0"), "{view}");
     }
 }
+
+#[test]
+fn the_summary_can_be_shown_alone() {
+    let sandbox = Sandbox::new().pair(r#"a.ask("1"); summarizer(a);"#);
+    let summary = || sandbox.relay(&["show", "last", "--format", "summary"]);
+    sandbox.run_with_replies("test.rhai", json!({ "a": ["first", "結論\n\nです"] }), &[]).exits(0);
+    assert_eq!(summary().exits(0).stdout, "結論\n\nです\n");
+
+    sandbox
+        .run_with_replies("test.rhai", json!({ "a": ["first", { "hang": true }] }), &["--detach"])
+        .exits(0);
+    sandbox.await_run(|run| run["turns"][0]["state"] == "answered");
+    summary().exits(2).says("no summary yet");
+    sandbox.relay(&["stop"]).exits(0);
+}
