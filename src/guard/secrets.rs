@@ -3,6 +3,15 @@
 //! Every prompt and reply passes through here, so the scanners are plain code with nothing to compile at
 //! start-up, and each looks only a bounded distance around a candidate.
 
+/// Whether a word, in any letter case, is in a constant list of words separated by white space.
+macro_rules! among {
+    ($list:expr, $word:expr $(,)?) => {{
+        use $crate::guard::secrets::{LazyLock, packed, sorted};
+        static LIST: LazyLock<Vec<u128>> = LazyLock::new(|| sorted($list));
+        packed($word).is_some_and(|word| LIST.binary_search(&word).is_ok())
+    }};
+}
+
 mod labels;
 mod looks;
 mod prose;
@@ -13,7 +22,7 @@ mod values;
 mod vendors;
 mod view;
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range, sync::LazyLock};
 
 use self::view::View;
 use crate::config::SecretRules;
@@ -31,6 +40,8 @@ const KINDS: &[&str] = &[PASSWORD, TOKEN, KEY, SECRET, PRIVATE_KEY, JWT, URL_PAS
 
 /// Masking one secret can bring a label next to another. No natural text needs more passes than this.
 const PASSES: usize = 6;
+/// No scanner looks further than this from where a secret starts.
+const NEAR: usize = 400;
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -52,15 +63,20 @@ pub fn find(text: &str, rules: &SecretRules) -> Vec<Finding> {
     let own = rules.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
     let mut findings =
         merge(own.map(|found| Finding { kind: OWN, range: found.range() }).filter(counts).collect());
+    let mut stretches = vec![Finding { kind: SECRET, range: 0..text.len() }];
     for _ in 0..PASSES {
-        let view = View::new(text, &merge([&masks[..], &findings].concat()));
-        let found = [vendors::find, shapes::find, labels::find].into_iter().flat_map(|find| find(&view.text));
-        let known = findings.len();
-        findings.extend(found.map(|finding| view.locate(finding)).filter(counts));
-        if findings.len() == known {
-            break;
+        let (hidden, mut fresh) = (merge([&masks[..], &findings].concat()), Vec::new());
+        for Finding { range: stretch, .. } in merge(stretches) {
+            let view = View::new(text, &stretch, &hidden);
+            let found =
+                [vendors::find, shapes::find, labels::find].into_iter().flat_map(|find| find(&view.text));
+            let found = found.map(|finding| view.locate(finding));
+            fresh.extend(found.filter(|finding| stretch.contains(&finding.range.start) && counts(finding)));
         }
-        findings = merge(findings);
+        // Only the text near a new mask can read differently now.
+        let around = |range: &Range<usize>| range.start.saturating_sub(NEAR)..range.end + NEAR;
+        stretches = fresh.iter().map(|new| Finding { range: around(&new.range), ..*new }).collect();
+        findings = merge([findings, fresh].concat());
     }
     findings
 }
@@ -111,7 +127,17 @@ fn last_run<'a>(text: &'a str, others: &str) -> &'a str {
     &text[text.len() - text.bytes().rev().take_while(belongs).count()..]
 }
 
-/// Whether `word` is in a list of words separated by white space.
-fn among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
+/// The first character of `text`, the first two and so on, for a script that puts no space after a word.
+fn starts(text: &str) -> impl Iterator<Item = &str> {
+    text.char_indices().take(5).map(|(at, last)| &text[..at + last.len_utf8()])
+}
+
+/// A word of at most 16 bytes as one number, which is quick to compare.
+fn packed(word: &str) -> Option<u128> {
+    let pack = |number: u128, byte: u8| number << 8 | u128::from(byte.to_ascii_lowercase());
+    (word.len() <= 16).then(|| word.bytes().fold(0, pack))
+}
+
+fn sorted(list: &str) -> Vec<u128> {
+    Vec::from_iter(BTreeSet::from_iter(list.split_ascii_whitespace().filter_map(packed)))
 }

@@ -1,43 +1,23 @@
 //! Secrets known by their label: `DB_PASSWORD=…`, `"apiKey": "…"`, "my password is …", 「パスワードは…」.
 
+use std::{cmp::Reverse, ops::Range};
+
 use super::{
-    AUTHORIZATION, Finding, KEY, PASSWORD, SECRET, TOKEN, among, head, last_run, looks, prose, run, tail,
+    AUTHORIZATION, Finding, KEY, PASSWORD, SECRET, TOKEN, head, last_run, looks,
+    prose::{self, REACH},
+    run, tail,
     values::{Claim, Link, Value},
 };
 
-/// One of these is in every English label.
-const STEMS: &[&str] = &[
-    "pass",
-    "pw",
-    "secret",
-    "token",
-    "key",
-    "credential",
-    "auth",
-    "bearer",
-    "pin",
-    "sig",
-    "sess",
-    "_pat",
-    "identified",
-    "securestring",
-];
-
-const JAPANESE: &[(&str, Claim)] = &[
-    ("パスワード", Claim::Password),
-    ("ﾊﾟｽﾜｰﾄﾞ", Claim::Password),
-    ("ぱすわーど", Claim::Password),
-    ("パス", Claim::Abbreviation),
-    ("パスフレーズ", Claim::Phrase),
-    ("パスコード", Claim::Password),
-    ("ログインパス", Claim::Password),
-    ("暗証番号", Claim::Password),
-    ("合言葉", Claim::Password),
-    ("シークレット", Claim::Key),
-    ("秘密鍵", Claim::Key),
-    ("認証情報", Claim::Key),
-    ("トークン", Claim::Token),
-    ("キー", Claim::Token),
+const JAPANESE: &[(Claim, &[&str])] = &[
+    (
+        Claim::Password,
+        &["パスワード", "ﾊﾟｽﾜｰﾄﾞ", "ぱすわーど", "パスコード", "ログインパス", "暗証番号", "合言葉"],
+    ),
+    (Claim::Abbreviation, &["パス"]),
+    (Claim::Phrase, &["パスフレーズ"]),
+    (Claim::Key, &["シークレット", "秘密鍵", "認証情報"]),
+    (Claim::Token, &["トークン", "キー"]),
 ];
 
 const KEY_OWNERS: &str =
@@ -56,34 +36,43 @@ const SUFFIXES: &str =
 
 /// No label is longer.
 const NAME_BYTES: usize = 64;
-/// How far beyond its label a value can start.
-const LINK_BYTES: usize = 120;
 
 pub fn find(text: &str) -> Vec<Finding> {
     let lower = text.to_ascii_lowercase();
-    let stems = STEMS.iter().filter(|stem| lower.contains(**stem)).flat_map(|stem| lower.match_indices(stem));
-    let english = stems.filter_map(|(at, _)| Label::english(text, at));
-    let nouns = JAPANESE.iter().filter(|(noun, _)| !text.is_ascii() && text.contains(noun));
-    let japanese = nouns.flat_map(|&(noun, claim)| {
-        text.match_indices(noun).filter_map(move |(at, _)| Label::japanese(text, at, noun, claim))
-    });
-    let mut labels: Vec<Label> = english.chain(japanese).collect();
-    labels.sort_by_key(|label| label.end);
+    let (mut labels, mut start) = (Vec::new(), 0);
+    for name in lower.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'-' | b'_')) {
+        if name.len() <= NAME_BYTES && name.windows(2).any(is_in_labels) {
+            labels.extend(Label::english(text, &lower, start..start + name.len()));
+        }
+        start += name.len() + 1;
+    }
+    let nouns = JAPANESE.iter().flat_map(|(claim, nouns)| nouns.iter().map(|noun| (*noun, *claim)));
+    for (noun, claim) in nouns.filter(|(noun, _)| !text.is_ascii() && text.contains(noun)) {
+        labels.extend(text.match_indices(noun).filter_map(|(at, _)| Label::japanese(text, at, noun, claim)));
+    }
+    labels.sort_by_key(|label| (label.end, Reverse(label.name.len())));
     labels.dedup_by_key(|label| label.end);
     let mut findings: Vec<Finding> = Vec::new();
-    for label in labels {
+    // A label reaches only past its nearest neighbours, so each byte is read for only a few labels.
+    let edge = |at: usize| labels.get(at).map_or(text.len(), |label| label.end);
+    for (at, label) in labels.iter().enumerate() {
+        let (start, sample) = (label.end - label.name.len(), &text[..edge(at + 4)]);
+        let before = tail(&text[at.checked_sub(2).map_or(0, edge).min(start)..start], REACH);
         if findings.last().is_none_or(|last| last.range.end < label.end) {
-            findings.extend(label.secret(text));
+            let value = label.secret(sample, before, head(&text[label.end..edge(at + 2)], REACH));
+            findings.extend(value.map(|value| value.finding(text, label.kind)));
         }
     }
-    let login = |from| secret_at(text, from, Link::Sentence, Claim::Password, PASSWORD);
-    findings.extend(prose::logins(&lower).filter_map(login));
+    let mut logins: Vec<usize> = prose::logins(&lower).chain([text.len(); 2]).collect();
+    logins.sort_unstable();
+    let login = |next: &[usize]| Value::secret(&text[..next[2]], next[0], Claim::Password, Link::Sentence);
+    findings.extend(logins.windows(3).filter_map(login).map(|value| value.finding(text, PASSWORD)));
     findings
 }
 
-fn secret_at(text: &str, from: usize, link: Link, claim: Claim, kind: &'static str) -> Option<Finding> {
-    let value = Value::read(text, from, link)?;
-    value.is_secret(claim, link).then(|| Finding { kind, range: value.range(text) })
+/// Every English label has one of these pairs of letters.
+fn is_in_labels(pair: &[u8]) -> bool {
+    matches!(pair, b"pw" | b"pa" | b"pi" | b"ke" | b"se" | b"si" | b"cr" | b"au" | b"be" | b"by")
 }
 
 struct Label<'a> {
@@ -94,81 +83,69 @@ struct Label<'a> {
 }
 
 impl<'a> Label<'a> {
-    /// The label that the name around `at` is, if any.
-    fn english(text: &'a str, at: usize) -> Option<Self> {
-        let start = at - last_run(tail(&text[..at], NAME_BYTES), "-_").len();
-        let name = run(head(&text[start..], NAME_BYTES + 1), "-_");
-        if name.len() > NAME_BYTES {
-            return None;
-        }
-        let before = tail(&text[..start], 32);
-        // These introduce a password in PowerShell and in SQL.
-        let is_sql = name.eq_ignore_ascii_case("identified")
-            && head(&text[start + name.len()..], 5).eq_ignore_ascii_case(" by '");
-        if is_sql || name.eq_ignore_ascii_case("ConvertTo-SecureString") {
-            let end = start + name.len() + if is_sql { " by".len() } else { 0 };
-            return Some(Self { name: &text[start..end], end, claim: Claim::Password, kind: PASSWORD });
-        }
-        let mut words: Vec<&str> = looks::words(name).collect();
-        while words.last().is_some_and(|word| among(SUFFIXES, word) || word.starts_with(char::is_numeric)) {
-            words.pop();
-        }
-        let noun = words.pop()?.to_ascii_lowercase();
-        let spoken = before.strip_suffix([' ', '.']).map(|before| last_run(before, ""));
-        let owner = words.last().copied().or(spoken).unwrap_or_default();
-        let is_variable = !words.is_empty() && !name.contains(char::is_lowercase);
-        let ends = |nouns: &str| nouns.split(' ').any(|ending| noun.ends_with(ending));
-        let (claim, kind) = match &*noun {
-            _ if words.last().is_some_and(|owner| among(HARMLESS, owner)) && !ends("password") => {
+    /// The label that the name at `place` is, if any.
+    fn english(text: &'a str, lower: &str, place: Range<usize>) -> Option<Self> {
+        let (before, name, after) =
+            (tail(&text[..place.start], 32), &text[place.clone()], &text[place.end..]);
+        let is_suffix = |word: &str| word.starts_with(char::is_numeric) || among!(SUFFIXES, word);
+        let words = looks::words(name).filter(|word| !is_suffix(word));
+        let (qualifier, noun) = words.fold((None, None), |(_, last), word| (last, Some(word)));
+        let noun = &lower[noun?.as_ptr().addr() - text.as_ptr().addr()..][..noun?.len()];
+        let owner =
+            qualifier.or_else(|| Some(last_run(before.strip_suffix([' ', '.'])?, ""))).unwrap_or_default();
+        let is_variable = qualifier.is_some() && !name.contains(char::is_lowercase);
+        let ends = |nouns: &[&str]| nouns.iter().any(|ending| noun.ends_with(ending));
+        let (claim, kind) = match noun {
+            _ if qualifier.is_some_and(|owner| among!(HARMLESS, owner)) && !ends(&["password"]) => {
                 return None;
             }
-            _ if ends("password passwd passcode") => (Claim::Password, PASSWORD),
-            "passwords" if words.is_empty() => (Claim::Abbreviation, PASSWORD),
+            _ if ends(&["password", "passwd", "passcode"]) => (Claim::Password, PASSWORD),
+            "passwords" if qualifier.is_none() => (Claim::Abbreviation, PASSWORD),
+            // These introduce a password in PowerShell and in SQL.
+            "string" if name.eq_ignore_ascii_case("ConvertTo-SecureString") => (Claim::Password, PASSWORD),
+            "by" if owner.eq_ignore_ascii_case("identified") && after.starts_with(" '") => {
+                (Claim::Password, PASSWORD)
+            }
             "passphrase" => (Claim::Phrase, PASSWORD),
             "pass" | "pwd" | "pw" if is_variable => (Claim::Password, PASSWORD),
             "pass" | "pwd" | "pw" | "dbpass" | "requirepass" => (Claim::Abbreviation, PASSWORD),
-            "pin" if name == "PIN" && among("my card", owner) => (Claim::Password, PASSWORD),
+            "pin" if name == "PIN" && among!("my card", owner) => (Claim::Password, PASSWORD),
             "authorization" | "bearer" => (Claim::Header, AUTHORIZATION),
-            _ if ends("apikey secretkey accesskey privatekey") => (Claim::Key, KEY),
-            "key" if among(KEY_OWNERS, owner) => (Claim::Key, KEY),
-            "keys" if among(KEY_OWNERS, owner) => (Claim::Token, KEY),
+            _ if ends(&["apikey", "secretkey", "accesskey", "privatekey"]) => (Claim::Key, KEY),
+            "key" if among!(KEY_OWNERS, owner) => (Claim::Key, KEY),
+            "keys" if among!(KEY_OWNERS, owner) => (Claim::Token, KEY),
             "key" if is_variable || is_handed_over(before) => (Claim::Token, KEY),
             "key" if before.ends_with(['?', '&']) => (Claim::Token, KEY),
-            "token" if is_variable || among(TOKEN_OWNERS, owner) => (Claim::Key, TOKEN),
-            _ if ends("authtoken accesstoken apitoken") => (Claim::Key, TOKEN),
+            // The fingerprint of a public key, in .NET.
+            "token" if lower[place.clone()].ends_with("publickeytoken") => return None,
+            "token" if is_variable || among!(TOKEN_OWNERS, owner) => (Claim::Key, TOKEN),
+            _ if ends(&["authtoken", "accesstoken", "apitoken"]) => (Claim::Key, TOKEN),
             "token" => (Claim::Token, TOKEN),
             "pat" if is_variable => (Claim::Token, TOKEN),
-            _ if ends("secret") => (Claim::Key, SECRET),
+            _ if ends(&["secret"]) => (Claim::Key, SECRET),
             "credential" | "credentials" | "auth" => (Claim::Token, SECRET),
             "sig" | "signature" if before.ends_with(['?', '&']) => (Claim::Token, SECRET),
-            _ if name.to_ascii_lowercase().contains("sess") && is_in_cookie(&text[..start]) => {
-                (Claim::Token, TOKEN)
-            }
+            _ if after.starts_with('=') && is_session_cookie(&lower[..place.end]) => (Claim::Token, TOKEN),
             _ => return None,
         };
-        Some(Self { name, end: start + name.len(), claim, kind })
+        Some(Self { name, end: place.end, claim, kind })
     }
 
     fn japanese(text: &'a str, at: usize, noun: &'a str, claim: Claim) -> Option<Self> {
         let before = tail(&text[..at], 24).trim_end().to_ascii_lowercase();
         let owners = ["api", "アクセス", "シークレット", "認証", "秘密", "ライセンス", "リフレッシュ"];
         let is_owned = owners.iter().any(|owner| before.trim_end_matches('の').ends_with(owner));
+        let follows = |leads: &[&str]| leads.iter().any(|lead| before.ends_with(lead));
         let is_katakana = |character| matches!(character, Some('ァ'..='ヶ' | 'ー'));
         let after = text[at + noun.len()..].chars().next();
         let (claim, kind) = match (noun, claim) {
             // 「出力先のパス」 is a path.
-            ("パス", _)
-                if ["ファイルの", "先の", "元の", "絶対", "相対"]
-                    .iter()
-                    .any(|lead| before.ends_with(lead)) =>
-            {
+            ("パス", _) if follows(&["ファイルの", "先の", "元の", "絶対", "相対"]) => {
                 return None;
             }
             ("パス", _) if is_katakana(before.chars().next_back()) || is_katakana(after) => return None,
             // Wi-Fi routers call their password this, and people choose it.
-            ("キー", _) if before.ends_with("暗号化") || before.ends_with("セキュリティ") => {
-                (Claim::Password, KEY)
-            }
+            ("キー", _) if follows(&["暗号化", "セキュリティ"]) => (Claim::Password, KEY),
             ("キー", _) if is_owned => (Claim::Key, KEY),
             ("キー", _) => return None,
             (_, Claim::Token) => (if is_owned { Claim::Key } else { claim }, TOKEN),
@@ -178,46 +155,45 @@ impl<'a> Label<'a> {
         Some(Self { name: noun, end: at + noun.len(), claim, kind })
     }
 
-    fn secret(&self, text: &str) -> Option<Finding> {
-        let near = head(&text[self.end..], LINK_BYTES);
-        let before = tail(&text[..self.end - self.name.len()], 40);
-        let at = |from, link| secret_at(text, from, link, self.claim, self.kind);
-        let mut links = self.links(before, near).into_iter().flatten();
-        links.find_map(|(link, rest)| at(self.end + near.len() - rest.len(), link)).or_else(|| {
-            // As a word of a sentence, "pass" is mostly a verb.
-            let is_noun = self.claim != Claim::Header && !self.name.eq_ignore_ascii_case("pass");
-            let mut places = is_noun.then(|| prose::places(text, self.end - self.name.len()..self.end))?;
-            places.find_map(|from| at(from, Link::Sentence))
-        })
+    fn secret<'t>(&self, text: &'t str, before: &str, near: &str) -> Option<Value<'t>> {
+        // The label is no key here: `arn:…:secret:db`, `"AWS::IAM::AccessKey": …`, `new ? "password" : …`.
+        let goes_on = near.strip_prefix(':').is_some_and(|next| !next.starts_with([' ', '"', '\'']));
+        let is_in_string =
+            near.starts_with(['"', '\'']) && ["::", "? '", "? \""].iter().any(|lead| before.ends_with(lead));
+        if before.ends_with(':') && goes_on && self.kind != PASSWORD || is_in_string {
+            return None;
+        }
+        // As a word of a sentence, "pass" is mostly a verb.
+        let is_noun = self.claim != Claim::Header && !self.name.eq_ignore_ascii_case("pass");
+        let tied = self.links(tail(before, 40), near).into_iter().flatten();
+        let tied = tied.map(|(link, rest)| (self.end + near.len() - rest.len(), link));
+        let spoken = prose::places(before, self.end - self.name.len()..self.end, near, is_noun);
+        let mut values =
+            tied.chain(spoken).filter_map(|(at, link)| Value::secret(text, at, self.claim, link));
+        values.find(|value| !value.is_caption(self.name, before))
     }
 
     /// The ways to read `near` as something that ties a value to this label, each with what follows it.
-    fn links<'n>(&self, before: &str, near: &'n str) -> Vec<Option<(Link, &'n str)>> {
+    fn links<'n>(&self, before: &str, near: &'n str) -> [Option<(Link, &'n str)>; 3] {
         let closed = near.trim_start_matches(['"', '\'', '`', '\\', ']', ')', '*', '」', '】', '』']);
         let rest = without_aside(closed.trim_start_matches([' ', '\t']));
         let signed = after_sign(rest).map(|value| (self.sign_link(before, near, rest), value));
         if self.claim == Claim::Header {
-            let value =
-                signed.map_or(near, |(_, value)| value).trim_start_matches([' ', '"', '\'', '`', '\\']);
-            let scheme = run(value, "-");
-            let value =
-                if among("basic token bot apikey api-key", scheme) { &value[scheme.len()..] } else { value };
-            return vec![(signed.is_some() || near.starts_with(' ')).then_some((Link::Code, value))];
+            let value = signed.map_or(near, |(_, value)| value);
+            let value = value.trim_start_matches([' ', '"', '\'', '`', '\\']);
+            let scheme = Some(run(value, "-")).filter(|word| among!("basic token bot apikey api-key", word));
+            let value = &value[scheme.map_or(0, str::len)..];
+            let is_tied = signed.is_some() || near.starts_with(' ');
+            return [is_tied.then_some((Link::Code, value)), None, None];
         }
         // `API_KEY: &str = "…"`
         let typed = rest.strip_prefix(':').and_then(|rest| {
             let kind = rest.trim_start_matches([' ', '&']).trim_start_matches("'static ");
-            after_sign(kind[run(kind, "[]<>").len()..].trim_start_matches(' '))
-                .filter(|_| !kind.starts_with(':') && rest.contains('='))
+            kind[run(kind, "[]<>").len()..].strip_prefix(" = ")
         });
-        let spoken = near.strip_prefix("'s ").or_else(|| self.spoken(before, rest));
-        let spoken = spoken.filter(|_| !prose::is_complement(before)).map(|value| (Link::Prose, value));
         // The value may stand on the next line, as it does in a Kubernetes manifest.
-        let below = signed
-            .map_or(rest, |(_, value)| value)
-            .trim_start_matches([' ', '\r'])
-            .strip_prefix('\n')
-            .map(str::trim_start);
+        let ending = signed.map_or(rest, |(_, value)| value).trim_start_matches([' ', '\r']);
+        let below = ending.strip_prefix('\n').map(str::trim_start);
         let below = below.and_then(|line| match line.strip_prefix("value:") {
             Some(value) => Some((Link::Field, value)),
             None => (signed.is_some() && !line.lines().next()?.trim_end().contains(' '))
@@ -228,27 +204,32 @@ impl<'a> Label<'a> {
             Some(' ') if self.name.starts_with("--") => Some((Link::Code, near)),
             // `define('DB_PASSWORD', '…')`
             Some('"' | '\'') if before.trim_end_matches(['"', '\'']).ends_with('(') => {
-                rest.strip_prefix(',').map(|value| (Link::Beside, value))
+                let value = rest.strip_prefix(',').map(str::trim_start);
+                value.filter(|value| value.starts_with(['"', '\''])).map(|value| (Link::Beside, value))
             }
-            _ if rest.len() < near.len() || !self.name.is_ascii() => {
+            _ if before.ends_with(['$', '`']) && rest.starts_with([',', '|']) => None,
+            _ if signed.is_none() && (rest.len() < near.len() || !self.name.is_ascii()) => {
                 Some((Link::Beside, rest.trim_start_matches("value=").trim_start_matches(['|', '→', '⇒'])))
             }
             _ => None,
         };
-        vec![signed, typed.map(|value| (Link::Code, value)), spoken, beside, below]
+        [typed.map(|value| (Link::Source, value)).or(signed), beside, below]
     }
 
     fn sign_link(&self, before: &str, near: &str, rest: &str) -> Link {
         let line = before.rsplit('\n').next().unwrap_or_default();
         // A diff's sign, a quotation or comment mark, a line number or `spring.datasource.` may come first.
-        let path =
-            Some(last_run(line, "-_.")).filter(|path| path.ends_with('.') && !among("self. this.", path));
+        let path = Some(last_run(line, "-_.")).filter(|path| path.ends_with('.'));
         let lead = line[..line.len() - path.map_or(0, str::len)].trim_end();
         let is_numbered = lead.strip_suffix(':').is_some_and(|lead| lead.ends_with(char::is_numeric));
         let leads_line =
             is_numbered || !lead.contains(char::is_alphabetic) && !lead.ends_with(['(', '{', ',']);
         let is_tight = near.starts_with('=') && !near[1..].starts_with(' ');
+        let is_declared =
+            among!("let const var val", line.trim().trim_start_matches("export ").trim_end_matches(" mut"));
+        let is_member = ["$", "->", "self.", "this.", ".#"].iter().any(|sign| line.ends_with(sign));
         match () {
+            _ if is_declared || rest.starts_with("==") || is_member && rest.starts_with('=') => Link::Source,
             _ if is_tight
                 && (leads_line || line.ends_with(';') || !self.name.contains(char::is_lowercase)) =>
             {
@@ -258,52 +239,20 @@ impl<'a> Label<'a> {
             _ => Link::Code,
         }
     }
-
-    /// What follows "is", "for the database is", "has been changed to" or 「は」.
-    fn spoken<'n>(&self, before: &str, rest: &'n str) -> Option<&'n str> {
-        let particle = ["の値は", "には", "は", "が", "を", "も", "って"]
-            .iter()
-            .find_map(|word| rest.strip_prefix(word));
-        if let Some(value) = particle {
-            let lead = ["以下です。", "以下の通りです。", "次の通りです。", "これです"];
-            let value = lead.iter().find_map(|lead| value.strip_prefix(lead)).unwrap_or(value);
-            return Some(value.trim_start_matches(['、', ',', ':', ' ', '\r', '\n']));
-        }
-        let mut rest = rest;
-        let is_described = among("for of on to at in i we", run(rest, ""));
-        let sets = || before.split(' ').any(|word| among("set reset change changed update updated", word));
-        for count in 0..if is_described { 8 } else { 4 } {
-            let word = run(rest, "-_.@'/");
-            let after = rest[word.len()..].trim_start_matches(' ');
-            let next = run(after, "");
-            if among("is was", word) && !among("now still just set changed reset", next)
-                || among("now still just", word)
-                || among("to as", word) && (count > 0 && !is_described || count == 0 && sets())
-                || is_described && after.starts_with([':', '='])
-            {
-                return Some(after.trim_start_matches([':', '=']));
-            }
-            if word.is_empty() || !is_described && !among("is was has been set changed reset", word) {
-                break;
-            }
-            rest = after;
-        }
-        None
-    }
 }
 
 /// Whether a key is somebody's, as in "my OpenWeather key" and "here is the key", and no key of a map.
 fn is_handed_over(before: &str) -> bool {
-    let words: Vec<&str> = before.split(' ').rev().skip(1).take(3).collect();
-    match words[..] {
-        [owner, ..] if among("my our your", owner) => true,
-        [product, owner, ..] if among("my our your", owner) => product.starts_with(char::is_uppercase),
-        _ => words.first() == Some(&"the") && words.iter().any(|word| among("here here's", word)),
-    }
+    let mut words = before.split(' ').rev().skip(1);
+    let [last, second, third] = [(); 3].map(|()| words.next().unwrap_or_default());
+    among!("my our your", last)
+        || last.starts_with(char::is_uppercase) && among!("my our your", second)
+        || last == "the" && (among!("here here's", second) || among!("here here's", third))
 }
 
-fn is_in_cookie(before: &str) -> bool {
-    tail(before, 200).rsplit('\n').next().unwrap_or_default().to_ascii_lowercase().contains("cookie:")
+fn is_session_cookie(upto: &str) -> bool {
+    let line = tail(upto, 240).rsplit('\n').next().unwrap_or_default();
+    last_run(line, "-_").contains("sess") && line.contains("cookie:")
 }
 
 /// Skips the bracket in `password (staging): …`.

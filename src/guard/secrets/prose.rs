@@ -1,17 +1,15 @@
 //! Where a sentence about a credential may give its value: "the password for the VPN should be …", "use … as the
 //! password", 「パスワードは昨日から…に変わりました」.
-//!
-//! The ties found here are loose, so only a value that looks like nothing else counts at them.
 
-use std::ops::Range;
+use std::{mem::replace, ops::Range};
 
-use super::{among, head, last_run, run, tail};
+use super::{head, last_run, run, starts, values::Link};
 
 /// How far from its label a value can stand.
-const REACH: usize = 140;
+pub const REACH: usize = 140;
 
 /// Words that tie what follows them to the subject.
-const COPULAS: &str = "is was are were be being remains stays equals becomes reads it's its that's";
+const COPULAS: &str = "is was are were be been being remains stays equals becomes reads it's its that's";
 /// Words that can stand between a tie and its value.
 const FILLERS: &str =
     "now still just currently actually probably maybe simply literally apparently always also either
@@ -25,109 +23,52 @@ const FOLLOWERS: &str =
     would must might may has have had got gets needs seems ended prompt below above this these right today tonight nowadays";
 /// These open a clause about something else.
 const CONJUNCTIONS: &str = "and but so because while whereas although unless since when where then or";
-const SIGNS: &[&str] = &[":", "=", "-", "--", "->", "=>", "—", "–", "→"];
+const SIGNS: &str = ": = - -- -> => — – →";
 
 /// What may follow a Japanese label that is the thing spoken of.
-const PARTICLES: &[&str] = &[
-    "は",
-    "が",
-    "を",
-    "も",
-    "に",
-    "と",
-    "で",
-    "なら",
-    "だけど",
-    "って",
-    "欄",
-    "の方",
-    "、",
-    ",",
-    "…",
-    "・",
-    "(",
-    " ",
-];
+const PARTICLES: &str = "は が を も に と で なら だけど って 欄 の方";
 /// What follows a value that a Japanese sentence states.
-const PREDICATES: &[&str] = &[
-    "です",
-    "でした",
-    "でし",
-    "だ",
-    "になり",
-    "になっ",
-    "となり",
-    "となっ",
-    "に変",
-    "にし",
-    "に設定",
-    "に更新",
-    "に戻",
-    "にリセット",
-    "でお願",
-    "でログイン",
-    "で入",
-    "で開",
-    "を使",
-    "をお使",
-    "をご利用",
-    "を入",
-    "をご入",
-    "を指定",
-    "を設定",
-    "で設定",
-    "と入",
-    "と打",
-    "のまま",
-    "のはず",
-    "かな",
-    "かも",
-    "やで",
-    "ね",
-    "よ",
-];
+const PREDICATES: &str = "です でし だ になり になっ となり となっ に変 にし に設定 に更新 に戻 にリセット でお願 でログイン で入 で開
+    を使 をお使 をご利用 を入 をご入 を指定 を設定 で設定 と入 と打 のまま のはず かな かも やで ね よ";
 /// Signs that a line leads up to the next.
 const ANNOUNCEMENTS: &[&str] =
     &["以下", "下記", "次の", "こちら", "送り", "共有", "お知らせ", "発行", "here", "below", "follow"];
 /// What introduces a user's name and password together.
-const LOGINS: &[&str] = &[
-    "login",
-    "log in",
-    "logon",
-    "sign in",
-    "creds",
-    "credentials",
-    "/password",
-    "/pw",
-    "/パスワード",
-    "ログイン",
-    "アカウント",
-];
+const LOGINS: &str =
+    "login,log in,logon,sign in,creds,credentials,/password,/pw,/パスワード,ログイン,アカウント";
 
-/// The offsets at which the sentence around `label` may give its value.
-pub fn places(text: &str, label: Range<usize>) -> impl Iterator<Item = usize> {
-    let (before, after) = (tail(&text[..label.start], REACH), head(&text[label.end..], REACH));
+/// The offsets at which the sentence around `label` may give its value, and how firmly.
+pub fn places(
+    before: &str,
+    label: Range<usize>,
+    after: &str,
+    is_noun: bool,
+) -> impl Iterator<Item = (usize, Link)> {
     let is_subject = is_subject(after);
-    let english = english(before, after).filter(|_| !is_complement(before));
-    let ahead = [english, japanese(after), next_line(before, after)];
-    let ahead = ahead.into_iter().flatten().map(move |offset| label.end + offset);
-    let behind = leading_value(before).map(|offset| label.start - before.len() + offset);
-    let ends_phrase = is_subject || among(CONJUNCTIONS, run(after.trim_start(), ""));
-    ahead.filter(move |_| is_subject).chain(behind.filter(|_| ends_phrase))
+    let ends_phrase = is_subject || among!(CONJUNCTIONS, run(after.trim_start(), ""));
+    let ahead = is_subject.then(|| {
+        let first = english(before, after).or_else(|| Some((particle(after)?, Link::Prose)));
+        let loose = |offset: Option<usize>| Some((offset?, Link::Sentence));
+        [first, loose(japanese(after)), loose(next_line(before, after))]
+    });
+    let ahead = ahead.into_iter().flatten().flatten().map(move |(at, link)| (label.end + at, link));
+    let behind = ends_phrase.then(|| leading_value(before)).flatten();
+    let behind = behind.map(|at| (label.start - before.len() + at, Link::Sentence));
+    ahead.chain(behind).filter(move |(_, link)| is_noun || *link == Link::Prose)
 }
 
 /// Whether the label only describes another noun, as in "the owner of the password is …".
-pub fn is_complement(before: &str) -> bool {
+fn is_complement(before: &str) -> bool {
     let clause = before.rsplit(['.', '\n', ',', ':']).next().unwrap_or_default();
     let words: Vec<&str> = clause.split_ascii_whitespace().collect();
-    let is_article = |word: &&str| among("the a an my our your this", word);
+    let is_article = |word: &&str| among!("the a an my our your this", word);
     let is_about_another = |(at, word): (usize, &&str)| {
         let (noun, rest) = (&words[at.saturating_sub(4)..at], &words[at + 1..]);
         // One article opens the label's own phrase. With a second, a new clause has begun.
         let opens = usize::from(*word == "that");
-        among("of for with that", word)
-            && noun.iter().any(|word| among("the", word))
-            && noun.iter().all(|word| !among(COPULAS, word) && !among("value string text", word))
+        among!("of for with that", word)
+            && noun.iter().any(|word| among!("the", word))
+            && noun.iter().all(|word| !among!(COPULAS, word) && !among!("value string text", word))
             && rest.iter().rposition(is_article) == Some(opens)
     };
     words.iter().enumerate().rev().take(5).any(is_about_another)
@@ -136,69 +77,86 @@ pub fn is_complement(before: &str) -> bool {
 fn is_subject(after: &str) -> bool {
     let rest = after.trim_start_matches(' ');
     match run(rest, "") {
-        "" => !rest.starts_with(char::is_alphabetic) || PARTICLES.iter().any(|word| rest.starts_with(word)),
-        word => [FOLLOWERS, COPULAS, CHANGES, FILLERS].iter().any(|list| among(list, word)),
+        // A sign with a word stuck to it makes code of the label: `password.Text`, `Secret *self`.
+        "" if rest.starts_with(|sign: char| sign.is_ascii_punctuation() && !"'(,".contains(sign)) => {
+            run(&rest[1..], "").is_empty()
+        }
+        "" => !rest.starts_with(char::is_alphabetic) || starts(rest).any(|start| among!(PARTICLES, start)),
+        word => {
+            among!(FOLLOWERS, word) || among!(COPULAS, word) || among!(CHANGES, word) || among!(FILLERS, word)
+        }
     }
 }
 
 /// The words of a line, with the offset of each.
 fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let mut offset = 0;
-    let pieces = text.split('\n').next().unwrap_or_default().split(' ');
-    pieces.map(move |word| {
-        let start = offset;
-        offset += word.len() + 1;
-        (start, word)
-    })
+    let line = text.split('\n').next().unwrap_or_default();
+    line.split(' ').scan(0, |offset, word| Some((replace(offset, *offset + word.len() + 1), word)))
 }
 
 /// The word that follows the first tie in the label's clause.
-fn english(before: &str, after: &str) -> Option<usize> {
+fn english(before: &str, after: &str) -> Option<(usize, Link)> {
     // That is an assignment, which has rules of its own.
     if after.trim_start().starts_with([':', '=']) {
         return None;
     }
     let clause = before.rsplit(['.', '\n', ',']).next().unwrap_or_default();
-    let mut is_changed = clause.split(' ').any(|word| among(CHANGES, word));
-    let (mut is_tied, mut is_aside, mut is_new_clause) = (false, false, false);
+    let (was_changed, mut is_changed) = (|| clause.split(' ').any(|word| among!(CHANGES, word)), false);
+    let (mut tie, mut is_aside, mut is_new_clause) = (None, false, false);
     for (offset, word) in words(after).filter(|(_, word)| !word.is_empty()) {
         let plain = word.trim_end_matches([',', ':', '?']);
         let is_order =
-            among(ORDERS, plain) && !among("i we you they", last_run(after[..offset].trim_end(), ""));
-        let is_tie = among(COPULAS, plain) || is_order || is_changed && among("to as", plain);
-        if is_aside || is_new_clause && among("if i as by which", plain) || word.starts_with('(') {
+            among!(ORDERS, plain) && !among!("i we you they", last_run(after[..offset].trim_end(), ""));
+        if is_aside || is_new_clause && among!("if i as by which", plain) || word.starts_with('(') {
             is_aside = !word.ends_with([',', ')']);
             is_new_clause = false;
             continue;
         }
         match () {
-            _ if is_tie || SIGNS.contains(&word) => is_tied = true,
-            _ if among(FILLERS, plain) => {}
-            _ if among(CHANGES, plain) => (is_changed, is_tied) = (true, false),
-            // "… is the same as before: …"
-            _ if is_tied && among("the as", plain) => {
-                let mut lead = words(&after[offset..]).take(6);
-                return lead
-                    .find(|(_, word)| word.ends_with([':', ',']))
-                    .map(|(at, word)| offset + at + word.len());
+            _ if among!("is was 's", plain) || among!("to as", plain) && (is_changed || was_changed()) => {
+                tie = Some(Link::Prose)
             }
-            _ if is_tied => return Some(offset),
-            _ if is_new_clause || among(CONJUNCTIONS, plain) || word.ends_with(['.', ';', '!']) => {
+            _ if is_order || among!(COPULAS, plain) || among!(SIGNS, word) => {
+                tie = tie.or(Some(Link::Sentence))
+            }
+            _ if among!(FILLERS, plain) => {}
+            _ if among!(CHANGES, plain) => (is_changed, tie) = (true, None),
+            // "… is the same as before: …"
+            _ if tie.is_some() && among!("the as", plain) => {
+                let (at, lead) =
+                    words(&after[offset..]).take(6).find(|(_, word)| word.ends_with([':', ',']))?;
+                return Some((offset + at + lead.len(), Link::Sentence));
+            }
+            _ if tie.is_some() => return Some((offset, tie?)).filter(|_| !is_complement(before)),
+            _ if is_new_clause || among!(CONJUNCTIONS, plain) || word.ends_with(['.', ';', '!']) => {
                 return None;
             }
-            _ => is_tied = word.ends_with(':'),
+            _ => {
+                tie = word.ends_with(':').then_some(if after.starts_with(' ') {
+                    Link::Prose
+                } else {
+                    Link::Sentence
+                })
+            }
         }
         is_new_clause = word.ends_with([',', '?']);
     }
-    None
+    Some((after.find('\n')?, tie?))
+}
+
+/// What follows 「は」 or another particle.
+fn particle(after: &str) -> Option<usize> {
+    let rest = after.trim_start_matches([' ', '」']);
+    let particle = starts(rest).find(|start| among!("の値は には は が を も って", start))?;
+    Some(after.len() - rest[particle.len()..].trim_start_matches(['、', ',', ':', ' ']).len())
 }
 
 /// The first word in Latin letters of the label's sentence that is stated as a value.
 fn japanese(after: &str) -> Option<usize> {
-    let sentence = after.split(['。', '\n']).next()?;
+    let sentence = after.split(['。', '\n']).next().filter(|sentence| !sentence.is_ascii())?;
     let is_latin = |character: char| character.is_ascii_graphic() && !",():".contains(character);
     let mut rest = sentence.trim_start_matches(' ');
-    if rest.starts_with(|first: char| first.is_ascii() && !",(".contains(first)) || sentence.is_ascii() {
+    if rest.starts_with(|first: char| first.is_ascii() && !",(".contains(first)) {
         return None;
     }
     loop {
@@ -209,7 +167,7 @@ fn japanese(after: &str) -> Option<usize> {
         rest = word.trim_start_matches(is_latin);
         let next = rest.trim_start_matches([' ', '\r', '」', '』']);
         let is_named = lead.trim_end_matches([' ', '「']).ends_with('の') && !lead.ends_with("次の");
-        if !is_named && (next.is_empty() || PREDICATES.iter().any(|predicate| next.starts_with(predicate))) {
+        if !is_named && (next.is_empty() || starts(next).any(|start| among!(PREDICATES, start))) {
             return Some(sentence.len() - word.len());
         }
     }
@@ -241,15 +199,17 @@ fn next_line(before: &str, after: &str) -> Option<usize> {
 fn leading_value(before: &str) -> Option<usize> {
     let line = before.rsplit('\n').next()?;
     let ties = [" as ", " is ", " was ", " for ", "という", "が", "を"];
-    let (at, tie) = ties.iter().filter_map(|tie| Some((line.rfind(tie)?, *tie))).max()?;
+    let mut places = line.rmatch_indices([' ', 'と', 'が', 'を']).map(|(at, _)| at);
+    let (at, tie) =
+        places.find_map(|at| Some((at, *ties.iter().find(|tie| line[at..].starts_with(**tie))?)))?;
     let (lead, owner) = (line[..at].trim_end_matches([' ', '」']), &line[at + tie.len()..]);
     let value = lead.rsplit(|character: char| !character.is_ascii_graphic()).next()?;
     let is_tied = match tie {
-        " for " if !among(ORDERS, last_run(lead[..lead.len() - value.len()].trim_end(), "")) => false,
+        " for " if !among!(ORDERS, last_run(lead[..lead.len() - value.len()].trim_end(), "")) => false,
         _ if tie.is_ascii() => {
-            (owner.is_empty() && tie == " as " || among("the my our your his her their its", run(owner, "")))
+            (owner.is_empty() && tie == " as " || among!("the my our your his her their its", run(owner, "")))
                 && owner.split(' ').count() <= 4
-                && owner.split(' ').all(|word| !among("for of in on to with", word))
+                && owner.split(' ').all(|word| !among!("for of in on to with", word))
         }
         _ => owner.chars().count() <= 8 && !owner.contains(['、', '。', 'て', 'で', 'る', 'た', 'に']),
     };
@@ -259,7 +219,7 @@ fn leading_value(before: &str) -> Option<usize> {
 /// The offsets of the passwords in "Login: name / …" and "the credentials are name:…".
 pub fn logins(lower: &str) -> impl Iterator<Item = usize> {
     let markers =
-        LOGINS.iter().filter(|word| lower.contains(**word)).flat_map(|word| lower.match_indices(word));
+        LOGINS.split(',').filter(|word| lower.contains(word)).flat_map(|word| lower.match_indices(word));
     markers.filter_map(|(at, marker)| {
         let near = head(&lower[at + marker.len()..], REACH);
         let rest = near.trim_start_matches("情報").trim_start_matches(' ');

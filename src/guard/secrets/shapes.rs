@@ -1,7 +1,7 @@
 //! Secrets known by their form: private keys, JWTs, and logins in URLs and command lines.
 
 use super::{
-    Finding, JWT, PASSWORD, PRIVATE_KEY, URL_PASSWORD, among, head, looks, run, tail, vendors::starts_word,
+    Finding, JWT, PASSWORD, PRIVATE_KEY, URL_PASSWORD, head, looks, run, tail, vendors::starts_word,
 };
 
 /// Looks at the text around a marker, given where that starts and ends.
@@ -22,11 +22,8 @@ pub fn find(text: &str) -> Vec<Finding> {
     for (marker, read) in MARKERS.iter().filter(|(marker, _)| text.contains(marker)) {
         let mut done = 0;
         for (start, _) in text.match_indices(marker) {
-            if let Some(finding) = (start >= done).then(|| read(text, start, start + marker.len())).flatten()
-            {
-                done = finding.range.end;
-                findings.push(finding);
-            }
+            let finding = (start >= done).then(|| read(text, start, start + marker.len())).flatten();
+            findings.extend(finding.inspect(|finding| done = finding.range.end));
         }
     }
     findings
@@ -95,8 +92,9 @@ fn is_foreign(character: char) -> bool {
 }
 
 fn url_password(text: &str, _: usize, start: usize) -> Option<Finding> {
-    let ends = |character: char| !character.is_ascii_graphic() || "\"'`,\\".contains(character);
-    let address = head(&text[start..], 320).split(ends).next()?;
+    let ends = |next: char| !next.is_ascii_graphic() || matches!(next, '"' | '\'' | '`' | ',' | '\\');
+    let near = head(&text[start..], 320);
+    let address = near.split("://").next()?.split(ends).next()?;
     let (user, rest) = address.split_once(':').filter(|(user, _)| !user.contains(['/', '?', '#', '[']))?;
     // People leave `/`, `#` and `@` unescaped in passwords, but digits before a path are a port.
     let first = rest.find('@')?;
@@ -126,16 +124,16 @@ fn login_option(text: &str, marker: usize, after: usize) -> Option<Finding> {
 
 /// `mysql -pPASSWORD`, `sshpass -p PASSWORD`, `docker login -p PASSWORD`.
 fn password_option(text: &str, marker: usize, after: usize) -> Option<Finding> {
+    let (start, password) = Some(argument(text, after)).filter(|(_, password)| is_login("", password))?;
     let command = tail(&text[..marker], 160).rsplit(['\n', '|', ';', '&']).next()?;
+    let is_mysql = |word| among!("mysql mysqldump mysqladmin mariadb", word);
     let takes_one = match text[after..].starts_with(' ') {
         true => {
             command.ends_with("sshpass") || command.contains("docker login") || command.contains("az login")
         }
-        false => command.split(is_foreign).any(|word| among("mysql mysqldump mysqladmin mariadb", word)),
+        false => command.split(is_foreign).any(is_mysql),
     };
-    let (start, password) = argument(text, after);
-    (takes_one && is_login("", password))
-        .then(|| Finding { kind: PASSWORD, range: start..start + password.len() })
+    takes_one.then(|| Finding { kind: PASSWORD, range: start..start + password.len() })
 }
 
 fn argument(text: &str, from: usize) -> (usize, &str) {

@@ -174,6 +174,30 @@ fn code_talk_and_placeholders_pass() {
 }
 
 #[test]
+fn an_expression_or_a_type_is_no_literal() {
+    let texts = include_str!("samples/code.txt").lines().map(|text| text.replace('¶', "\n"));
+    let flagged: Vec<_> = texts.filter(|text| !found(text).is_empty()).collect();
+    assert!(flagged.is_empty(), "{flagged:#?}");
+}
+
+#[test]
+fn a_password_that_resembles_code_is_found() {
+    let places = "PASSWORD=§\npassword: §\nmy password is § now\nパスワードは§です\n$password = '§';
+        the env var DB_PASSWORD = §\nThe final password: §\nbob:password:§";
+    for password in
+        ["Summer.2024", "Tiger.7!", "Blue7Tiger", "Horse2024Password", "Admin#Password", "Hello!!9"]
+    {
+        assert_found(places, password);
+    }
+}
+
+#[test]
+fn labels_close_together_hide_nothing() {
+    assert_eq!(found("pw=Secret1! pw=Secret2! password=Pass#Key9 token=token=PASSWORD=hunter22").len(), 4);
+    assert_found(&format!("{}password=§", "token=".repeat(200)), "hunter22");
+}
+
+#[test]
 fn a_sentence_can_give_a_secret_in_many_ways() {
     for password in ["Maple#Leaf88", "tokyo2031", "qW7zp2Lx9R", "Python123"] {
         assert_found(include_str!("samples/passwords.txt"), password);

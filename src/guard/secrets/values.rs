@@ -1,14 +1,9 @@
 //! Tells a credential from the code, prose and placeholders that stand in the same places.
 
-use std::ops::Range;
-
 use super::{
-    among, head,
-    looks::{
-        REMARKS, STAND_INS, boasts, is_dated, is_description, is_location, is_made_of_words, is_number,
-        is_placeholder, is_random, is_term, words,
-    },
-    run,
+    Finding, head,
+    looks::{self, REMARKS, is_made_of_words, is_number, is_random, words},
+    run, starts,
     view::MASK,
 };
 
@@ -34,6 +29,8 @@ pub enum Link {
     Setting,
     /// `name: value` at the start of a line.
     Field,
+    /// A declaration, a comparison or a member's assignment. Only a program has those, and it quotes its literals.
+    Source,
     /// Any other assignment, where a bare word is a variable.
     Code,
     Prose,
@@ -43,6 +40,26 @@ pub enum Link {
     Sentence,
 }
 
+impl Link {
+    fn is_loose(self) -> bool {
+        matches!(self, Self::Beside | Self::Sentence)
+    }
+}
+
+/// What a number counts in `8-character`, or is of in `32u64`.
+const UNITS: &str = "char chars character characters digit digits bit bits byte bytes day days hours minutes
+    u i usize px ms";
+/// How a secret is kept: "base64-encoded", "SHA3-256 hashed".
+const METHODS: &str =
+    "encoded hashed encrypted signed salted derived based protected wrapped backed formatted prefixed
+    generated compliant compatible specific bit only style";
+/// Where a secret is, or where it goes: 「…と同じです」, 「…に保存します」.
+const WHEREABOUTS: &str =
+    "と同 と共通 の設定 の画面 の管理 に保 に送 に問 に置 に入れ に記載 に登録 に聞 に従
+    でハッシュ で管理 で対応 を参照 という環境";
+/// What makes an expression of the name before it.
+const OPERATORS: &str = "( [ < { -> :: ?? || && ?. !. !!. &. !=";
+
 /// A value is judged by this much of it.
 const SAMPLE: usize = 256;
 
@@ -50,13 +67,14 @@ pub struct Value<'a> {
     start: usize,
     text: &'a str,
     quoted: bool,
-    /// The start of what follows.
+    /// The value, and the start of what follows.
+    onward: &'a str,
     after: &'a str,
 }
 
 impl<'a> Value<'a> {
-    /// The quoted or bare value at `from`.
-    pub fn read(text: &'a str, from: usize, link: Link) -> Option<Self> {
+    /// The quoted or bare value at `from`, if it is a secret.
+    pub fn secret(text: &'a str, from: usize, claim: Claim, link: Link) -> Option<Self> {
         let near = head(&text[from..], SAMPLE);
         let mut rest = near.trim_start_matches([' ', '\t']);
         if link == Link::Prose && rest.starts_with(['\r', '\n']) {
@@ -64,225 +82,212 @@ impl<'a> Value<'a> {
         }
         let quotes = [("\\\"", "\\\""), ("\"", "\""), ("'", "'"), ("`", "`"), ("b\"", "\""), ("b'", "'")];
         let brackets = [("「", "」"), ("『", "』"), ("【", "】"), ("**", "**")];
-        let quote = quotes.into_iter().chain(brackets).find(|(open, _)| rest.starts_with(open));
+        let opens = |(open, _): &(&str, &str)| open.bytes().eq(rest.bytes().take(open.len()));
+        let quote = quotes.into_iter().chain(brackets).find(opens);
         let start = from + near.len() - rest.len() + quote.map_or(0, |(open, _)| open.len());
         let inside = &text[start..from + near.len()];
         let closed = quote.and_then(|(_, close)| inside.split(['\n', MASK]).next()?.split_once(close));
         let value = closed.map_or_else(|| bare(inside, link), |(value, _)| value);
-        let after = head(&text[start + value.len()..], 24);
-
-        (!value.is_empty()).then_some(Self { start, text: value, quoted: closed.is_some(), after })
+        let onward = head(&text[start..], value.len() + 24);
+        let (text, after) = onward.split_at(value.len());
+        let value = Self { start, text, quoted: closed.is_some(), onward, after };
+        (text.len() >= 4 && value.fits(claim, link) && !value.is_something_else(claim, link)).then_some(value)
     }
 
     /// Only a sample is judged, but all of a long key is masked.
-    pub fn range(&self, text: &str) -> Range<usize> {
+    pub fn finding(&self, text: &str, kind: &'static str) -> Finding {
         let end = self.start + self.text.len();
-        let is_cut = !self.quoted && self.text.len() > SAMPLE / 2;
-        self.start..end + if is_cut { run(&text[end..], "-_+/=.").trim_end_matches('.').len() } else { 0 }
+        let rest = if self.quoted { "" } else { run(&text[end..], "-_+/=.").trim_end_matches('.') };
+        Finding { kind, range: self.start..end + rest.len() }
     }
 
-    pub fn is_secret(&self, claim: Claim, link: Link) -> bool {
-        let value = self.text;
-        if value.len() < 4
-            || is_placeholder(value)
-            || is_location(value)
-            || !self.quoted && self.is_code(link)
-        {
-            return false;
-        }
-        if !self.quoted && link != Link::Setting && self.is_method() {
-            return false;
-        }
-        let is_loose = matches!(link, Link::Beside | Link::Sentence);
-        if (is_loose || link == Link::Prose && !self.quoted)
-            && (is_term(value, is_loose) || self.is_whereabouts())
-        {
-            return false;
-        }
+    /// Whether the value only names its label, as in `PASSWORD = "app.db.password"`, or is an entry in a table of
+    /// messages: `user: "Benutzer", password: "Kennwort"`.
+    pub fn is_caption(&self, label: &str, before: &str) -> bool {
+        let (value, noun) = (self.text.to_ascii_lowercase(), words(label).last().unwrap_or(label));
+        let is_key = value.contains('.') || looks::has_one_case(self.text) && value.contains(['_', '-', '#']);
+        let is_echo =
+            is_key && value.trim_end_matches('*').ends_with(&noun.to_ascii_lowercase()) && self.is_name();
+        let is_message_id =
+            label.len() > 9 && !label.contains(|sign: char| sign.is_uppercase() || sign == '_');
+        let is_message =
+            (is_message_id || looks::is_message(self.text)) && !self.text.contains(looks::is_sign);
+        let mut strings = before.rsplit(['"', '\'', '`']).skip(1).take(3);
+        self.text == label
+            || is_echo && value.matches(looks::is_sign).count() <= 1
+            || self.quoted && is_message && (value.ends_with(':') || strings.any(looks::is_message))
+    }
+
+    /// Whether the value could be what its label claims.
+    fn fits(&self, claim: Claim, link: Link) -> bool {
+        let (value, length, is_loose) = (self.text, self.text.len(), link.is_loose());
         let is_literal = link == Link::Setting || self.quoted && !is_loose;
-        let is_name =
-            is_made_of_words(value) && words(value).any(|word| among(STAND_INS, word)) && !boasts(value);
-        if !value.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return match claim {
-                Claim::Phrase => is_literal && value.is_ascii() && !is_name,
-                Claim::Password if !value.is_ascii() => {
-                    is_literal
-                        && value.contains(|digit: char| digit.is_ascii_digit())
-                        && !value.contains(['字', '桁', '回', '日', '、', '。', ' '])
-                }
-                Claim::Password => {
-                    self.quoted
-                        && !is_name
-                        && is_spaced_password(value, link)
-                        && (is_literal || self.is_mixed(true))
-                }
-                _ => false,
-            };
-        }
         match claim {
-            Claim::Password | Claim::Phrase => self.is_password(link, is_literal, is_name),
-            Claim::Abbreviation if link == Link::Sentence => self.is_password(link, is_literal, is_name),
+            Claim::Password | Claim::Phrase if !value.is_ascii() => {
+                let is_rule = value.contains(['字', '桁', '回', '日', '、', '。', ' ']);
+                is_literal && !is_rule && value.contains(|digit: char| digit.is_ascii_digit())
+            }
+            Claim::Phrase if value.contains(' ') => is_literal && !self.is_name(),
+            Claim::Password if value.contains(' ') => {
+                is_spaced_password(value, link) && !self.is_name() && (is_literal || self.is_mixed())
+            }
+            _ if !value.bytes().all(|byte| byte.is_ascii_graphic()) => false,
+            Claim::Password | Claim::Phrase => self.is_password(link, is_literal),
+            Claim::Abbreviation if link == Link::Sentence => self.is_password(link, is_literal),
             Claim::Abbreviation => {
-                let is_path_or_name = value.contains('/') && is_made_of_words(value)
-                    || value.bytes().filter(|byte| !byte.is_ascii_lowercase()).count() < 2;
-                link != Link::Beside
-                    && value.len() >= 6
-                    && self.is_mixed(is_literal)
-                    && (is_literal || !is_path_or_name)
+                let is_path = value.contains('/') && is_made_of_words(value);
+                let is_plain = is_path || value.bytes().filter(|byte| !byte.is_ascii_lowercase()).count() < 2;
+                link != Link::Beside && length >= 6 && (is_literal || !is_plain) && self.is_mixed()
             }
             Claim::Key if is_loose => {
-                value.len() >= 16
-                    && !is_made_of_words(value)
-                    && self.is_mixed(false)
+                length >= 16
                     && !value.contains(['(', '<', ':'])
+                    && !is_made_of_words(value)
+                    && self.is_mixed()
             }
-            Claim::Key if value.len() < 8 => link == Link::Setting && value.len() >= 6 && self.is_mixed(true),
-            Claim::Key => {
-                is_random(value)
-                    || self.is_mixed(is_literal) && (is_literal || value.len() >= 10)
-                    || link == Link::Setting && value.len() >= 10 && !is_name && !is_number(value)
-            }
-            Claim::Token => value.len() >= if is_loose { 20 } else { 12 } && is_random(value),
-            Claim::Header => value.len() >= 12 && (is_random(value) || self.is_mixed(true)),
+            Claim::Key if link == Link::Setting && length >= 10 && !self.is_name() => !is_number(value),
+            Claim::Key if link == Link::Setting => length >= 6 && self.is_mixed(),
+            Claim::Key => length >= 8 && self.is_mixed() && (is_literal || length >= 10 || is_random(value)),
+            Claim::Token => length >= if is_loose { 20 } else { 12 } && is_random(value),
+            Claim::Header => length >= 12 && self.is_mixed(),
         }
     }
 
-    fn is_password(&self, link: Link, is_literal: bool, is_name: bool) -> bool {
+    fn is_password(&self, link: Link, is_literal: bool) -> bool {
         let value = self.text;
-        let ends = self.after.is_empty()
+        let is_stated = self.after.is_empty()
             || self.after.starts_with(['\r', '\n'])
-            || link == Link::Prose && self.after.starts_with(['.', '!', '。']);
-        let is_stated = ends
-            || ["です", "でした", "だ", "に変更", "に設定"]
-                .iter()
-                .any(|verb| self.after.trim_start().starts_with(verb));
+            || link == Link::Prose && self.after.starts_with(['.', '!', '。'])
+            || starts(self.after.trim_start()).any(|verb| among!("です でした だ に変更 に設定", verb));
         match link {
             _ if is_number(value) => {
-                is_literal
-                    || !matches!(link, Link::Beside | Link::Sentence)
-                        && (is_stated || value.len() >= 7 && link != Link::Code)
+                is_literal || !link.is_loose() && (is_stated || value.len() >= 7 && link != Link::Code)
             }
             Link::Beside | Link::Sentence => {
                 value.len() >= 7
-                    && self.is_mixed(false)
-                    && (self.quoted || !is_name || has_digit_and_symbol(value))
-                    && !value.contains(['/', '=', '(', '<'])
-                    && !value.starts_with('@')
-                    && !self.after.starts_with(':')
+                    && !(value.contains(['/', '=', '(', '<'])
+                        || value.starts_with('@')
+                        || self.after.starts_with(':'))
+                    && self.is_mixed()
+                    && (self.quoted || has_digit_and_symbol(value) || !self.is_name())
             }
-            _ if self.is_mixed(is_literal) => is_literal || value.len() >= 6,
-            _ if is_name => false,
-            _ if is_literal => link == Link::Setting || !is_description(value),
+            _ if self.is_mixed() => is_literal || value.len() >= 6,
+            _ if self.is_name() => false,
+            _ if is_literal => link == Link::Setting || !looks::is_description(value),
             Link::Field | Link::Prose => {
                 let is_chain = value.matches('-').count() >= 3 && !value.contains(['_', '.']);
-                let is_word = value.len() >= 7
-                    && value
-                        .bytes()
-                        .skip(usize::from(link == Link::Prose))
-                        .all(|byte| byte.is_ascii_lowercase());
-                is_stated && (is_chain || is_word && !is_description(value))
+                let mut letters = value.bytes().skip(usize::from(link == Link::Prose));
+                let is_word = value.len() >= 7 && letters.all(|byte| byte.is_ascii_lowercase());
+                is_stated && (is_chain || is_word && !looks::is_description(value))
             }
             _ => false,
         }
     }
 
-    /// "base64-encoded", "SHA3-256 hashed": how a secret is kept.
-    fn is_method(&self) -> bool {
-        let methods = "encoded hashed encrypted signed salted derived based protected wrapped backed formatted prefixed generated compliant compatible specific bit only style";
-        let joined = self.text.rsplit_once('-').map(|(_, last)| last);
-        let next =
-            self.after.strip_prefix(' ').map(|after| run(after, "")).filter(|word| word.ends_with("ed"));
-        self.text.len() <= 28
-            && joined
-                .into_iter()
-                .chain(next.filter(|_| self.text.len() <= 12))
-                .any(|word| among(methods, word))
-    }
-
-    /// 「…と同じです」, 「…に保存します」: where a secret is, or where it goes.
-    fn is_whereabouts(&self) -> bool {
-        let sequels = "と同 と共通 の設定 の画面 の管理 に保 に送 に問 に置 に入れ に記載 に登録 に聞 に従 でハッシュ で管理 で対応 を参照 という環境";
-        // No product or place has such a name.
-        !has_digit_and_symbol(self.text)
-            && sequels.split(' ').any(|sequel| self.after.trim_start().starts_with(sequel))
+    fn is_name(&self) -> bool {
+        looks::is_stand_in(self.text) && is_made_of_words(self.text)
     }
 
     /// Letters with digits or symbols among them, as people make passwords.
-    fn is_mixed(&self, is_literal: bool) -> bool {
+    fn is_mixed(&self) -> bool {
         let value = self.text;
-        let has_symbol = value.trim_end_matches('?').contains(|symbol| "!@#$%^&*+?~".contains(symbol));
-        let has_digit = value.contains(|digit: char| digit.is_ascii_digit());
-        // `password1` and `user2_key` are variables, and `8-character` is a measure.
-        let is_variable = !is_literal
-            && !has_symbol
-            && value.bytes().filter(u8::is_ascii_digit).count() == 1
-            && is_made_of_words(value)
-            && words(value).any(|word| among(STAND_INS, word));
-        let is_measure = value.starts_with(char::is_numeric) && words(value).all(|word| {
-            is_number(word)
-                || among(
-                    "char chars character characters digit digits bit bits byte bytes day days hours minutes",
-                    word,
-                )
-        });
-        value.contains(char::is_alphabetic)
-            && (has_digit || has_symbol || is_random(value))
-            && !is_variable
-            && !is_measure
+        let is_amount = |word| is_number(word) || among!(UNITS, word);
+        (value.trim_end_matches('?').contains(looks::is_sign) || is_random(value))
+            && value.contains(char::is_alphabetic)
+            && !(value.starts_with(char::is_numeric) && words(value).all(is_amount))
     }
 
-    /// A call, an index, a member, a reference, a type or a typed number.
-    fn is_code(&self, link: Link) -> bool {
-        let value = self.text.trim_start_matches(['&', '*', '!', '@', ':']);
-        let name = run(value, "_.");
-        let rest = [&value[name.len()..], self.after].concat();
-        let is_worded = is_made_of_words(name) || name.len() < 4;
-        let is_source = matches!(link, Link::Code | Link::Field) && words(name).count() * 5 <= name.len() * 2;
-        let is_member = name.contains('.') && name.split('.').all(|part| !part.starts_with(char::is_numeric));
-        let is_used = ["(", "[", "<", "{", "::", "->", "!("].iter().any(|sign| rest.starts_with(sign));
-        let is_whole = name == value && !is_dated(name);
-        let is_snake =
-            link == Link::Code && name.matches('_').count() >= 2 && !name.contains(char::is_uppercase);
-        let suffix = value.trim_start_matches(|digit: char| digit.is_ascii_digit());
-        value.starts_with(['(', '[', '{', '<', '-', '|', '\\', '='])
-            || (is_worded || is_source)
-                && (is_used && !rest.starts_with("</") || is_whole && (is_member || is_snake))
-            || is_worded && is_whole && value.len() < self.text.len()
-            || link == Link::Setting
-                && self.after.starts_with([',', ')'])
-                && is_worded
-                && !self.is_mixed(false)
+    /// Code, a placeholder, or where and how the secret is kept.
+    fn is_something_else(&self, claim: Claim, link: Link) -> bool {
+        let (value, inner) = (self.text, self.text.trim_matches(['"', '\'', '`', ' ']));
+        // In `"Password: " + password + "."`, the quote after the label closes a string.
+        let is_spliced =
+            inner.starts_with(['+', '.', '&', ',']) && inner.ends_with(['+', '.', '&', ',', '(', '[']);
+        let next = run(self.after.strip_prefix(' ').unwrap_or_default(), "");
+        let is_method = value.len() <= 28
+            && value.rsplit_once('-').is_some_and(|(_, last)| among!(METHODS, last))
+            || value.len() <= 12 && next.ends_with("ed") && among!(METHODS, next);
+        let is_place = starts(self.after.trim_start()).any(|start| among!(WHEREABOUTS, start));
+        let is_talk = link.is_loose() || link == Link::Prose && !self.quoted;
+        is_spliced && is_made_of_words(inner)
+            || !self.quoted && (self.is_code(claim, link) || is_method && link != Link::Setting)
+            || looks::is_placeholder(inner)
+            || looks::is_location(value)
+            || is_talk && (looks::is_term(value, link.is_loose()) || is_place && !has_digit_and_symbol(value))
+    }
+
+    /// Whether a bare value is an expression or a type: a name with an operator after it, or a name alone.
+    fn is_code(&self, claim: Claim, link: Link) -> bool {
+        let value = self.text.trim_start_matches(['&', '*', '!', '@', ':', '$', '+', '.', '?', '#']);
+        let (name, path, is_program) = (run(value, "_"), run(value, "_."), link == Link::Code);
+        let (rest, onward) =
+            (&value[path.len()..], &self.onward[self.text.len() - value.len() + path.len()..]);
+        let is_worded = is_made_of_words(path) || looks::is_identifier(path);
+        let is_snake = name.matches('_').count() >= 2 && looks::has_one_case(name) && looks::is_terse(name);
+        if link == Link::Source {
+            return name != value
+                || is_worded
+                || is_snake
+                || name.len() < if is_number(name) { 6 } else { 20 };
+        }
+        // What marks a type as optional or as a pointer can also end a password, but no comma follows that.
+        let is_listed = onward.trim_start_matches(['!', '?', '*', '&']).starts_with([',', ';', ')']);
+        let is_member = path != name && path.split('.').all(|part| !part.starts_with(char::is_numeric));
+        let is_dated = looks::is_dated(path) && !(is_member && path.contains('_'));
+        let is_whole = !is_dated && (rest.is_empty() || is_listed && !path.contains(char::is_numeric));
+        let goes_on = rest.contains(['.', '(', '{', '}', ')', ';', '|'])
+            || self.after.starts_with('(')
+            || rest.starts_with(['+', '?']) && looks::has_one_case(value);
+        let is_operand = starts(rest).take(3).any(|sign| among!(OPERATORS, sign))
+            || onward.trim_start_matches('!').starts_with('(')
+            || is_member
+                && (is_whole || path.ends_with('.') || rest == "!" && !path.ends_with(char::is_numeric))
+            || is_program && goes_on && (is_worded || is_made_of_words(value));
+        let is_written = is_program || link == Link::Field || name.contains('_');
+        // `Blue7Tiger` is a name too, so a name alone needs two further signs.
+        let is_key = matches!(claim, Claim::Key | Claim::Token | Claim::Header) && !looks::boasts(name);
+        let signs = [is_written, is_key || is_listed, looks::is_stand_in(name)];
+        let is_named = signs.iter().filter(|sign| **sign).count() >= 2 && looks::is_identifier(name);
+        value.starts_with(['(', '[', '{', '}', '<', '-', '|', '\\', '='])
+            || onward.starts_with("()")
+            || is_operand
+                && (is_worded
+                    || is_written && looks::is_terse(path)
+                    || is_program && path.len() < 4
+                    || is_made_of_words(value))
+            || is_whole && (is_program && is_snake || is_named && link != Link::Setting)
+            || (is_whole || is_program) && is_worded && value != self.text && !self.text.starts_with('$')
+            || is_worded && self.after.starts_with([',', ')', '}']) && !self.is_mixed()
             || value.starts_with("0x") && (value.len() <= 18 || value.contains('_'))
-            || among("u16 u32 u64 i16 i32 i64 usize px ms", suffix)
     }
 }
 
 /// A value with no quotes ends at a space, at other script, or at the punctuation around it.
 fn bare(text: &str, link: Link) -> &str {
-    let ends = |character: char| !character.is_ascii_graphic() || "\"'`".contains(character);
-    let mut value = text.split(ends).next().unwrap_or_default();
-    for next in ["</", "\\n", "\\r", "\\t"] {
-        value = value.split(next).next().unwrap_or_default();
-    }
-    // The next setting of a query or a connection string.
-    let mut joins = value.match_indices(['&', ';', ',']).map(|(at, _)| at);
-    let next = joins.find(|at| {
-        let name = run(&value[at + 1..], "_-");
-        name.len() > 1 && value[at + 1 + name.len()..].starts_with(['=', ':'])
-    });
-    let value = &value[..next.unwrap_or(value.len())];
+    let ends = |at: &usize| match &text.as_bytes()[*at..] {
+        [b'"' | b'\'' | b'`', ..] | [b'<', b'/', ..] | [b'\\', b'n' | b'r' | b't', ..] => true,
+        // The next setting of a query or a connection string.
+        [b'&' | b';' | b',', ..] => {
+            let name = run(&text[at + 1..], "_-");
+            name.len() > 1 && text[at + 1 + name.len()..].starts_with(['=', ':'])
+        }
+        rest => !rest[0].is_ascii_graphic(),
+    };
+    let value = &text[..(0..text.len()).find(ends).unwrap_or(text.len())];
     let value = value.trim_end_matches([',', ';', ')', ']', '}', '>', '\\', ':']);
     let value = if value.ends_with("...") { value } else { value.trim_end_matches(['.', '(', ')']) };
     // "The password is wrong!"
     let word = value.trim_end_matches(['!', '?']);
-    let is_exclaimed =
-        word.bytes().all(|byte| byte.is_ascii_alphabetic()) && (among(REMARKS, word) || is_description(word));
+    let is_exclaimed = word != value
+        && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && (among!(REMARKS, word) || looks::is_description(word));
     if link != Link::Setting && is_exclaimed { word } else { value }
 }
 
 /// Four or more plain words in a setting, or words with both a digit and a symbol, and no sentence.
 fn is_spaced_password(value: &str, link: Link) -> bool {
-    let is_sentence = words(value).any(|word| among("must is be at of to or and for with characters", word));
+    let is_sentence = value.contains(" $")
+        || words(value).any(|word| among!("must is be at of to or and for with characters", word));
     let is_plain = value.bytes().all(|byte| byte == b' ' || byte.is_ascii_lowercase());
     !is_sentence
         && (link == Link::Setting || has_digit_and_symbol(value) || is_plain && value.split(' ').count() >= 4)

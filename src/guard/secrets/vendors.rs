@@ -1,5 +1,7 @@
 //! Keys that announce their vendor with a prefix.
 
+use std::{iter::successors, sync::LazyLock};
+
 use super::{Finding, head, last_run, looks, run, tail};
 
 /// A kind, its prefixes, the fewest characters that follow, and which besides letters and digits.
@@ -78,31 +80,31 @@ pub fn kinds() -> impl Iterator<Item = &'static str> {
     FORMATS.iter().map(|format| format.0).chain([TELEGRAM, DISCORD])
 }
 
-/// For each byte, which bytes can follow it at the start of a prefix. Most words go no further than this.
-static OPENINGS: [u128; 128] = {
-    let (mut openings, mut format) = ([0; 128], 0);
-    while format < FORMATS.len() {
-        let mut prefixes = FORMATS[format].1;
-        while let [prefix, rest @ ..] = prefixes {
-            openings[prefix.as_bytes()[0] as usize] |= 1 << prefix.as_bytes()[1];
-            prefixes = rest;
+/// For each byte, the formats with a prefix that has it first, and second. Most words go no further than this.
+static OPENINGS: LazyLock<[[u128; 2]; 128]> = LazyLock::new(|| {
+    let mut openings = [[0; 2]; 128];
+    for (number, format) in FORMATS.iter().enumerate() {
+        for (place, byte) in format.1.iter().flat_map(|prefix| prefix.bytes().take(2).enumerate()) {
+            openings[usize::from(byte)][place] |= 1 << number;
         }
-        format += 1;
     }
     openings
-};
+});
 
 pub fn find(text: &str) -> Vec<Finding> {
     let (bytes, mut findings) = (text.as_bytes(), Vec::<Finding>::new());
     for (start, pair) in bytes.windows(2).enumerate().filter(|(_, pair)| pair.is_ascii()) {
+        let formats = OPENINGS[usize::from(pair[0])][0] & OPENINGS[usize::from(pair[1])][1];
         let finding = match pair {
             _ if findings.last().is_some_and(|last| start < last.range.end) => None,
             b":A" => telegram(text, start),
             [b'M' | b'N' | b'O', b'T' | b'D' | b'j' | b'z'] if starts_word(&bytes[..start]) => {
                 discord(text, start)
             }
-            _ if OPENINGS[usize::from(pair[0])] >> pair[1] & 1 == 1 && starts_word(&bytes[..start]) => {
-                FORMATS.iter().find_map(|format| prefixed(text, start, format))
+            _ if formats != 0 && starts_word(&bytes[..start]) => {
+                let sets = successors(Some(formats), |set| Some(set & set.checked_sub(1)?))
+                    .take_while(|set| *set != 0);
+                sets.map(u128::trailing_zeros).find_map(|at| prefixed(text, start, &FORMATS[at as usize]))
             }
             _ => None,
         };
@@ -138,7 +140,8 @@ fn prefixed(text: &str, start: usize, &(kind, prefixes, fewest, others): &Format
 
 /// `sk-learn-compatible-estimator`. A random key can look like words, but not like short ones with dashes.
 fn is_phrase(text: &str) -> bool {
-    text.split(['-', '_', '.', '/']).all(|word| word.len() <= 16) && looks::is_made_of_words(text)
+    let longest = text.split(['-', '_', '.', '/']).map(str::len).max().unwrap_or(0);
+    longest <= 16 && looks::is_made_of_words(text) || longest <= 8 && looks::has_one_case(text)
 }
 
 /// The bot's number, a colon, and 35 characters.
@@ -151,8 +154,9 @@ fn telegram(text: &str, colon: usize) -> Option<Finding> {
 
 /// The bot's number in base 64, a time and a signature.
 fn discord(text: &str, start: usize) -> Option<Finding> {
-    let token = run(head(&text[start..], SAMPLE), "-_.").trim_end_matches('.');
+    let number = (23..=28).contains(&run(head(&text[start..], 29), "-_").len());
+    let token = number.then(|| run(head(&text[start..], SAMPLE), "-_.").trim_end_matches('.'))?;
     let lengths: Vec<usize> = token.split('.').map(str::len).collect();
-    (matches!(lengths[..], [23..=28, 6 | 7, (27..)]) && token.contains(char::is_numeric))
+    (matches!(lengths[..], [_, 6 | 7, (27..)]) && token.contains(char::is_numeric))
         .then(|| Finding { kind: DISCORD, range: start..start + token.len() })
 }

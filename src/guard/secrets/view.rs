@@ -1,4 +1,6 @@
-use super::Finding;
+use std::ops::Range;
+
+use super::{Finding, NEAR};
 
 /// Stands for something masked. No value can start with it or run across it.
 pub const MASK: char = '\u{fffc}';
@@ -12,16 +14,19 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(original: &str, masked: &[Finding]) -> Self {
-        let mut view = Self { text: String::with_capacity(original.len()), anchors: vec![(0, 0)] };
-        let mut done = 0;
-        for Finding { range, .. } in masked {
-            view.fold(&original[done..range.start], done);
+    /// A view of `stretch` and of what is near it.
+    pub fn new(original: &str, stretch: &Range<usize>, masked: &[Finding]) -> Self {
+        let mut done = original.floor_char_boundary(stretch.start.saturating_sub(NEAR));
+        let end = original.floor_char_boundary(stretch.end + NEAR);
+        let mut view = Self { text: String::with_capacity(end - done), anchors: vec![(0, done)] };
+        let masked = &masked[masked.partition_point(|mask| mask.range.end <= done)..];
+        for Finding { range, .. } in masked.iter().take_while(|mask| mask.range.start < end) {
+            view.fold(&original[done..range.start.max(done)], done);
             view.text.push(MASK);
             view.anchors.push((view.text.len(), range.end));
             done = range.end;
         }
-        view.fold(&original[done..], done);
+        view.fold(&original[done..end.max(done)], done);
         view
     }
 
