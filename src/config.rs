@@ -14,7 +14,7 @@ pub use document::{Document, parse_options};
 pub use home::Home;
 pub use safety::{Mode, Safety, SecretRules};
 
-use crate::model::Problem;
+use crate::model::{Problem, Remedy};
 
 pub const DEFAULT_APPS: &str = include_str!("../config/apps.json");
 pub const DEFAULT_SAFETY: &str = include_str!("../config/safety.json");
@@ -36,11 +36,9 @@ impl Config {
     pub fn app(&self, name: &str) -> Result<&App, Problem> {
         self.apps.get(name).ok_or_else(|| {
             let known = self.apps.keys().map(String::as_str);
-            Problem::new(format!("no app is named `{name}`")).suggest(
-                name,
-                known,
-                "`relay doctor` lists the apps",
-            )
+            Problem::new(format!("no app is named `{name}`"))
+                .suggest(name, known, "")
+                .remedy(Remedy::ListApps)
         })
     }
 }

@@ -9,7 +9,7 @@ pub use submit::submit_permission;
 
 use crate::{
     config::{Safety, SecretRules},
-    model::Problem,
+    model::{Problem, Remedy},
 };
 
 /// A text that holds no secret. Only the guard can make one, and routes take nothing else.
@@ -37,9 +37,7 @@ impl Guard {
         };
         let line = text[..finding.range.start].matches('\n').count() + 1;
         let message = format!("{what} was blocked: line {line} holds a secret ({})", finding.kind);
-        Err(Problem::new(message).help(
-            "remove it, or use --mask-secrets; if it is no secret, add it to `secrets.allow` in safety.json",
-        ))
+        Err(Problem::new(message).remedy(Remedy::RemoveSecret))
     }
 
     /// Replaces every secret in `text` with `[masked KIND]`.
@@ -70,7 +68,12 @@ impl Guard {
     /// Masks the secrets in every part of `problem`.
     pub fn scrub_problem(&self, mut problem: Problem) -> Problem {
         let place = problem.place.as_mut().map(|place| &mut place.text);
-        for part in [Some(&mut problem.message), problem.help.as_mut(), place].into_iter().flatten() {
+        let example = match problem.remedy.as_deref_mut() {
+            Some(Remedy::GiveInput { example, .. }) => example.as_mut(),
+            _ => None,
+        };
+        for part in [Some(&mut problem.message), problem.help.as_mut(), example, place].into_iter().flatten()
+        {
             *part = self.scrub(part);
         }
         problem

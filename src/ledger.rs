@@ -4,11 +4,13 @@
 //! Every write survives the death of the process. Those that must also survive a power cut, such as the
 //! record of a turn about to be sent, go through [`Ledger::write_durably`].
 
+mod columns;
 mod owner;
 mod report;
 mod requests;
 mod runs;
 mod search;
+mod texts;
 mod turns;
 
 use std::{
@@ -19,17 +21,19 @@ use std::{
 pub use owner::{Ownership, OwnershipLock};
 pub use report::ReportCursor;
 pub use runs::{Order, Spent};
-use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior, types::Type};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 pub use search::Hit;
-use serde::{Serialize, de::DeserializeOwned};
 pub use turns::Recorded;
 
 use crate::{config::Home, model::Problem};
 
 const FILE: &str = "relay.db";
 /// A released step is never edited: a change of format is a new step.
-const FORMATS: &[M] = &[M::up(concat!(include_str!("ledger/runs.sql"), include_str!("ledger/mail.sql")))];
+const FORMATS: &[M] = &[
+    M::up(concat!(include_str!("ledger/runs.sql"), include_str!("ledger/mail.sql"))),
+    M::up(include_str!("ledger/format-2.sql")),
+];
 
 /// How often a process that waits on another looks at the ledger.
 pub const POLL: Duration = Duration::from_millis(25);
@@ -71,10 +75,15 @@ impl Ledger {
                 format!("{} was written by a newer relay (format {format}, not {known})", path.display());
             return Err(Problem::new(message).help("update relay, or set RELAY_HOME to another folder"));
         }
+        // Before any upgrade, so that no text which that moves is left behind in a free page.
+        self.read(|connection| {
+            connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+        })?;
         if (format as usize) < known {
-            // A new ledger has nothing to lose, so it is laid out without waiting for the disk.
-            let setup = if format == 0 { "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL" } else { "" };
-            self.read(|connection| connection.execute_batch(setup))?;
+            // A new ledger has nothing to lose, so it is laid out without waiting for the disk. Its pages are small
+            // because a page of the usual 4 KiB that holds one reply of 2 KB is half empty.
+            let new = "PRAGMA page_size = 1024; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL";
+            self.read(|connection| connection.execute_batch(if format == 0 { new } else { "" }))?;
             Migrations::from_slice(FORMATS).to_latest(&mut self.connection()).map_err(
                 |error| match error {
                     rusqlite_migration::Error::RusqliteError { err, .. } => explain(&self.home, &err),
@@ -82,8 +91,7 @@ impl Ledger {
                 },
             )?;
         }
-        let settings = "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON";
-        self.read(|connection| connection.execute_batch(settings))
+        self.read(|connection| connection.execute_batch("PRAGMA synchronous = NORMAL"))
     }
 
     pub fn home(&self) -> &Home {
@@ -151,31 +159,20 @@ fn transact<T>(
 }
 
 fn explain(home: &Home, error: &rusqlite::Error) -> Problem {
+    const CORRUPT: &str =
+        "it is corrupt: move it aside to start a new one, or restore a backup; transcripts are unaffected";
     let help = match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => "free some disk space, then try again",
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            "it is corrupt: move it aside to start a new one, or restore a backup; transcripts are unaffected"
-        }
+        Some(
+            ErrorCode::DatabaseCorrupt
+            | ErrorCode::NotADatabase
+            | ErrorCode::Unknown
+            | ErrorCode::ConstraintViolation,
+        ) => CORRUPT,
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => "close the program that has it locked",
+        // SQLite gives a code for all that the system refuses, so an error without one is about what was read.
+        None => CORRUPT,
         _ => "check its permissions and the free disk space",
     };
     Problem::new(format!("cannot use the ledger {}: {error}", home.path().join(FILE).display())).help(help)
-}
-
-fn to_json(value: &impl Serialize) -> rusqlite::Result<String> {
-    serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
-}
-
-/// Reads a column of JSON. NULL reads as JSON's null.
-fn json<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T> {
-    serde_json::from_str(row.get_ref(column)?.as_str_or_null()?.unwrap_or("null")).map_err(unreadable)
-}
-
-/// Reads a column that holds a name or a time.
-fn named<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T> {
-    serde_json::from_value(row.get::<_, Option<String>>(column)?.into()).map_err(unreadable)
-}
-
-fn unreadable(error: serde_json::Error) -> rusqlite::Error {
-    rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into())
 }

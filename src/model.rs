@@ -38,9 +38,11 @@ macro_rules! named_enum {
 pub(crate) use named_enum;
 
 mod limits;
+mod message;
 mod plan;
 mod problem;
 mod progress;
+mod remedy;
 mod report;
 mod request;
 mod seat;
@@ -48,10 +50,12 @@ pub mod text;
 mod turn;
 
 pub use limits::{Budget, Limits, duration_of};
-pub use plan::{Job, Origin, Plan, Scripted, SingleSend, StandIns};
+pub use message::{Message, MessagePart, PartKind};
+pub use plan::{Argument, Job, JobKind, Origin, Plan, Scripted, SingleSend, StandIns};
 pub use problem::{Place, Problem};
 pub use progress::{Failure, TurnEvent, TurnObserver};
-pub use report::{Cause, Ending, Entry, EntryKind, Outcome, Report, Run, Summary};
+pub use remedy::Remedy;
+pub use report::{Ballot, Cause, Ending, Entry, EntryKind, Outcome, Report, Run, Summary};
 pub use request::{Answered, Request, RequestKind, Response};
 pub use seat::{Access, RouteKind, Seat, SeatOptions};
 pub use turn::{Exchange, Facts, Milestone, Setting, Status, Turn, TurnState, Usage};

@@ -50,7 +50,6 @@ pub trait Route: Send {
 
     /// The whole text of the last reply, if it has grown since it was taken. An app that shows no sign of work can
     /// pause for longer than relay waits.
-    #[expect(dead_code, reason = "the engine is about to call it")]
     async fn grown(&mut self) -> Option<String> {
         None
     }
@@ -95,6 +94,9 @@ pub struct Seating {
     pub session: Option<String>,
     /// Whether the seat has had a turn already, before a resume or on another machine.
     pub continued: bool,
+    /// Whether no turn follows the first, as in `relay send`.
+    #[expect(dead_code, reason = "the API route is about to read it")]
+    pub is_single: bool,
     /// The file of `--trace`, which all of a run's seats share.
     pub trace: Option<PathBuf>,
     pub config: Arc<Config>,

@@ -55,9 +55,11 @@ impl Check {
         let (ready, detail, help) = match finding {
             Finding::Works(detail) => (Some(true), detail, None),
             Finding::Unseen(detail) => (None, detail, None),
-            Finding::Fails(problem) => {
-                (Some(false), Problem { help: None, ..problem.clone() }.to_string(), problem.help)
-            }
+            Finding::Fails(problem) => (
+                Some(false),
+                Problem { help: None, remedy: None, ..problem.clone() }.to_string(),
+                problem.advice(),
+            ),
         };
         Self { name: name.into(), route: None, ready, detail, help }
     }

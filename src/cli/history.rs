@@ -153,7 +153,7 @@ pub fn search(SearchArguments { text, listing }: SearchArguments, home: &Home) -
             hit.run.clone(),
             local(hit.at),
             hit.seat.clone().unwrap_or_default(),
-            hit.part.to_string(),
+            hit.turn.map_or(hit.part.to_string(), |turn| format!("{} of turn {turn}", hit.part)),
             hit.excerpt.clone(),
         ]
     };

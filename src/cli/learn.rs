@@ -21,7 +21,7 @@ use crate::{
     },
     guard::submit_permission,
     ledger::{self, Ledger, Order},
-    model::{Job, Plan, Problem, SeatOptions, SingleSend, TurnEvent, TurnObserver, text},
+    model::{Job, Origin, Plan, Problem, SeatOptions, SingleSend, TurnEvent, TurnObserver, text},
     runner::{self, Audience, Frontend, KillSwitch, PlaceholderRun},
 };
 
@@ -76,7 +76,7 @@ pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Hom
     let known = known_profile(&config, &name)?;
     let send = SingleSend { app: name.clone(), text: PROOF.into(), wait: true, ..SingleSend::default() };
     let Leave { submit, confirm_token } = leave;
-    let may_submit = submit_permission(&config.safety, submit, confirm_token.as_deref());
+    let may_submit = submit_permission(&config.safety, submit, confirm_token.as_deref(), Origin::Command);
     let plan = Plan { submit, confirm_token, ..run::plan(Job::Send(Box::new(send.clone())))? };
 
     let (front, events) = Frontend::new(Audience::Nobody);
@@ -84,8 +84,9 @@ pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Hom
     let narrator =
         Arc::new(Narrator { switch: front.switch.clone(), placeholder: PlaceholderRun::begin(home, &plan)? });
     let _hotkey = hold_hotkey(&config)?;
-    let sender =
-        may_submit.map_or_else(|why| format!("You send each, because {why}"), |()| "Relay sends each".into());
+    let sender = may_submit
+        .as_ref()
+        .map_or_else(|why| format!("You send each, because {why}"), |()| "Relay sends each".into());
     output::say(&format!(
         "Learning `{name}` takes two probes and a proving turn in its open conversation. {sender}."
     ));

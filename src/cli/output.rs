@@ -89,7 +89,8 @@ pub fn error(problem: &Problem) {
             Snippet::source(line).line_start(place.line).path(text::printable(&place.file)).annotation(span),
         );
     }
-    group = group.elements(problem.help.iter().map(|help| Level::HELP.message(text::printable(help))));
+    group =
+        group.elements(problem.advice().map(|help| Level::HELP.message(text::printable(&help).into_owned())));
     let renderer = if console::colors_enabled_stderr() { Renderer::styled() } else { Renderer::plain() };
     say_styled(&renderer.render(&[group]));
 }

@@ -1,173 +1,84 @@
-//! The state of a discussion, and the plain acts that a script can do at it.
+//! All that a script can do. Each part of a discussion keeps its own state, and this passes calls on to them.
 
-use std::{collections::BTreeSet, rc::Rc, sync::Arc};
+use std::{rc::Rc, sync::Arc};
+
+use futures_util::future::join_all;
 
 use super::{
-    ActionError, Bounds, Event, Frontend, Replay, SeatId,
-    context::Context,
-    door::Call,
-    journal::Journal,
-    meter::{Clock, Used},
-    seats::Seated,
-    unrecorded,
+    approvals::Approvals,
+    ballots::{self, Ranking, Vote},
+    call::{Briefing, Call, Expected, Reply, SeatId},
+    context::{Context, Setup},
+    error::ActionError,
+    inputs::Inputs,
+    record::Record,
+    seats::{Seats, check_overrides},
+    send::{Parties, Sender},
+    summary::Summarizer,
 };
-use crate::{
-    config::Config,
-    guard::Guard,
-    ledger::Ledger,
-    model::{
-        Budget, Cause, Ending, Entry, EntryKind, Job, Outcome, Plan, Problem, SingleSend, Status, Turn,
-        TurnState, text,
-    },
+use crate::model::{
+    Budget, Cause, Ending, EntryKind, Outcome, Problem, Seat, SeatOptions, SingleSend, StandIns, Summary,
+    text,
 };
-
-const MOST_ENTRIES: u32 = 1000;
-const MOST_ENTRY_BYTES: usize = 4 << 20;
-
-/// What the runner gives the engine.
-pub struct Setup {
-    pub run: String,
-    /// With its secrets, if it has any. The ledger's copy is masked.
-    pub plan: Plan,
-    pub seed: u32,
-    pub config: Arc<Config>,
-    pub ledger: Ledger,
-    pub front: Frontend,
-    /// Whether relay may press Send, and if not, why.
-    pub leave: Result<(), &'static str>,
-    /// Why the stop hotkey does not work, if it does not.
-    pub no_hotkey: Option<Problem>,
-    pub replay: Replay,
-}
 
 pub struct Discussion {
-    pub(super) setup: Setup,
-    pub(super) context: Arc<Context>,
-    pub(super) bounds: Bounds,
-    pub(super) used: Used,
-    pub(super) seats: Vec<Seated>,
-    pub(super) summarizer: (SeatId, Option<String>),
-    pub(super) round: u32,
-    pub(super) turns: u32,
-    /// Every reply that may be forwarded, in order.
-    pub(super) said: Vec<Rc<Reply>>,
-    pub(super) inputs_read: BTreeSet<String>,
-    pub(super) approvals: usize,
-    pub(super) is_warm: bool,
-    /// `None` until the run has begun.
-    pub(super) journal: Option<Journal>,
-    entries: (u32, usize),
-}
-
-/// A reply as a script sees it.
-#[derive(Debug, Default)]
-pub struct Reply {
-    pub text: String,
-    pub seat: String,
-    pub round: u32,
-    pub model: Option<String>,
-    pub status: Status,
-    pub choice: Option<String>,
-    pub exit_code: Option<i32>,
-    /// A ranking names replies by labels of its own, so only the summarizer is shown it.
-    pub(super) is_ranking: bool,
-}
-
-impl Reply {
-    /// A reply from `seat` for a script that is only checked.
-    pub fn blank(seat: &str, choice: Option<String>) -> Self {
-        Self { seat: seat.into(), choice, ..Self::default() }
-    }
-
-    pub(super) fn new(turn: &Turn, is_ranking: bool) -> Self {
-        let missing = if turn.state == TurnState::Skipped { Status::Skipped } else { Status::Failed };
-        Self {
-            text: turn.answer().unwrap_or_default().into(),
-            seat: turn.seat.clone(),
-            round: turn.round,
-            model: turn.facts.model.observed.clone(),
-            status: turn.status.filter(|_| turn.answer().is_some()).unwrap_or(missing),
-            choice: turn.choice.clone(),
-            exit_code: turn.facts.exit_code,
-            is_ranking,
-        }
-    }
+    context: Arc<Context>,
+    inputs: Inputs,
+    seats: Seats,
+    sender: Sender,
+    record: Record,
+    approvals: Approvals,
+    summarizer: Summarizer,
 }
 
 impl Discussion {
     pub(super) fn new(setup: Setup) -> Result<Self, Problem> {
-        let context = Arc::new(Context {
-            run: setup.run.clone(),
-            ledger: setup.ledger.clone(),
-            guard: Guard::new(&setup.config.safety),
-            front: setup.front.clone(),
-            clock: Clock::new(setup.ledger.spent(&setup.run)?),
-        });
-        let (bounds, warnings) = Bounds::new(&setup.config.safety.limits, setup.plan.budget);
-        warnings.iter().for_each(|warning| context.warn(warning));
+        let context = Context::new(setup)?;
         Ok(Self {
-            used: setup.replay.used(),
-            setup,
+            inputs: Inputs::new(context.clone()),
+            seats: Seats::new(context.clone()),
+            sender: Sender::new(context.clone()),
+            record: Record::new(context.clone()),
+            approvals: Approvals::default(),
+            summarizer: Summarizer { seat: SeatId::FIRST, instruction: None },
             context,
-            bounds,
-            seats: Vec::new(),
-            summarizer: (SeatId::FIRST, None),
-            round: 0,
-            turns: 0,
-            said: Vec::new(),
-            inputs_read: BTreeSet::new(),
-            approvals: 0,
-            is_warm: false,
-            journal: None,
-            entries: (0, 0),
         })
     }
 
-    /// What ends the run before its next act, if anything does.
-    pub(super) fn interruption(&self) -> Option<Outcome> {
-        if let Err(stop) = self.context.check_stop() {
-            return Some(stop);
-        }
-        // A replay costs nothing, and a summary needs all of it.
-        if self.setup.replay.reaches_past(self.turns) {
-            return None;
-        }
-        if self.context.front.switch.is_wrapping_up() {
-            return Some(Outcome::new(Ending::WrappedUp, Problem::new("a person asked to wrap up")));
-        }
-        self.bounds.check_time(self.context.clock.spent()).err()
+    /// The value given for `name`. With none and no `default`, the person is asked.
+    pub async fn input(&mut self, name: &str, default: Option<&str>) -> Result<Option<String>, ActionError> {
+        self.inputs.read(name, default).await
     }
 
-    /// A refusal leaves no record, so it is open only to a new run that has not begun, or a resumed one that
-    /// has sent nothing.
-    pub(super) fn can_be_refused(&self) -> bool {
-        if self.setup.replay.outcome.is_some() { !self.is_warm } else { self.journal.is_none() }
+    /// Fills the seat `name` with the first of `apps` that is available.
+    pub async fn fill(
+        &mut self,
+        name: &str,
+        apps: &[String],
+        options: SeatOptions,
+    ) -> Result<SeatId, ActionError> {
+        self.seats.fill(&mut self.record, name, apps, options).await
     }
 
-    /// The last moment at which the run can be refused: its seats are filled, and nothing has been sent.
-    pub(super) fn begin(&mut self) -> Result<(), ActionError> {
-        if self.journal.is_some() {
-            return Ok(());
-        }
-        self.journal = Some(Journal::open(&self.context, &self.setup).map_err(ActionError::Unfit)?);
-        if self.setup.plan.is_masked {
-            self.notice(
-                "The run was resumed from its stored script and inputs, in which a secret is masked.",
-            )?;
-        }
-        self.context.front.show(Event::Begun { run: self.context.run.clone() });
+    pub fn seat_of(&self, id: SeatId) -> &Seat {
+        &self.seats.all[id.0].seat
+    }
+
+    pub fn name_summarizer(&mut self, seat: SeatId, instruction: Option<String>) -> Result<(), ActionError> {
+        self.context.screen("the summary's prompt", instruction.as_deref().unwrap_or_default())?;
+        self.summarizer = Summarizer { seat, instruction };
         Ok(())
     }
 
-    pub(super) async fn close(&mut self) {
-        futures_util::future::join_all(self.seats.iter_mut().map(|seated| seated.route.close())).await;
-        // A ledger that fails here fails again at the run's end, which reports it.
-        let _ = self.context.ledger.set_spent(&self.context.run, self.context.clock.spent());
+    pub fn lower_limits(&mut self, budget: Budget) {
+        let mut bounds = self.context.bounds();
+        bounds.lower_by_script(budget);
+        self.context.set_bounds(bounds);
     }
 
     /// Sends `text` and nothing else to each seat.
     pub async fn ask(&mut self, seats: &[SeatId], text: &str) -> Result<Vec<Rc<Reply>>, ActionError> {
-        self.send(seats.iter().map(|&seat| Call::plain(seat, text)).collect()).await
+        self.send(seats.iter().map(|&seat| Call::new(seat, Briefing::Nothing, text)).collect()).await
     }
 
     /// Sends each seat what it has not seen, then `instruction`.
@@ -176,7 +87,65 @@ impl Discussion {
         seats: &[SeatId],
         instruction: &str,
     ) -> Result<Vec<Rc<Reply>>, ActionError> {
-        self.send(seats.iter().map(|&seat| self.catching_up(seat, instruction, false)).collect()).await
+        self.send(seats.iter().map(|&seat| Call::new(seat, Briefing::News, instruction)).collect()).await
+    }
+
+    pub async fn choose(
+        &mut self,
+        seats: &[SeatId],
+        question: &str,
+        options: &[String],
+    ) -> Result<Vec<Rc<Reply>>, ActionError> {
+        ballots::check_options(options).map_err(ActionError::Misuse)?;
+        let options = options.iter().map(|option| Ok(self.context.screen("an option", option)?.to_string()));
+        let asks_for = Expected::Verdict(options.collect::<Result<_, Outcome>>()?);
+        let call = |&seat| Call { asks_for: asks_for.clone(), ..Call::new(seat, Briefing::News, question) };
+        self.send(seats.iter().map(call).collect()).await
+    }
+
+    pub async fn vote(
+        &mut self,
+        seats: &[SeatId],
+        question: &str,
+        options: &[String],
+    ) -> Result<Vote, ActionError> {
+        let recorded_question = self.record.entry_text(question)?;
+        let vote = Vote::count(options, self.choose(seats, question, options).await?);
+        self.record.enter(vote.entry(recorded_question))?;
+        Ok(vote)
+    }
+
+    /// Orders `replies` by their mean place in the judges' rankings.
+    pub async fn rank(
+        &mut self,
+        judges: &[SeatId],
+        replies: &[Rc<Reply>],
+        criterion: &str,
+    ) -> Result<Vec<Rc<Reply>>, ActionError> {
+        let ranking =
+            Ranking::new(replies, self.context.seed, self.record.turns).map_err(ActionError::Misuse)?;
+        if !ranking.needs_judges() {
+            return Ok(ranking.as_given());
+        }
+        let recorded_criterion = self.record.entry_text(criterion)?;
+        let ballots = self.send(ranking.calls(judges, criterion)).await?;
+        let (replies, entry) = ranking.count(&ballots, recorded_criterion);
+        self.record.enter(entry)?;
+        Ok(replies)
+    }
+
+    pub async fn approve(&mut self, question: &str) -> Result<bool, ActionError> {
+        self.approvals.ask(&self.context, &mut self.record, question).await
+    }
+
+    pub fn note(&mut self, text: &str) -> Result<(), ActionError> {
+        let text = self.record.entry_text(text)?;
+        self.record.enter(EntryKind::Note { text })
+    }
+
+    pub fn assert(&self, condition: bool, message: &str) -> Result<(), ActionError> {
+        let problem = || Problem::new(format!("assertion failed: {}", text::excerpt(message, 2000)));
+        if condition { Ok(()) } else { Err(Outcome::failed(Cause::Assertion, problem()).into()) }
     }
 
     /// The whole of a single send.
@@ -185,65 +154,62 @@ impl Discussion {
         self.ask(&[seat], &send.text).await.map(drop)
     }
 
-    pub(super) fn single_send(&self) -> Option<&SingleSend> {
-        match &self.setup.plan.job {
-            Job::Send(send) => Some(send),
-            Job::Script { .. } => None,
+    async fn send(&mut self, calls: Vec<Call>) -> Result<Vec<Rc<Reply>>, ActionError> {
+        if self.record.turns == 0 {
+            let plan = &self.context.plan;
+            check_overrides(&plan.seats, &self.seats.names(), plan.origin).map_err(ActionError::Unfit)?;
+            self.inputs.warn_of_unused(false);
+        }
+        let mut to = Parties { seats: &mut self.seats, record: &mut self.record, topic: self.inputs.topic() };
+        self.sender.send(&mut to, calls).await
+    }
+
+    /// What ends the run before the script's next call, if anything does.
+    pub(super) fn interruption(&self) -> Option<Outcome> {
+        self.context.check_may_go_on().err()
+    }
+
+    /// A refusal leaves no record, so it is open only to a new run that has not begun, or a resumed one that
+    /// has sent nothing.
+    pub(super) fn can_be_refused(&self) -> bool {
+        if self.context.replay.outcome.is_some() { !self.sender.has_sent } else { !self.record.has_begun() }
+    }
+
+    /// Settles how the run ended, and gets its summary. An error is a refusal.
+    pub(super) async fn conclude(&mut self, outcome: Outcome) -> Result<(Outcome, Option<Summary>), Problem> {
+        let mut outcome = self.context.replay.check_may_send().err().unwrap_or(outcome);
+        if outcome.ending == Ending::Finished {
+            self.inputs.warn_of_unused(true);
+            self.warn_of_unused_replies();
+        }
+        if let Err(error) = self.record.begin() {
+            outcome = error.outcome()?;
+        }
+        outcome.reason = self.context.guard.scrub_problem(outcome.reason);
+        if self.context.plan.single_send().is_some() {
+            return Ok((outcome, None));
+        }
+        let mut to = Parties { seats: &mut self.seats, record: &mut self.record, topic: self.inputs.topic() };
+        Ok(self.summarizer.conclude(&self.context, &mut self.sender, &mut to, outcome).await)
+    }
+
+    /// Warns where a finished script has left given replies over, apart from one for the summary.
+    fn warn_of_unused_replies(&self) {
+        let Some(StandIns::Replies { seats, .. }) = &self.context.plan.stand_ins else { return };
+        for (name, replies) in seats {
+            let seat = self.seats.all.iter().position(|each| each.seat.name == *name);
+            let needed = seat
+                .map_or(0, |seat| self.seats.all[seat].turns + usize::from(seat == self.summarizer.seat.0));
+            if replies.len() > needed {
+                let given = replies.len();
+                self.context.warn(&format!("--replies has {given} for `{name}`, and the run needs {needed}"));
+            }
         }
     }
 
-    pub fn name_summarizer(&mut self, seat: SeatId, instruction: Option<String>) -> Result<(), ActionError> {
-        instruction
-            .iter()
-            .try_for_each(|instruction| self.screen("the summary's prompt", instruction).map(drop))?;
-        self.summarizer = (seat, instruction);
-        Ok(())
-    }
-
-    pub fn lower_limits(&mut self, budget: Budget) {
-        self.bounds.lower_by_script(budget);
-    }
-
-    pub fn note(&mut self, text: &str) -> Result<(), ActionError> {
-        let text = self.entry_text(text)?;
-        self.enter(EntryKind::Note { text })
-    }
-
-    pub fn assert(&self, condition: bool, message: &str) -> Result<(), ActionError> {
-        let problem = || Problem::new(format!("assertion failed: {}", text::excerpt(message, 2000)));
-        if condition { Ok(()) } else { Err(Outcome::failed(Cause::Assertion, problem()).into()) }
-    }
-
-    /// A script's words as the record may hold them: without secrets, and within the limit.
-    pub(super) fn entry_text(&mut self, text: &str) -> Result<String, Outcome> {
-        self.entries.1 += text.len();
-        if self.entries.0 >= MOST_ENTRIES || self.entries.1 > MOST_ENTRY_BYTES {
-            let size = text::size(MOST_ENTRY_BYTES as u64);
-            let message = format!(
-                "the script passed the limit of {MOST_ENTRIES} notes, votes and approvals, or {size}"
-            );
-            return Err(Outcome::new(Ending::Limit, Problem::new(message)));
-        }
-        Ok(self.context.guard.scrub(text))
-    }
-
-    /// Records something that the script did. A replay does not record it again.
-    pub(super) fn enter(&mut self, kind: EntryKind) -> Result<(), ActionError> {
-        self.entries.0 += 1;
-        Ok(self.record(Some(self.entries.0), kind)?)
-    }
-
-    /// Records something that relay has to say.
-    pub(super) fn notice(&mut self, text: &str) -> Result<(), Outcome> {
-        self.record(None, EntryKind::Notice { text: self.context.guard.scrub(text) })
-    }
-
-    fn record(&mut self, position: Option<u32>, kind: EntryKind) -> Result<(), Outcome> {
-        let entry = Entry { after: self.turns, kind };
-        if self.context.ledger.add_entry(&self.context.run, position, &entry).map_err(unrecorded)? {
-            self.journal.iter_mut().for_each(|journal| journal.add_entry(&entry));
-            self.context.front.show(Event::Entry(entry.kind));
-        }
-        Ok(())
+    pub(super) async fn close(&mut self) {
+        join_all(self.seats.all.iter_mut().map(|each| each.route.close())).await;
+        // A ledger that fails here fails again at the run's end, which reports it.
+        let _ = self.context.ledger.set_spent(&self.context.run, self.context.clock.spent());
     }
 }

@@ -47,6 +47,7 @@ fn open(
         scratch: config.home.scratch(NO_RUN),
         session: None,
         continued: false,
+        is_single: true,
         trace: None,
         config: config.clone(),
         ledger: ledger.clone(),

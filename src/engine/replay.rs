@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ActionError, meter::Used};
+use super::{error::ActionError, limits::Used};
 use crate::{
     ledger::Recorded,
     model::{Ending, Outcome, Problem, Seat, Turn, TurnState},
@@ -19,7 +19,7 @@ pub enum Choice {
 
 /// What to do about a turn that the script has reached.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Step {
+pub enum Step {
     Send,
     /// The app has the prompt, and its reply can still be read.
     Await,
@@ -37,7 +37,7 @@ pub struct Replay {
     pub choice: Option<Choice>,
     /// Whether the script is run only to bring the summarizer up to date.
     pub only_summary: bool,
-    pub(super) seats: Vec<Seat>,
+    seats: Vec<Seat>,
     all: Vec<Recorded>,
     /// Where in `all` each turn's last attempt is, by whether it is a summary and by number.
     latest: BTreeMap<(bool, u32), usize>,
@@ -59,6 +59,10 @@ impl Replay {
         latest
             .filter(|each| !each.is_summary && !can_be_read(each) && is_doubtful(&each.turn))
             .map(|each| &each.turn)
+    }
+
+    pub(super) fn seat(&self, name: &str) -> Option<&Seat> {
+        self.seats.iter().find(|seat| seat.name == name)
     }
 
     pub(super) fn used(&self) -> Used {
@@ -85,7 +89,7 @@ impl Replay {
     }
 
     /// Ends the script where the ledger does, when only the summary is wanted.
-    pub(super) fn check_may_go_on(&self) -> Result<(), Outcome> {
+    pub(super) fn check_may_send(&self) -> Result<(), Outcome> {
         self.outcome.clone().filter(|_| self.only_summary).map_or(Ok(()), Err)
     }
 
@@ -112,11 +116,16 @@ impl Replay {
         })
     }
 
-    /// As [`Replay::step`]. An earlier summary counts only if it was asked in the same words.
-    pub(super) fn summary_step(&self, drafted: &mut Recorded) -> Step {
+    /// As [`Replay::step`]. An earlier summary counts only if nothing has happened since it was asked for.
+    pub(super) fn summary_step(&self, drafted: &mut Recorded, has_news: bool) -> Step {
+        let last_turn =
+            self.all.iter().filter(|each| !each.is_summary).filter_map(|each| each.turn.ended_at).max();
+        let is_stale = |earlier: &Turn| {
+            has_news || earlier.seat != drafted.turn.seat || Some(earlier.started_at) < last_turn
+        };
         match self.earlier(drafted) {
             None => Step::Send,
-            Some(earlier) if !is_same(&earlier.turn, &drafted.turn) => again(drafted, earlier),
+            Some(earlier) if is_stale(&earlier.turn) => again(drafted, earlier),
             Some(earlier) if self.only_summary && earlier.turn.answer().is_none() => again(drafted, earlier),
             Some(earlier) => self.go_on(drafted, earlier),
         }
@@ -150,9 +159,10 @@ fn can_be_read(recorded: &Recorded) -> bool {
     recorded.bookmark.is_some() && recorded.turn.state != TurnState::Partial
 }
 
+/// Whether the script asked the same. Relay's own words do not count, so that rewording them strands no run.
+/// Format 1 recorded some of those in front of a ranking's criterion.
 fn is_same(earlier: &Turn, drafted: &Turn) -> bool {
-    earlier.seat == drafted.seat
-        && *earlier.planned_prompt.as_ref().unwrap_or(&earlier.prompt) == drafted.prompt
+    earlier.seat == drafted.seat && earlier.instruction.ends_with(&drafted.instruction)
 }
 
 fn adopt(drafted: &mut Recorded, earlier: &Recorded, step: Step) -> Step {

@@ -8,7 +8,7 @@ mod voice;
 pub(super) use statement::comparable;
 use statement::read;
 
-use super::door::Expected;
+use super::call::Expected;
 
 const VERDICT_LABELS: &[&str] = &[
     "verdict",

@@ -1,13 +1,23 @@
 use sha2::{Digest, Sha256};
 
-use crate::config::{Mode, Safety};
+use crate::{
+    config::{Mode, Safety},
+    model::{Argument, Origin},
+};
 
 /// Whether relay may press Send, and if not, why.
-pub fn submit_permission(safety: &Safety, asked: bool, token: Option<&str>) -> Result<(), &'static str> {
+pub fn submit_permission(
+    safety: &Safety,
+    asked: bool,
+    token: Option<&str>,
+    origin: Origin,
+) -> Result<(), String> {
     let expected = safety.confirm_token.as_deref().filter(|token| !token.is_empty());
-    match (safety.mode, expected, token) {
+    let permission = match (safety.mode, expected, token) {
         (Mode::Safe, ..) => Err("the mode is `safe`, in which relay never presses Send"),
-        _ if !asked => Err("relay was not asked to submit (--submit)"),
+        _ if !asked => {
+            return Err(format!("relay was not asked to submit ({})", origin.name_of(Argument::Submit)));
+        }
         (Mode::Open, ..) => Ok(()),
         (Mode::Token, None, _) => Err("the mode is `token`, and safety.json sets no `confirm_token`"),
         (Mode::Token, _, None) => Err("the mode is `token`, and no confirm token was given"),
@@ -16,7 +26,8 @@ pub fn submit_permission(safety: &Safety, asked: bool, token: Option<&str>) -> R
             Ok(())
         }
         (Mode::Token, ..) => Err("the mode is `token`, and the confirm token does not match"),
-    }
+    };
+    permission.map_err(Into::into)
 }
 
 #[cfg(test)]
@@ -27,7 +38,7 @@ mod tests {
     fn allows(mode: Mode, expected: Option<&str>, asked: bool, given: Option<&str>) -> bool {
         let defaults: Safety = jsonc_parser::parse_to_serde_value(DEFAULT_SAFETY, &parse_options()).unwrap();
         let safety = Safety { mode, confirm_token: expected.map(Into::into), ..defaults };
-        submit_permission(&safety, asked, given).is_ok()
+        submit_permission(&safety, asked, given, Origin::Command).is_ok()
     }
 
     #[test]

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{OptionalExtension, Row, params};
 
-use super::{Ledger, Recorded, json, requests, runs, turns};
-use crate::model::{Entry, Problem, Report, Usage};
+use super::{Ledger, Recorded, requests, runs, texts::Texts, turns};
+use crate::model::{Entry, Problem, Report, Summary, Usage};
 
 /// A run's report, and how far it has been read.
 pub struct ReportCursor {
@@ -23,16 +23,17 @@ impl Ledger {
         Ok(self.catch_up(id, None)?.report)
     }
 
-    /// Reads what has been written to a run since an `earlier` reading of it, or else all of it.
+    /// Reads what has been written to a run since an `earlier` look at it, or else all of it.
     pub fn catch_up(&self, id: &str, earlier: Option<ReportCursor>) -> Result<ReportCursor, Problem> {
         self.read(|connection| {
             // One snapshot, so that the ending agrees with the turns.
             let ledger = &connection.unchecked_transaction()?;
             let mut row = ledger.prepare_cached("SELECT * FROM runs WHERE id = ?")?;
             let (run, seed) = row.query_row([id], |row| Ok((runs::run(ledger, row)?, row.get("seed")?)))?;
-            let mut summary = ledger.prepare_cached("SELECT summary FROM summaries WHERE run = ?")?;
-            let summary = summary.query_row([id], |row| json(row, "summary")).optional()?;
-            let mut reading = match earlier {
+            let texts = &mut Texts::new(ledger, id);
+            let mut row = ledger.prepare_cached("SELECT * FROM summaries WHERE run = ?")?;
+            let summary = row.query_row([id], |row| summary(texts, row)).optional()?;
+            let mut cursor = match earlier {
                 Some(earlier) => ReportCursor {
                     report: Report { run, summary, ..earlier.report },
                     changed_from: None,
@@ -50,21 +51,26 @@ impl Ledger {
                     }
                 }
             };
-            reading.add_turns(ledger, id)?;
-            reading.add_entries(ledger, id)?;
-            reading.add_requests(ledger, id)?;
-            Ok(reading)
+            cursor.add_turns(texts)?;
+            cursor.add_entries(texts)?;
+            cursor.add_requests(texts)?;
+            Ok(cursor)
         })
     }
 }
 
+fn summary(texts: &mut Texts, row: &Row) -> rusqlite::Result<Summary> {
+    let summary: Summary = texts.load_json(row, "summary")?;
+    Ok(Summary { turn: turns::referred_to(texts, row)?.or(summary.turn), ..summary })
+}
+
 impl ReportCursor {
-    fn add_turns(&mut self, ledger: &Connection, run: &str) -> rusqlite::Result<()> {
+    fn add_turns(&mut self, texts: &mut Texts) -> rusqlite::Result<()> {
         let sql = "SELECT * FROM turns WHERE run = ? AND revision > ? ORDER BY revision";
-        let mut statement = ledger.prepare_cached(sql)?;
-        let mut rows = statement.query(params![run, self.revision])?;
+        let mut statement = texts.ledger.prepare_cached(sql)?;
+        let mut rows = statement.query(params![texts.run, self.revision])?;
         while let Some(row) = rows.next()? {
-            let Recorded { turn, is_summary, .. } = turns::recorded(row)?;
+            let Recorded { turn, is_summary, .. } = turns::recorded(texts, row)?;
             let (key, turns) = ((turn.number, turn.attempt), &mut self.report.turns);
             match turns.binary_search_by_key(&key, |turn| (turn.number, turn.attempt)) {
                 _ if is_summary => drop(self.summaries.insert(key, turn.facts.usage)),
@@ -80,12 +86,12 @@ impl ReportCursor {
         Ok(())
     }
 
-    fn add_entries(&mut self, ledger: &Connection, run: &str) -> rusqlite::Result<()> {
+    fn add_entries(&mut self, texts: &mut Texts) -> rusqlite::Result<()> {
         let sql = "SELECT id, entry FROM entries WHERE run = ? AND id > ? ORDER BY id";
-        let mut statement = ledger.prepare_cached(sql)?;
-        let mut rows = statement.query(params![run, self.last_entry])?;
+        let mut statement = texts.ledger.prepare_cached(sql)?;
+        let mut rows = statement.query(params![texts.run, self.last_entry])?;
         while let Some(row) = rows.next()? {
-            let entry: Entry = json(row, "entry")?;
+            let entry: Entry = texts.load_json(row, "entry")?;
             self.last_entry = row.get("id")?;
             self.note_change(entry.after);
             self.report.entries.push(entry);
@@ -94,10 +100,10 @@ impl ReportCursor {
     }
 
     /// A request never changes once it is answered.
-    fn add_requests(&mut self, ledger: &Connection, run: &str) -> rusqlite::Result<()> {
+    fn add_requests(&mut self, texts: &mut Texts) -> rusqlite::Result<()> {
         let known = &mut self.report.requests;
         known.truncate(known.iter().take_while(|request| request.answered.is_some()).count());
-        known.extend(requests::after(ledger, run, known.last().map_or(0, |request| request.id))?);
+        known.extend(requests::after(texts, known.last().map_or(0, |request| request.id))?);
         Ok(())
     }
 

@@ -5,8 +5,17 @@ use std::{path::Path, time::Duration};
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 
-use super::{Ledger, json, named, requests, search, to_json};
-use crate::model::{Entry, Job, Outcome, Plan, Problem, Run, Seat, Summary, named_enum, text};
+use super::{
+    Ledger,
+    columns::{json, named, to_json},
+    requests,
+    search::{self, Passage},
+    texts::Texts,
+    turns::{self, save_spent},
+};
+use crate::model::{
+    Entry, Job, JobKind, Outcome, Plan, Problem, Remedy, Run, Seat, Summary, named_enum, text,
+};
 
 named_enum! {
     /// What another process can tell a live run, from weaker to stronger.
@@ -25,23 +34,24 @@ pub struct Spent {
 
 impl Ledger {
     pub fn create_run(&self, id: &str, plan: &Plan, seed: u32) -> Result<(), Problem> {
-        let (script, topic) = match &plan.job {
-            Job::Script { name, .. } => (name.as_str(), plan.inputs.get("topic")),
-            Job::Send(send) => ("send", Some(&send.text)),
+        let (job, script, topic) = match &plan.job {
+            Job::Script { name, .. } => (JobKind::Script, name.as_str(), plan.inputs.get("topic")),
+            Job::Send(send) => (JobKind::Send, JobKind::Send.name(), Some(&send.text)),
         };
         let (topic, now) = (topic.map(|topic| text::excerpt(topic, 200)), Timestamp::now().to_string());
         self.write(|ledger| {
             ledger.execute(
-                "INSERT INTO runs (id, key, script, topic, origin, seed, started_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                params![id, plan.key, script, topic, plan.origin.name(), seed, now],
+                "INSERT INTO runs (id, key, job, script, topic, origin, seed, started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                params![id, plan.key, job.name(), script, topic, plan.origin.name(), seed, now],
             )?;
-            ledger.execute("INSERT INTO plans VALUES (?, ?)", params![id, to_json(plan)?]).map(drop)
+            save_plan(&Texts::new(ledger, id), plan)
         })
     }
 
     pub fn plan(&self, run: &str) -> Result<Plan, Problem> {
         self.read(|ledger| {
-            ledger.query_row("SELECT plan FROM plans WHERE run = ?", [run], |row| json(row, "plan"))
+            let plan = |row: &Row| Texts::new(ledger, run).load_json(row, "plan");
+            ledger.query_row("SELECT plan FROM plans WHERE run = ?", [run], plan)
         })
     }
 
@@ -55,7 +65,7 @@ impl Ledger {
                 ledger
                     .execute("UPDATE runs SET topic = ? WHERE id = ?", [&text::excerpt(value, 200), run])?;
             }
-            ledger.execute("UPDATE plans SET plan = ? WHERE run = ?", [&to_json(&plan)?, run]).map(drop)
+            save_plan(&Texts::new(ledger, run), &plan)
         })
     }
 
@@ -75,7 +85,9 @@ impl Ledger {
     /// Adds an entry, unless a replay has reached a `position` that is filled already.
     pub fn add_entry(&self, run: &str, position: Option<u32>, entry: &Entry) -> Result<bool, Problem> {
         let sql = "INSERT OR IGNORE INTO entries (run, position, entry) VALUES (?, ?, ?)";
-        self.write(|ledger| Ok(ledger.execute(sql, params![run, position, to_json(entry)?])? > 0))
+        self.write(|ledger| {
+            Ok(ledger.execute(sql, params![run, position, Texts::new(ledger, run).store_json(entry)?])? > 0)
+        })
     }
 
     pub fn spent(&self, run: &str) -> Result<Spent, Problem> {
@@ -104,25 +116,23 @@ impl Ledger {
     }
 
     pub fn end_run(&self, run: &str, outcome: &Outcome, summary: Option<&Summary>) -> Result<(), Problem> {
-        let cause = outcome.cause.map(|cause| cause.name());
+        let (cause, now) = (outcome.cause.map(|cause| cause.name()), Timestamp::now().to_string());
         self.write(|ledger| {
+            let texts = Texts::new(ledger, run);
             ledger.execute(
                 "UPDATE runs SET ending = ?, cause = ?, reason = ?, ended_at = ?, signal = NULL WHERE id = ?",
-                params![
-                    outcome.ending.name(),
-                    cause,
-                    outcome.reason.to_string(),
-                    Timestamp::now().to_string(),
-                    run
-                ],
+                params![outcome.ending.name(), cause, to_json(&outcome.reason)?, now, run],
             )?;
             if let Some(summary) = summary {
-                ledger
-                    .execute("INSERT OR REPLACE INTO summaries VALUES (?, ?)", [run, &to_json(summary)?])?;
+                let turn = summary.turn.as_ref().map(|turn| turns::find(&texts, turn, true)).transpose()?;
+                let stored = texts.store_json(&Summary { turn: None, ..summary.clone() })?;
+                ledger.execute(
+                    "REPLACE INTO summaries VALUES (?, ?, ?)",
+                    params![run, stored, turn.map(|(id, _)| id)],
+                )?;
             }
             ledger.execute("DELETE FROM drafts WHERE run = ?", [run])?;
-            search::index::add(ledger, run)?;
-            requests::withdraw_all(ledger, run)
+            requests::withdraw_all(&texts)
         })
     }
 
@@ -138,10 +148,7 @@ impl Ledger {
 
     /// Deletes a run's rows. Its words can still be found in the file until [`Ledger::purge`].
     pub fn delete_run(&self, run: &str) -> Result<(), Problem> {
-        self.write(|ledger| {
-            search::index::remove(ledger, run, 0..i64::MAX)?;
-            ledger.execute("DELETE FROM runs WHERE id = ?", [run]).map(drop)
-        })
+        self.write(|ledger| ledger.execute("DELETE FROM runs WHERE id = ?", [run]).map(drop))
     }
 
     /// Overwrites what deleted runs left in the write-ahead log.
@@ -162,10 +169,8 @@ impl Ledger {
         };
         match &found[..] {
             [id] => Ok(id.clone()),
-            [] if start == "last" => {
-                Err(Problem::new("there are no runs yet").help("start one with `relay run`"))
-            }
-            [] => Err(Problem::new(format!("no run is named `{name}`")).help("`relay runs` lists them")),
+            [] if start == "last" => Err(Problem::new("there are no runs yet").remedy(Remedy::StartRun)),
+            [] => Err(Problem::new(format!("no run is named `{name}`")).remedy(Remedy::ListRuns)),
             _ => {
                 Err(Problem::new(format!("`{name}` could be {}", found.join(" or ")))
                     .help("give more of the id"))
@@ -204,22 +209,29 @@ impl Ledger {
     }
 }
 
-pub(super) fn save_spent(ledger: &Connection, run: &str, spent: Spent) -> rusqlite::Result<()> {
-    let values = params![spent.worked.as_millis() as i64, spent.waited.as_millis() as i64, run];
-    ledger
-        .prepare_cached("UPDATE runs SET worked_ms = ?, waited_ms = ? WHERE id = ?")?
-        .execute(values)
-        .map(drop)
+fn save_plan(texts: &Texts, plan: &Plan) -> rusqlite::Result<()> {
+    for (name, value) in &plan.inputs {
+        let passage = if name == "topic" { Passage::Topic } else { Passage::Input };
+        search::add_once(texts, texts.store(value)?, None, passage)?;
+    }
+    texts.ledger.execute("REPLACE INTO plans VALUES (?, ?)", [texts.run, &texts.store_json(plan)?]).map(drop)
 }
 
 pub(super) fn run(ledger: &Connection, row: &Row) -> rusqlite::Result<Run> {
     let (id, ending): (String, Option<_>) = (row.get("id")?, named(row, "ending")?);
+    let problem: Option<Problem> = json(row, "reason")?;
     Ok(Run {
-        waiting_for: if ending.is_none() { requests::open(ledger, &id)? } else { Vec::new() },
+        waiting_for: if ending.is_none() {
+            requests::open(&mut Texts::new(ledger, &id))?
+        } else {
+            Vec::new()
+        },
         id,
         ending,
         cause: named(row, "cause")?,
-        reason: row.get("reason")?,
+        reason: problem.as_ref().map(Problem::to_string),
+        problem,
+        job: named(row, "job")?,
         script: row.get("script")?,
         topic: row.get("topic")?,
         origin: named(row, "origin")?,

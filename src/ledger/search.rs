@@ -1,150 +1,160 @@
-//! Substring search over the original words of every run.
-//!
-//! The index only narrows the passages down, and each is then searched itself. SQLite's trigram index would not do:
-//! it cannot find a word of two characters, and nearly every text has all the trigrams of a phrase of common words.
-//!
-//! A run is indexed when it ends, and before that by whoever searches, so that its turns do not wait for it.
+//! Searching what people and apps wrote, by reading all of it, newest first.
 
-pub(super) mod index;
-mod signature;
+use std::ops::Range;
 
 use jiff::Timestamp;
+use regex::bytes::{Regex, RegexBuilder};
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
-use unicode_normalization::{UnicodeNormalization, char::compose};
+use unicode_normalization::UnicodeNormalization;
 
-use super::{Ledger, named};
+use super::{Ledger, columns::named, texts::Texts};
 use crate::model::{Problem, named_enum, text};
 
+const LONGEST_QUERY: usize = 1000;
+
 named_enum! {
-    Part {
+    /// What a searched text is to its run.
+    Passage {
         Topic = "topic",
+        Input = "input",
         Prompt = "prompt",
         Reply = "reply",
+        Summary = "summary",
     }
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Hit {
     pub run: String,
+    /// The number of the turn. A summary and a topic have none.
+    pub turn: Option<u32>,
     pub seat: Option<String>,
     pub round: Option<u32>,
-    pub part: Part,
+    pub part: Passage,
     pub at: Timestamp,
     /// The match with the words around it, as one printable line.
     pub excerpt: String,
+    #[serde(skip)]
+    matched: Range<usize>,
 }
 
 impl Hit {
-    /// The excerpt as the text before `query`, the match as it was written, and the text after it.
-    pub fn split(&self, query: &str) -> (&str, &str, &str) {
-        let (excerpt, wanted) = (&self.excerpt, folded(&text::excerpt(query, usize::MAX)));
-        let Some(start) = position(excerpt, &wanted) else { return (excerpt, "", "") };
-        let (start, end) = (offset(excerpt, start), offset(excerpt, start + wanted.chars().count()));
-        (&excerpt[..start], &excerpt[start..end], &excerpt[end..])
+    /// The excerpt as the text before the match, the match as it was written, and the text after it.
+    pub fn split(&self) -> (&str, &str, &str) {
+        let Self { excerpt, matched, .. } = self;
+        (&excerpt[..matched.start], &excerpt[matched.clone()], &excerpt[matched.end..])
     }
 }
 
 impl Ledger {
-    /// The newest `limit` passages that contain `query`, in any letter case or width.
+    /// The newest `limit` passages that contain every word of `query`, in any order, letter case or width.
     pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Hit>, Problem> {
-        let wanted = folded(query);
-        if wanted.is_empty() {
-            return Err(Problem::new("there is nothing to search for").help("give a word or a phrase"));
-        }
-        for run in self.unended_runs()? {
-            self.write(|ledger| index::add(ledger, &run))?;
-        }
+        let words = patterns(query)?;
         self.read(|connection| {
-            let ledger = &connection.unchecked_transaction()?;
-            let mut statement = ledger.prepare(index::PASSAGES)?;
-            let (mut hits, mut searched_from) = (Vec::new(), i64::MAX);
-            index::narrow(ledger, &Vec::from_iter(wanted.chars()), |stretch| {
-                let mut passages = statement.query([stretch.start, stretch.end, searched_from])?;
-                while hits.len() < limit
-                    && let Some(passage) = passages.next()?
-                {
-                    searched_from = passage.get(0)?;
-                    hits.extend(hit(ledger, passage, &wanted)?);
+            // Mapping the file saves a system call for each page.
+            connection.execute_batch("PRAGMA mmap_size = 2000000000")?;
+            let sql = "SELECT texts.text, passages.id FROM passages JOIN texts ON texts.id = passages.text
+                ORDER BY passages.id DESC";
+            let mut statement = connection.prepare(sql)?;
+            let (mut passages, mut hits) = (statement.query([])?, Vec::new());
+            while hits.len() < limit
+                && let Some(passage) = passages.next()?
+            {
+                let bytes = passage.get_ref(0)?.as_bytes()?;
+                if words.iter().all(|word| word.is_match(bytes)) {
+                    hits.push(hit(connection, passage, &words[0])?);
                 }
-                Ok(hits.len() < limit)
-            })?;
+            }
             Ok(hits)
         })
     }
 }
 
-fn hit(ledger: &Connection, row: &Row, wanted: &str) -> rusqlite::Result<Option<Hit>> {
-    let Some(excerpt) = excerpt(row.get_ref("text")?.as_str_or_null()?.unwrap_or_default(), wanted) else {
-        return Ok(None);
+/// Makes a text searchable, unless it is already.
+pub(super) fn add_once(texts: &Texts, text: i64, turn: Option<i64>, part: Passage) -> rusqlite::Result<()> {
+    let sql = "INSERT INTO passages (run, text, turn, part) SELECT ?1, ?2, ?3, ?4
+        WHERE NOT EXISTS (SELECT 1 FROM passages WHERE run = ?1 AND text = ?2)";
+    texts.ledger.prepare_cached(sql)?.execute(params![texts.run, text, turn, part.name()]).map(drop)
+}
+
+/// Makes a turn's reply searchable, in place of an `earlier` form of it.
+pub(super) fn replace(
+    texts: &Texts,
+    earlier: Option<i64>,
+    text: i64,
+    turn: i64,
+    part: Passage,
+) -> rusqlite::Result<()> {
+    let sql = "DELETE FROM passages WHERE run = ? AND text = ? AND turn = ?";
+    texts.ledger.prepare_cached(sql)?.execute(params![texts.run, earlier, turn])?;
+    let sql = "INSERT INTO passages (run, text, turn, part) VALUES (?, ?, ?, ?)";
+    texts.ledger.prepare_cached(sql)?.execute(params![texts.run, text, turn, part.name()]).map(drop)
+}
+
+fn hit(ledger: &Connection, passage: &Row, word: &Regex) -> rusqlite::Result<Hit> {
+    let find =
+        |text: &str| word.captures(text.as_bytes()).and_then(|found| found.get(1)).map(|found| found.range());
+    let whole = passage.get_ref(0)?.as_str()?;
+    let found = find(whole).unwrap_or_default();
+    let start = whole[..found.start].char_indices().nth_back(30).map_or(0, |(offset, _)| offset);
+    let around = &whole[start..whole.ceil_char_boundary(found.end + 1000)];
+    let length = whole[start..found.end].chars().count() + 40;
+    let excerpt = format!("{}{}", if start > 0 { "…" } else { "" }, text::excerpt(around, length.max(70)));
+    let sql = "SELECT passages.run, part, iif(is_summary, NULL, turns.number), turns.turn ->> 'round',
+        coalesce(turns.turn ->> 'started_at', runs.started_at) AS at, turns.turn -> 'seat' AS seat
+        FROM passages JOIN runs ON runs.id = passages.run LEFT JOIN turns ON turns.id = passages.turn
+        WHERE passages.id = ?";
+    ledger.prepare_cached(sql)?.query_row([passage.get::<_, i64>(1)?], |row| {
+        let (run, matched): (String, _) = (row.get(0)?, find(&excerpt).unwrap_or_default());
+        let seat = Texts::new(ledger, &run).load_json(row, "seat")?;
+        let (part, at) = (named(row, "part")?, named(row, "at")?);
+        Ok(Hit { run, turn: row.get(2)?, seat, round: row.get(3)?, part, at, excerpt, matched })
+    })
+}
+
+/// An expression for each word, longest first, since that one is likely to rule out the most.
+fn patterns(query: &str) -> Result<Vec<Regex>, Problem> {
+    let too_long =
+        || Problem::new(format!("a search takes at most {LONGEST_QUERY} characters")).help("use fewer words");
+    let mut words: Vec<&str> = query.split_whitespace().collect();
+    if words.is_empty() {
+        return Err(Problem::new("there is nothing to search for").help("give a word or a phrase"));
+    } else if query.chars().count() > LONGEST_QUERY {
+        return Err(too_long());
+    }
+    words.sort_by_key(|word| std::cmp::Reverse(word.len()));
+    // A kana that a voicing mark follows is another kana, so a match must not end before one.
+    let pattern = |word: &str| {
+        format!(
+            "({}|{})(?:$|[^\u{3099}\u{309a}ﾞﾟ])",
+            regex::escape(word),
+            narrow(word).map(forms).collect::<String>()
+        )
     };
-    let (run, turn): (String, i64) = (row.get("run")?, row.get("turn")?);
-    let sql =
-        "SELECT turn ->> 'seat', turn ->> 'round', coalesce(turn ->> 'started_at', runs.started_at) AS at
-        FROM runs LEFT JOIN turns ON turns.id = ? WHERE runs.id = ?";
-    let about = |row: &Row| Ok((row.get(0)?, row.get(1)?, named(row, "at")?));
-    let (seat, round, at) = ledger.prepare_cached(sql)?.query_row(params![turn, run], about)?;
-    Ok(Some(Hit { run, seat, round, part: named(row, "part")?, at, excerpt }))
+    let compile = |word: &str| RegexBuilder::new(&pattern(word)).case_insensitive(true).build();
+    words.into_iter().map(|word| compile(word).map_err(|_| too_long())).collect()
 }
 
-/// How many folded characters of `passage` come before the folded text `wanted`.
-fn position(passage: &str, wanted: &str) -> Option<usize> {
-    // `contains` is several times faster than `find`, and most passages end here.
-    let folded = Some(folded(passage)).filter(|folded| folded.contains(wanted))?;
-    Some(folded[..folded.find(wanted)?].chars().count())
+/// `word` with full-width ASCII and half-width kana in their usual forms, and its marks joined to their letters.
+fn narrow(word: &str) -> impl Iterator<Item = char> {
+    word.chars().map(usual_form).nfc()
 }
 
-/// Where in `text` the folded character at `position` begins.
-fn offset(text: &str, position: usize) -> usize {
-    let mut kept = text.char_indices().filter(|(_, character)| voicing(*character).is_none());
-    kept.nth(position).map_or(text.len(), |(offset, _)| offset)
+fn usual_form(character: char) -> char {
+    if OTHER_WIDTHS.contains(&character) { character.nfkc().next().unwrap_or(character) } else { character }
 }
 
-fn excerpt(passage: &str, wanted: &str) -> Option<String> {
-    let skipped = position(passage, wanted)?.saturating_sub(30);
-    let length = wanted.chars().count() + 70;
-    let around: String = passage[offset(passage, skipped)..].chars().take(length * 2).collect();
-    Some(format!("{}{}", if skipped > 0 { "…" } else { "" }, text::excerpt(&around, length)))
-}
+/// Full-width ASCII and half-width kana.
+const OTHER_WIDTHS: std::ops::RangeInclusive<char> = '！'..='ﾟ';
 
-/// [`fold`] for a whole text, a stretch of ASCII at a time. A voicing mark joins the kana before it.
-fn folded(text: &str) -> String {
-    let (mut result, mut rest) = (String::with_capacity(text.len()), text);
-    while let Some(end) = rest.bytes().position(|byte| !(b' '..=b'~').contains(&byte)) {
-        let mut characters = rest[end..].chars();
-        result.push_str(&rest[..end]);
-        let next = characters.next().and_then(|character| match voicing(character) {
-            Some(mark) => result.pop().map(|kana| compose(kana, mark).unwrap_or(kana)),
-            None => Some(fold(character)),
-        });
-        result.extend(next);
-        rest = characters.as_str();
-    }
-    result.push_str(rest);
-    result.make_ascii_lowercase();
-    result
-}
-
-/// The voicing mark that stands apart in half-width kana, as in `ﾃﾞ`, and in text from macOS.
-fn voicing(character: char) -> Option<char> {
-    match character {
-        '\u{3099}' | '\u{ff9e}' => Some('\u{3099}'),
-        '\u{309a}' | '\u{ff9f}' => Some('\u{309a}'),
-        _ => None,
-    }
-}
-
-/// Drops the differences of letter case, of width and between kinds of space, one character for one.
-fn fold(character: char) -> char {
-    match character {
-        ' '..='~' => character.to_ascii_lowercase(),
-        // Kana and kanji have no case, and looking that up is slow.
-        'ぁ'..='鿿' => character,
-        '！'..='～' => {
-            char::from_u32(u32::from(character) - 0xfee0).unwrap_or(character).to_ascii_lowercase()
-        }
-        '｡'..='ﾝ' => character.nfkc().next().unwrap_or(character),
-        _ if character.is_whitespace() => ' ',
-        _ => character.to_lowercase().next().unwrap_or(character),
-    }
+/// An expression for `character` in either width, and with its marks joined or apart, as in `ﾃﾞ` and text from macOS.
+fn forms(character: char) -> String {
+    let widths = |character: char| {
+        let others = OTHER_WIDTHS.filter(move |other| usual_form(*other) == character);
+        let each = others.chain([character]).map(|form| format!("\\u{{{:x}}}", u32::from(form)));
+        format!("[{}]", each.collect::<String>())
+    };
+    let (joined, apart) = (widths(character), character.nfd().map(widths).collect::<String>());
+    if joined == apart { joined } else { format!("(?:{joined}|{apart})") }
 }

@@ -119,7 +119,7 @@ pub fn result(value: &Value) -> CallToolResult {
 }
 
 pub fn refusal(problem: &Problem) -> Value {
-    json!({ "ok": false, "error": for_client(&text::excerpt(&problem.to_string(), 4000)) })
+    json!({ "ok": false, "error": text::excerpt(&for_client(problem), 4000) })
 }
 
 /// The part of `text` from the character `offset` that fits a page as JSON, and the offset of the next part.

@@ -7,7 +7,7 @@ use super::{
     tool::{ToolCall, part},
 };
 use crate::{
-    model::{Cause, Ending, Problem, Report, RequestKind, Run, Summary, Turn, TurnState, text::excerpt},
+    model::{Cause, Ending, JobKind, Problem, Report, RequestKind, Run, Turn, TurnState, text::excerpt},
     transcript::{markdown, wording},
 };
 
@@ -29,10 +29,11 @@ pub enum LongText {
 
 pub fn report(call: &ToolCall, report: &Report, text: LongText) -> Result<Value, Problem> {
     let (ledger, run) = (call.session.ledger()?, &report.run);
-    let send = (run.script == "send").then(|| report.turns.last());
+    let send = (run.job == JobKind::Send).then(|| report.turns.last());
     let status = status(run, send.flatten(), !matches!(text, LongText::None));
     let why = run.waiting_for.first().map(|request| request.question.as_str());
-    let why = wording::reason(run).or(send.flatten().and_then(|turn| turn.problem.as_deref())).or(why);
+    let reason = wording::reason(run).and(run.problem.as_ref()).map(for_client);
+    let why = reason.as_deref().or(send.flatten().and_then(|turn| turn.problem.as_deref())).or(why);
     let seats = run.seats.iter().map(|seat| (excerpt(&seat.name, 60), json!(seat.app)));
     let doing =
         ledger.drafts(&run.id)?.into_iter().take(4).map(|(seat, text)| (seat, json!(excerpt(&text, 100))));
@@ -40,7 +41,7 @@ pub fn report(call: &ToolCall, report: &Report, text: LongText) -> Result<Value,
         "ok": matches!(run.ending, None | Some(Ending::Finished | Ending::WrappedUp)),
         "run": run.id,
         "status": status,
-        "reason": why.map(|why| for_client(&excerpt(why, 1000))),
+        "reason": why.map(|why| excerpt(why, 1000)),
         "next": next(run, status),
         "ending": run.ending,
         "cause": run.cause,
@@ -48,7 +49,7 @@ pub fn report(call: &ToolCall, report: &Report, text: LongText) -> Result<Value,
         "seats": Value::from_iter(seats),
         "turns": report.turns.len(),
         "in_flight": Value::from_iter(doing),
-        "notes": send.flatten().map(|turn| turn.notes.iter().take(3).map(|note| for_client(&excerpt(note, 200))).collect::<Value>()),
+        "notes": send.flatten().map(|turn| turn.notes.iter().take(3).map(|note| excerpt(note, 200)).collect::<Value>()),
         "transcript_file": run.transcript,
     });
     match (text, send, &report.summary) {
@@ -62,9 +63,8 @@ pub fn report(call: &ToolCall, report: &Report, text: LongText) -> Result<Value,
         }
         (LongText::Result { offset }, None, Some(summary)) => {
             view["summary_by"] = summary.by.as_str().into();
-            view["digest_reason"] =
-                summary.reason.as_deref().map(|reason| for_client(&excerpt(reason, 500))).into();
-            add_page(call, &mut view, "summary", &summary_text(summary), offset);
+            view["digest_reason"] = summary.reason.as_deref().map(|reason| excerpt(reason, 500)).into();
+            add_page(call, &mut view, "summary", &summary.text, offset);
         }
         _ => {}
     }
@@ -75,19 +75,11 @@ pub fn report(call: &ToolCall, report: &Report, text: LongText) -> Result<Value,
 }
 
 pub fn with_warnings(mut view: Value, warnings: impl Iterator<Item = String>) -> Value {
-    let warnings: Vec<String> = warnings.take(6).map(|warning| for_client(&excerpt(&warning, 300))).collect();
+    let warnings: Vec<String> = warnings.take(6).map(|warning| excerpt(&warning, 300)).collect();
     if !warnings.is_empty() {
         view["warnings"] = warnings.into();
     }
     view
-}
-
-/// A digest opens with why the run ended, in relay's words. The rest quotes the run, and stays as written.
-fn summary_text(summary: &Summary) -> String {
-    match summary.text.split_once("\n\n") {
-        Some((ending, rest)) if summary.reason.is_some() => format!("{}\n\n{rest}", for_client(ending)),
-        _ => summary.text.clone(),
-    }
 }
 
 fn add_page(call: &ToolCall, view: &mut Value, name: &str, text: &str, offset: usize) {
@@ -124,7 +116,7 @@ fn next(run: &Run, status: &str) -> Option<&'static str> {
 
 fn waiting_for(run: &Run) -> Value {
     let requests = run.waiting_for.iter().take(4).map(|request| {
-        let (question, commands) = (for_client(&excerpt(&request.question, 300)), wording::commands(run, request));
+        let (question, commands) = (excerpt(&request.question, 300), wording::commands(run, request));
         json!({ "id": request.id, "kind": request.kind, "question": question, "command_for_the_user": commands.lines().next() })
     });
     requests.collect()

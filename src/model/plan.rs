@@ -22,6 +22,9 @@ pub struct Plan {
     pub mask_secrets: bool,
     /// Whether this is the ledger's copy, and a secret in its script or inputs was masked to store it.
     pub is_masked: bool,
+    /// Whether the script is one of relay's own, so that its instructions are not a person's words.
+    #[serde(default)]
+    pub is_shipped: bool,
     pub stand_ins: Option<StandIns>,
     /// The working folder, against which a seat's `dir` resolves.
     pub folder: PathBuf,
@@ -36,6 +39,15 @@ pub struct Plan {
 pub enum Job {
     Script { name: String, source: String },
     Send(Box<SingleSend>),
+}
+
+named_enum! {
+    #[derive(Default)]
+    JobKind {
+        #[default]
+        Script = "script",
+        Send = "send",
+    }
 }
 
 /// A run of one turn, which needs no summary.
@@ -66,6 +78,33 @@ named_enum! {
     }
 }
 
+/// A part of a plan, for a message that must point to it.
+#[derive(Clone, Copy, Debug)]
+pub enum Argument<'a> {
+    /// The limit with this key.
+    Limit(&'a str),
+    Input(&'a str),
+    Seats,
+    Submit,
+}
+
+impl Origin {
+    /// What `argument` is called on the front where it was given.
+    pub fn name_of(self, argument: Argument) -> String {
+        match (self, argument) {
+            (Self::Mcp, Argument::Limit(key)) => format!("`max_{key}`"),
+            (Self::Page, Argument::Limit(key)) => format!("the field for {key},"),
+            (_, Argument::Limit(key)) => format!("--max-{key}"),
+            (Self::Mcp | Self::Page, Argument::Input(name)) => format!("the input `{name}`"),
+            (_, Argument::Input(name)) => format!("--set {name}"),
+            (Self::Mcp | Self::Page, Argument::Seats) => "`seats`".into(),
+            (_, Argument::Seats) => "--seat".into(),
+            (Self::Mcp | Self::Page, Argument::Submit) => "`submit`".into(),
+            (_, Argument::Submit) => "--submit".into(),
+        }
+    }
+}
+
 /// What sits in every seat when no app may be touched.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -90,6 +129,13 @@ pub struct Scripted {
 }
 
 impl Plan {
+    pub fn single_send(&self) -> Option<&SingleSend> {
+        match &self.job {
+            Job::Send(send) => Some(send),
+            Job::Script { .. } => None,
+        }
+    }
+
     /// A plan that asks for nothing beyond the defaults.
     pub fn new(job: Job, origin: Origin, folder: PathBuf) -> Self {
         Self {
@@ -104,6 +150,7 @@ impl Plan {
             confirm_token: None,
             mask_secrets: false,
             is_masked: false,
+            is_shipped: false,
             stand_ins: None,
             folder,
             out: None,

@@ -2,11 +2,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Remedy;
+
 /// Something that went wrong, told so that a person can act: what happened, where, and what to do next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Problem {
     pub message: String,
+    /// A next step that is the same on every front.
     pub help: Option<String>,
+    pub remedy: Option<Box<Remedy>>,
     pub place: Option<Box<Place>>,
 }
 
@@ -24,12 +28,29 @@ pub struct Place {
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, place: None }
+        Self { message: message.into(), help: None, remedy: None, place: None }
     }
 
     /// Adds the next step.
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(Box::new(remedy)), ..self }
+    }
+
+    /// The same problem with its remedy added to its help, in a front's own words.
+    pub fn worded(mut self, words: impl FnOnce(&Remedy) -> String) -> Self {
+        let steps = self.help.into_iter().chain(self.remedy.take().map(|remedy| words(&remedy)));
+        let help = steps
+            .reduce(|help, remedy| format!("{help}{} {remedy}", if help.ends_with('?') { "" } else { ";" }));
+        Self { help, ..self }
+    }
+
+    /// The next steps as a shell is told them.
+    pub fn advice(&self) -> Option<String> {
+        self.clone().worded(Remedy::to_string).help
     }
 
     pub fn at(self, place: Place) -> Self {
@@ -42,7 +63,8 @@ impl Problem {
         let scored =
             known.into_iter().map(|other| (strsim::jaro_winkler(&name, &other.to_lowercase()), other));
         match scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((_, other)) => self.help(format!("did you mean `{other}`? {help}")),
+            Some((_, other)) => self.help(format!("did you mean `{other}`? {help}").trim_end()),
+            None if help.is_empty() => self,
             None => self.help(help),
         }
     }
@@ -90,7 +112,7 @@ impl fmt::Display for Problem {
         if let Some(place) = &self.place {
             write!(formatter, " ({}:{}:{})", place.file, place.line, place.column)?;
         }
-        self.help.iter().try_for_each(|help| write!(formatter, "; {help}"))
+        self.advice().iter().try_for_each(|help| write!(formatter, "; {help}"))
     }
 }
 

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, Problem, Request, Seat, Turn, Usage};
+use super::{JobKind, Origin, Problem, Request, Seat, Turn, Usage};
 
 named_enum! {
     Ending {
@@ -29,7 +29,7 @@ named_enum! {
 }
 
 /// How a run ended, and why.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     pub ending: Ending,
     pub cause: Option<Cause>,
@@ -44,8 +44,14 @@ pub struct Run {
     /// `None` while the run is live.
     pub ending: Option<Ending>,
     pub cause: Option<Cause>,
+    /// `problem` as a shell is told it.
     pub reason: Option<String>,
+    /// Why it ended, with the next step as data.
+    #[serde(skip)]
+    pub problem: Option<Problem>,
     pub waiting_for: Vec<Request>,
+    #[serde(default)]
+    pub job: JobKind,
     /// The script's name, or `send`.
     pub script: String,
     pub topic: Option<String>,
@@ -120,7 +126,19 @@ pub enum EntryKind {
         criterion: String,
         places: Vec<(String, f64)>,
         abstained: Vec<String>,
+        #[serde(default)]
+        ballots: Vec<Ballot>,
     },
+}
+
+/// One judge's part in a ranking.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ballot {
+    pub judge: String,
+    /// The replies' authors, in the order of this judge's letters.
+    pub shown: Vec<String>,
+    /// The authors, best first. `None` if the judge gave no ranking that could be read.
+    pub order: Option<Vec<String>>,
 }
 
 impl Summary {

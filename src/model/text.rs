@@ -106,9 +106,15 @@ pub fn excerpt(text: &str, length: usize) -> String {
 
 /// Puts `text` in a Markdown code fence that nothing in it can close.
 pub fn fenced(text: &str) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat((longest + 1).max(3));
+    let fence = fence_for(text);
     format!("{fence}\n{text}\n{fence}")
+}
+
+/// More backticks than `text` has in a row.
+pub fn fence_for(text: &str) -> String {
+    let runs = text.match_indices("```").filter(|(start, _)| !text[..*start].ends_with('`'));
+    let lengths = runs.map(|(start, _)| text[start..].bytes().take_while(|byte| *byte == b'`').count());
+    "`".repeat(lengths.max().unwrap_or(2) + 1)
 }
 
 #[cfg(test)]

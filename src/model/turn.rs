@@ -3,7 +3,7 @@ use std::ops::Add;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, RouteKind};
+use super::{Access, Message, RouteKind};
 
 named_enum! {
     /// How far a turn is known to have got.
@@ -49,7 +49,7 @@ pub struct Turn {
     pub route: RouteKind,
     pub state: TurnState,
     /// What was really sent.
-    pub prompt: String,
+    pub prompt: Message,
     /// What relay pasted, where a person edited it before sending.
     pub planned_prompt: Option<String>,
     /// The script's own part of the prompt, without the replies forwarded in it.
@@ -101,6 +101,7 @@ pub struct Setting {
 pub struct Usage {
     pub input_tokens: Option<u64>,
     /// The part of `input_tokens` that was read from a cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cached_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     /// In US dollars.
@@ -119,7 +120,7 @@ pub struct Milestone {
 /// An answered turn, as a seat remembers it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Exchange {
-    pub prompt: String,
+    pub prompt: Message,
     pub reply: String,
 }
 

@@ -124,7 +124,9 @@ impl Model {
     fn priced(&self, reading: &StreamedReply, prompt: &Prompt) -> Usage {
         let usage = reading.usage;
         let Some(price) = self.settings.price.filter(|_| usage.cost.is_none()) else { return usage };
-        let history = prompt.history.iter().flat_map(|exchange| [&*exchange.prompt, &*exchange.reply]);
+        let history = prompt.history.iter().flat_map(|exchange| {
+            exchange.prompt.parts.iter().map(|part| &*part.text).chain([&*exchange.reply])
+        });
         let sent = history.chain([&**prompt.text]).chain(self.role.as_deref());
         let input = usage.input_tokens.unwrap_or_else(|| sent.map(estimate_tokens).sum());
         let output = usage.output_tokens.unwrap_or_else(|| estimate_tokens(&reading.text));

@@ -165,7 +165,7 @@ pub(super) fn with_history(history: &[Exchange], prompt: &str) -> String {
     let recall = |Exchange { prompt, reply }: &Exchange| {
         format!(
             "Earlier you were asked:\n{}\nYou replied:\n{}\n\n",
-            text::fenced(prompt),
+            text::fenced(&prompt.to_string()),
             text::fenced(reply)
         )
     };

@@ -9,7 +9,9 @@ use crate::{
     config::{Home, Safety},
     guard::Guard,
     ledger::{Ledger, Order, OwnershipLock},
-    model::{Answered, Ending, Job, Origin, Outcome, Plan, Problem, Request, RequestKind, Response, text},
+    model::{
+        Answered, Ending, Job, Origin, Outcome, Plan, Problem, Remedy, Request, RequestKind, Response, text,
+    },
 };
 
 /// A person's answer to a request.
@@ -111,8 +113,7 @@ fn reply(safety: &Safety, text: &str) -> Result<Response, Problem> {
 /// Deletes a run that has ended from the ledger and the disk, and gives its id.
 pub fn forget(ledger: &Ledger, run: &str) -> Result<String, Problem> {
     let run = ledger.find_run(run)?;
-    let live =
-        || Problem::new(format!("run {run} is live")).help(format!("end it first with `relay stop {run}`"));
+    let live = || Problem::new(format!("run {run} is live")).remedy(Remedy::Stop { run: run.clone() });
     let (gate, ownership) = recover::take_over(ledger, &run)?.ok_or_else(live)?;
     drop(gate);
     let erased = erase(ledger, &run).and_then(|()| ledger.purge());

@@ -8,22 +8,24 @@ use super::{Audience, Ended, Event, Frontend, control, look, throttle};
 use crate::{
     config::Config,
     desktop::hotkey::Hotkey,
-    engine::{Engine, Replay, Setup, journal},
+    engine::{Engine, Replay, Setup, transcript_file},
     guard::{Guard, submit_permission},
     ledger::{Ledger, Order, OwnershipLock},
     model::{Job, Origin, Outcome, Plan, Problem, Report, Scripted, StandIns, Summary, text},
     notice,
-    script::Script,
+    script::{SHIPPED, Script},
 };
 
 /// A run that a person waits for less than this needs no notification.
 const NOTICE_AFTER: jiff::SignedDuration = jiff::SignedDuration::from_secs(10);
 
-pub fn start(config: Arc<Config>, plan: Plan, mut front: Frontend) -> Result<Ended, Problem> {
+pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result<Ended, Problem> {
     // The person is at the other machine, whose own run asks them.
     if plan.origin == Origin::Remote {
         front.audience = Audience::Nobody;
     }
+    plan.is_shipped =
+        matches!(&plan.job, Job::Script { source, .. } if SHIPPED.iter().any(|each| each.source == source));
     let (script, ledger) = (compile(&plan)?, Ledger::open(&config.home)?);
     let stored = for_the_record(&plan, &Guard::new(&config.safety))?;
     let seed = match plan.stand_ins {
@@ -78,9 +80,10 @@ fn for_the_record(plan: &Plan, guard: &Guard) -> Result<Plan, Problem> {
         Job::Send(send) => {
             send.entry = None;
             texts.extend([&mut send.text].into_iter().chain(&mut send.options.role));
-            texts.extend(
-                send.history.iter_mut().flat_map(|earlier| [&mut earlier.prompt, &mut earlier.reply]),
-            );
+            for earlier in &mut send.history {
+                earlier.prompt = guard.scrub(&earlier.prompt.to_string()).into();
+                texts.push(&mut earlier.reply);
+            }
         }
     }
     for text in texts {
@@ -121,7 +124,8 @@ pub fn setup(
     front: Frontend,
     replay: Replay,
 ) -> Setup {
-    let leave = submit_permission(&config.safety, plan.submit, plan.confirm_token.as_deref());
+    let submit_permission =
+        submit_permission(&config.safety, plan.submit, plan.confirm_token.as_deref(), plan.origin);
     Setup {
         run: run.into(),
         plan,
@@ -129,7 +133,7 @@ pub fn setup(
         config,
         ledger: ledger.clone(),
         front,
-        leave,
+        submit_permission,
         no_hotkey: None,
         replay,
     }
@@ -169,9 +173,9 @@ pub fn record(
         let (run, summary) = (&mut report.run, summary.cloned());
         (run.ending, run.cause, run.reason) =
             (Some(outcome.ending), outcome.cause, Some(outcome.reason.to_string()));
-        report.summary = summary;
+        (run.problem, report.summary) = (Some(outcome.reason.clone()), summary);
     }
-    if let Err(problem) = journal::rewrite(&report) {
+    if let Err(problem) = transcript_file::rewrite(&report) {
         front.show(Event::Warning(problem.to_string()));
     }
     notify(&report, &outcome, front.audience);

@@ -6,9 +6,9 @@ use std::{
 };
 
 use crate::{
-    engine::{digest, journal},
+    engine::{digest, transcript_file},
     ledger::{Ledger, Ownership, OwnershipLock, POLL, ReportCursor},
-    model::{Ending, Job, Outcome, Problem, Report, Run, TurnState},
+    model::{Ending, Job, Outcome, Problem, Remedy, Report, Run, TurnState},
 };
 
 const DIED: &str = "relay's process died before the run ended";
@@ -81,14 +81,12 @@ pub(super) fn mark_interrupted(ledger: &Ledger, run: &str) -> Result<(), Problem
             ledger.update_turn(run, &recorded, spent)?;
         }
     }
-    let outcome = Outcome::new(
-        Ending::Interrupted,
-        Problem::new(DIED).help(format!("`relay resume {run}` goes on with it")),
-    );
+    let outcome =
+        Outcome::new(Ending::Interrupted, Problem::new(DIED).remedy(Remedy::Resume { run: run.into() }));
     let needs_summary = matches!(ledger.plan(run)?.job, Job::Script { .. });
     let summary = digest::write(&ledger.report(run)?, &outcome, DIED);
     ledger.end_run(run, &outcome, needs_summary.then_some(&summary))?;
     // The ledger has it all, and a transcript folder that is gone must not hide it.
-    let _ = journal::rewrite(&ledger.report(run)?);
+    let _ = transcript_file::rewrite(&ledger.report(run)?);
     Ok(())
 }

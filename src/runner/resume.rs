@@ -10,7 +10,7 @@ use crate::{
     config::Config,
     engine::Replay,
     ledger::{Ledger, OwnershipLock},
-    model::{Ending, Outcome, Problem, Report, Summary, text},
+    model::{Ending, JobKind, Outcome, Problem, Remedy, Report, Summary, text},
 };
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -28,8 +28,8 @@ pub fn resume(config: Arc<Config>, resumption: Resumption, front: Frontend) -> R
     let ledger = Ledger::open(&config.home)?;
     let run = ledger.find_run(&resumption.run)?;
     let (gate, ownership) = recover::take_over(&ledger, &run)?.ok_or_else(|| {
-        let help = format!("`relay show {run}` shows it, and `relay stop {run}` ends it");
-        Problem::new(format!("run {run} is live in another process")).help(help)
+        Problem::new(format!("run {run} is live in another process"))
+            .remedy(Remedy::Stop { run: run.clone() })
     })?;
     recover::mark_interrupted(&ledger, &run)?;
     drop(gate);
@@ -58,7 +58,7 @@ fn take_up(
     let earlier = Outcome {
         ending: report.run.ending.unwrap_or(Ending::Interrupted),
         cause: report.run.cause,
-        reason: Problem::new(report.run.reason.unwrap_or_default()),
+        reason: report.run.problem.unwrap_or(Problem::new("")),
     };
     let mut replay = Replay::new(earlier.clone(), report.run.seats, ledger.turns(run)?);
     (replay.choice, replay.only_summary) = (resumption.choice, resumption.only_summary);
@@ -82,7 +82,9 @@ fn take_up(
 fn nothing_to_do(report: &Report, only_summary: bool) -> Option<&'static str> {
     let has_model_summary = report.summary.as_ref().is_some_and(|summary| summary.by != Summary::ENGINE);
     match report.run.ending {
-        _ if only_summary && report.run.script == "send" => Some("is a single send, which has no summary"),
+        _ if only_summary && report.run.job == JobKind::Send => {
+            Some("is a single send, which has no summary")
+        }
         _ if only_summary => has_model_summary.then_some("has a seat's summary already"),
         Some(Ending::Finished | Ending::WrappedUp) => Some("has come to its end already"),
         _ => None,
@@ -109,8 +111,8 @@ fn ask_about_doubts(run: &str, replay: &Replay, front: &Frontend) -> Result<Opti
         Some("r") => Ok(Some(Choice::Resend)),
         Some("k") => Ok(Some(Choice::Skip)),
         Some(_) => Ok(Some(Choice::Paste)),
-        None => Err(Problem::new(explained).help(format!(
-            "the app may have acted on it: `relay resume {run} --resend` sends it again, and --skip goes on without it"
-        ))),
+        None => Err(Problem::new(explained)
+            .help("the app may have acted on it")
+            .remedy(Remedy::ResendOrSkip { run: run.into() })),
     }
 }

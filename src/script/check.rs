@@ -13,7 +13,7 @@ use super::{
 use crate::{
     config::Config,
     engine::{Bounds, check_overrides, late_seat},
-    model::{Budget, Problem},
+    model::{Budget, Origin, Problem},
 };
 
 /// Functions that Rhai handles in its evaluator, so that they are in no list.
@@ -32,7 +32,7 @@ pub fn check(
     overrides: BTreeMap<String, String>,
 ) -> Result<Checked, Problem> {
     let script = Script::compile(name, source)?;
-    let bounds = Bounds::new(&config.safety.limits, Budget::default()).0;
+    let bounds = Bounds::new(&config.safety.limits, Budget::default(), Origin::Command).0;
     script.host.dry_run.replace(Some(DryRun::new(bounds, inputs, overrides)));
     let error = script.rhai.run_ast(&script.tree).err();
     let mut dry = script.host.dry_run.take().expect("only this function takes the dry run");
@@ -55,7 +55,7 @@ pub fn check(
     if problems.is_empty() {
         problems.extend(match dry.turns {
             0 => error.map(|error| source.outcome(&error, &script.rhai).reason),
-            _ => check_overrides(&dry.overrides, &dry.checked.seat_names()).err(),
+            _ => check_overrides(&dry.overrides, &dry.checked.seat_names(), Origin::Command).err(),
         });
     }
     Ok(Checked { problems, ..dry.checked })

@@ -7,7 +7,7 @@ use rhai::{Array, Dynamic, Engine, FLOAT, INT, ImmutableString, Map};
 use super::errors::{self, Fallible};
 use crate::{
     engine::{Reply, SeatId, Vote},
-    model::{Budget, Problem, SeatOptions},
+    model::{Budget, Problem, Remedy, SeatOptions},
 };
 
 #[derive(Clone)]
@@ -173,5 +173,7 @@ pub fn input(name: &str, given: &str, default: &Dynamic) -> Result<Dynamic, Prob
         _ => return Ok(given.into()),
     };
     let problem = Problem::new(format!("the input `{name}` must be {expected}"));
-    value.ok_or_else(|| problem.help(format!("for example: --set {name}={default}")))
+    value.ok_or_else(|| {
+        problem.remedy(Remedy::GiveInput { name: name.into(), example: Some(default.to_string()) })
+    })
 }

@@ -56,7 +56,7 @@ pub fn entry(entry: &Entry) -> String {
             let result = winner.as_deref().map_or("no winner".into(), literal);
             format!("#### Vote: {result}\n\n{}{}", prose(question), table(["Seat", "Choice"], rows))
         }
-        EntryKind::Ranking { criterion, places, abstained } => {
+        EntryKind::Ranking { criterion, places, abstained, .. } => {
             let rows = places.iter().map(|(seat, score)| {
                 [wording::place(places, *score).to_string(), literal(seat), format!("{score:.2}")]
             });
@@ -152,7 +152,7 @@ fn prompts(report: &Report) -> String {
     let mut body = String::new();
     for (part, turn) in all {
         body += &format!("**{part}, {}** — {}\n\n", speaker(turn), dotted(&wording::destination(turn)));
-        body += &verbatim(&turn.prompt);
+        body += &verbatim(&turn.prompt.to_string());
         if let Some(planned) = &turn.planned_prompt {
             body += &format!("As relay pasted it, before it was edited:\n\n{}", verbatim(planned));
         }

@@ -113,7 +113,7 @@ impl From<FormRejection> for FormRefusal {
 
 impl IntoResponse for FormRefusal {
     fn into_response(self) -> Response {
-        let Problem { message, help, .. } = self.0;
+        let (help, message) = (self.0.advice(), self.0.message);
         let lines: Vec<_> = [message].into_iter().chain(help).collect();
         (StatusCode::UNPROCESSABLE_ENTITY, lines.join("\n")).into_response()
     }

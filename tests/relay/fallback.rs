@@ -88,7 +88,7 @@ fn a_cut_off_reply_goes_to_the_person_and_not_to_the_script() {
     sandbox.relay_with_input(&["reply", "last"], "whole").exits(0);
     sandbox.await_run(|run| run["ending"] == "finished");
     assert_eq!(server.calls()[1].prompt(), "whole");
-    assert_eq!(column(&sandbox.relay(&["search", "whole", "--json"]).json(), "part"), ["prompt", "reply"]);
+    assert_eq!(column(&sandbox.relay(&["search", "whole", "--json"]).json(), "part"), ["reply"]);
 }
 
 #[cfg(unix)]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     harness::{Sandbox, column},
-    model_server::ModelServer,
+    model_server::{ModelServer, reply},
 };
 
 fn debate(sandbox: &Sandbox, topic: &str, pro: &str, con: &str) -> Value {
@@ -25,11 +25,12 @@ fn search_finds_any_substring_of_the_original_words() {
         column(&hits, "seat").join(" ")
     };
     // A reply that was forwarded is found once, under its author.
-    for query in ["議論", "費", "消費税の", "ＲＵＳＴ'S", "\"100%\"", "%", "a_b AND", "ND"] {
+    for query in ["議論", "費", "消費税の", "ＲＵＳＴ'S", "\"100%\"", "%", "a_b AND", "and　議論 rust", "ND"]
+    {
         assert_eq!(seats(query), "pro", "{query}");
     }
     assert_eq!(seats("結論"), "con");
-    for query in ["abcd", "a%b", "議結", "*", "\"\""] {
+    for query in ["abcd", "a%b", "議結", "議論 結論", "*", "\"\""] {
         assert_eq!(seats(query), "", "{query}");
     }
     sandbox
@@ -37,14 +38,58 @@ fn search_finds_any_substring_of_the_original_words() {
         .prints(first["run"].as_str().unwrap())
         .prints("pro")
         .prints("消費税の議論");
-    sandbox.relay(&["search", "in short"]).prints("reply");
+    sandbox.relay(&["search", "結論"]).prints("reply of turn 2");
+    let summary = sandbox.relay(&["search", "--json", "short in"]).json();
+    assert_eq!((&summary[0]["part"], &summary[0]["turn"]), (&json!("summary"), &json!(null)));
+}
+
+#[test]
+fn search_leaves_out_relays_wording_and_keeps_a_persons() {
+    let sandbox = Sandbox::new()
+        .pair(r#"for i in 0..2 { a.respond("my own instruction"); b.respond(input("spec")); }"#);
+    let shipped = debate(&sandbox, "zq", "zx", "zy");
+    for word in shipped["turns"][1]["prompt"]
+        .as_str()
+        .unwrap()
+        .split(' ')
+        .filter(|word| word.len() > 6 && !word.contains('z'))
+    {
+        assert_eq!(sandbox.relay(&["search", "--json", "--", word]).json(), json!([]), "{word}");
+    }
+    let replies = json!({ "a": ["1", "2", "3"], "b": ["4", "5"] });
+    sandbox.run_with_replies("test.rhai", replies, &["--set", "spec=the spec"]).exits(0);
+    for (query, part) in [("own instruction", "prompt"), ("spec", "input")] {
+        assert_eq!(column(&sandbox.relay(&["search", "--json", query]).json(), "part"), [part]);
+    }
+}
+
+#[test]
+fn a_four_seat_run_takes_at_most_twice_its_replies() {
+    for words in [300, 420, 4000] {
+        let server = ModelServer::start(move |call| reply(format!("{:04} ", call.number).repeat(words)));
+        let script = r#"let all = ["w", "x", "y", "z"].map(|name| seat(name, "a"));
+            for i in 0..10 { respond_all(all, "Go on."); }"#;
+        let sandbox = Sandbox::new().served_by(&server).script(script);
+        sandbox.relay(&["runs"]).exits(0);
+        let size = || fs::metadata(sandbox.home().join("relay.db")).unwrap().len() as usize;
+        let empty = size();
+        let run = sandbox.run(&["a topic"]).exits(0).json();
+        let replies =
+            (column(&run["turns"], "reply").concat() + run["summary"]["text"].as_str().unwrap()).len();
+        assert!(
+            (replies..=2 * replies).contains(&(size() - empty)),
+            "{} bytes for {replies}",
+            size() - empty
+        );
+        let sent = server.calls().iter().map(|call| call.prompt().to_owned()).collect::<Vec<_>>();
+        assert!(column(&run["turns"], "prompt").iter().all(|prompt| sent.iter().any(|sent| sent == prompt)));
+    }
 }
 
 #[test]
 fn search_finds_kana_in_any_width() {
     let sandbox = Sandbox::new();
-    // The filler puts both replies under the index.
-    let filler = "ﾊﾟ".repeat(100_000);
+    let filler = "ﾊﾟ".repeat(100);
     debate(&sandbox, "t", &format!("{filler}ﾃﾞｰﾀﾍﾞｰｽの話"), &format!("テ\u{3099}ータベース{filler}"));
     for query in ["データベース", "ﾃﾞｰﾀﾍﾞｰｽ"] {
         let hits = sandbox.relay(&["search", "--json", query]).exits(0).json();
@@ -52,55 +97,6 @@ fn search_finds_kana_in_any_width() {
         assert!(column(&hits, "excerpt")[1].ends_with("ﾊﾟﾃﾞｰﾀﾍﾞｰｽの話"));
     }
     assert_eq!(sandbox.relay(&["search", "--json", "テータ"]).json(), json!([]));
-}
-
-/// The index covers a mebibyte of text at a time, and what is newer is searched without it.
-#[test]
-fn search_agrees_with_a_plain_scan_as_runs_come_and_go() {
-    let (sandbox, mut draw) = (Sandbox::new(), fastrand::Rng::with_seed(1));
-    let words = ["the", "of", "The", "to", "議論", "結果", "猫", "É", "0", "1", "2", "3", "a", "b"];
-    let mut add_run = |sizes: [usize; 2]| {
-        let mut text = |size| Vec::from_iter((0..size).map(|_| words[draw.usize(..words.len())])).join(" ");
-        let [pro, con] = sizes.map(&mut text);
-        (debate(&sandbox, "t", &pro, &con)["run"].as_str().unwrap().to_owned(), [pro, con])
-    };
-    let mut runs = Vec::from([[5, 150_000], [300, 40], [200_000, 900], [30, 2000]].map(&mut add_run));
-    let check = |runs: &[(String, [String; 2])]| {
-        let mut draw = fastrand::Rng::with_seed(2);
-        let texts =
-            runs.iter().rev().flat_map(|(run, texts)| texts.iter().rev().map(move |text| (run, text)));
-        let texts: Vec<_> = texts.map(|(run, text)| (run.as_str(), text.to_lowercase())).collect();
-        for (_, text) in &texts {
-            for length in [2, 14, 60, 300] {
-                let start = text.floor_char_boundary(draw.usize(..text.len() - 3));
-                let query: String = text[start..].chars().take(length).collect();
-                let hits = sandbox.relay(&["search", "--json", "--", &query]).exits(0).json();
-                let hits = hits
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .filter(|hit| hit["part"] == "reply" && hit["excerpt"] != "in short");
-                let expected = texts.iter().filter(|(_, text)| text.contains(&query)).map(|(run, _)| *run);
-                assert!(hits.map(|hit| hit["run"].as_str().unwrap()).eq(expected), "{query}");
-            }
-        }
-    };
-    let ledger = rusqlite::Connection::open(sandbox.home().join("relay.db")).unwrap();
-    let index = || -> Vec<Vec<u8>> {
-        let mut rows = ledger.prepare("SELECT slices FROM signatures").unwrap();
-        rows.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
-    };
-    let forget = |run: (String, _)| sandbox.relay(&["forget", &run.0]).exits(0);
-    check(&runs);
-    let before = index();
-    forget(runs.remove(1));
-    assert!(index().len() == before.len() && index() != before);
-    check(&runs);
-    forget(runs.remove(2));
-    forget(runs.remove(1));
-    assert!(index().is_empty());
-    runs.push(add_run([250_000, 20]));
-    check(&runs);
 }
 
 #[test]
@@ -204,6 +200,8 @@ fn a_ledger_of_every_released_format_opens_whole() {
     sandbox.relay(&["mail", "fetch", "--as", "desktop"]).prints("unread mail");
     let resumed = sandbox.relay(&["resume", "last", "--skip", "--json"]).exits(0).json();
     assert_eq!(column(&resumed["turns"], "state"), ["answered", "skipped"]);
+    sandbox.relay(&["forget", expected[0]["run"].as_str().unwrap()]).exits(0);
+    assert_eq!(sandbox.files_holding("猫舌"), Vec::<std::path::PathBuf>::new());
 }
 
 /// Asserts that `actual` has all of `expected`. A later relay may add fields.

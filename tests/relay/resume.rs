@@ -98,9 +98,21 @@ fn budgets_carry_over() {
 fn a_prompt_that_differs_on_replay_fails_before_anything_is_sent() {
     let (server, sandbox) = killed(THREE_TURNS);
     let database = rusqlite::Connection::open(sandbox.home().join("relay.db")).unwrap();
-    database.execute("UPDATE turns SET prompt = 'another' WHERE number = 1", []).unwrap();
+    database.execute("UPDATE texts SET text = 'another' WHERE text = 'first'", []).unwrap();
     sandbox.relay(&["resume", "last", "--resend"]).exits(2).says("turn 1 has another prompt");
     assert_eq!((server.calls().len(), &sandbox.last()["ending"]), (2, &json!("interrupted")));
+}
+
+#[test]
+fn a_run_that_relay_had_worded_otherwise_resumes() {
+    let (server, sandbox) = killed(r#"a.ask(input("text")); b.respond("second"); a.respond("third");"#);
+    let database = rusqlite::Connection::open(sandbox.home().join("relay.db")).unwrap();
+    let reworded = "UPDATE texts SET text = 'Other words.' WHERE id IN
+        (SELECT value ->> 2 FROM turns, json_each(message) WHERE value ->> 0 = 'relay')";
+    assert!(database.execute(reworded, []).unwrap() > 0);
+    let run = sandbox.relay(&["resume", "last", "--skip", "--json"]).exits(0).json();
+    assert!(run["turns"][1]["prompt"].as_str().unwrap().contains("Other words."));
+    assert_eq!(server.calls().len(), 4);
 }
 
 #[test]

@@ -52,7 +52,7 @@ mod unix {
     #[test]
     fn a_disk_that_fills_up_ends_the_run_with_every_prompt_recorded() {
         for kibibytes in [8, 150, 300, 450, 600, 750] {
-            let server = ModelServer::start(|call| reply(format!("{} ", call.number).repeat(2000)));
+            let server = ModelServer::start(|call| reply(format!("{} ", call.number).repeat(20_000)));
             let sandbox = Sandbox::new().served_by(&server).pair(TURNS);
             let mut command = sandbox.command(&["run", "test.rhai"]);
             let limit = libc::rlimit { rlim_cur: kibibytes << 10, rlim_max: kibibytes << 10 };

@@ -48,7 +48,7 @@ impl Question<'_> {
         let message = |(role, text)| json!({ "role": role, "content": text });
         without_blanks(match self.settings.protocol {
             Protocol::OpenAi => {
-                let system = self.role.map(|role| ("system", role));
+                let system = self.role.map(|role| ("system", role.into()));
                 // OpenAI's reasoning models refuse the old name, and other servers ignore the new one.
                 let own = self.settings.base_url.host_str() == Some("api.openai.com");
                 json!({
@@ -79,10 +79,11 @@ impl Question<'_> {
         })
     }
 
-    fn messages(&self, assistant: &'static str) -> impl Iterator<Item = (&str, &str)> {
+    fn messages(&self, assistant: &'static str) -> impl Iterator<Item = (&str, String)> {
         let history = self.history.iter();
-        let earlier = history.flat_map(move |turn| [("user", &*turn.prompt), (assistant, &*turn.reply)]);
-        earlier.chain([("user", self.text)])
+        let earlier = history
+            .flat_map(move |turn| [("user", turn.prompt.to_string()), (assistant, turn.reply.clone())]);
+        earlier.chain([("user", self.text.into())])
     }
 }
 

@@ -51,3 +51,16 @@ fn a_digest_names_the_clients_argument_and_quotes_the_run_as_written() {
     let digest = session.finish(&run["run"])["summary"].to_string();
     assert!(digest.contains("set by `max_tokens` 1") && digest.contains("Topic: --max-cost 5"), "{digest}");
 }
+
+#[cfg(unix)]
+#[test]
+fn an_apps_own_error_is_passed_on_as_written() {
+    let (sandbox, mut session) = open();
+    let complaint = "unknown option --max-tokens 500; see `relay doctor` lists the apps";
+    let command = json!(["sh", "-c", format!("echo '{complaint}' >&2; exit 2")]);
+    let _sandbox = sandbox.apps(json!({ "strict": { "route": "command", "command": command } }));
+    let arguments = json!({ "source": ONE_TURN, "seats": { "a": "strict" }, "submit": true });
+    let run = session.call("start_relay", arguments);
+    let reason = session.finish(&run["run"])["reason"].to_string();
+    assert!(reason.contains(complaint), "{reason}");
+}

@@ -41,6 +41,7 @@ fn seat(kind: AgentKind) -> (TempDir, Arc<AgentSeat>) {
         scratch: home.scratch("run"),
         session: None,
         continued: false,
+        is_single: true,
         trace: None,
         config: Arc::new(Config::load(&home).unwrap()),
         ledger: Ledger::open(&home).unwrap(),

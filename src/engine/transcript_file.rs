@@ -9,44 +9,44 @@ use std::{
 
 use jiff::tz::TimeZone;
 
-use super::{Setup, context::Context};
+use super::context::{Context, Setup};
 use crate::{
     model::{Entry, Job, Origin, Problem, Report, Run, Turn},
     transcript::markdown,
 };
 
-pub(super) struct Journal {
+pub(super) struct TranscriptFile {
     context: Arc<Context>,
     /// `None` once a write has failed.
     file: Option<(PathBuf, File)>,
     round: u32,
 }
 
-impl Journal {
+impl TranscriptFile {
     /// Starts the transcript. An error refuses a new run; a resumed one goes on with the ledger alone.
-    pub fn open(context: &Arc<Context>, setup: &Setup) -> Result<Self, Problem> {
+    pub fn open(context: &Arc<Context>) -> Result<Self, Problem> {
         let report = context.ledger.report(&context.run)?;
         let path = match report.run.transcript.clone() {
             Some(path) => path,
-            None => folder(setup)?.join(file_name(&report.run)),
+            None => folder(context)?.join(file_name(&report.run)),
         };
         context.ledger.set_transcript(&context.run, Some(&path))?;
-        let mut journal = Self { context: context.clone(), file: None, round: 0 };
+        let mut transcript = Self { context: context.clone(), file: None, round: 0 };
         match create(&path) {
-            Ok(file) => journal.file = Some((path, file)),
-            Err(error) if setup.replay.outcome.is_none() => return Err(unwritable(&path, &error)),
+            Ok(file) => transcript.file = Some((path, file)),
+            Err(error) if context.replay.outcome.is_none() => return Err(unwritable(&path, &error)),
             Err(error) => context.warn(&unwritable(&path, &error).to_string()),
         }
-        journal.append(&markdown::heading(&report.run));
+        transcript.append(&markdown::heading(&report.run));
         let mut entries = report.entries.iter().peekable();
         for turn in report.turns.iter().filter(|turn| !turn.state.is_open()) {
             while let Some(entry) = entries.next_if(|entry| entry.after < turn.number) {
-                journal.add_entry(entry);
+                transcript.add_entry(entry);
             }
-            journal.add_turn(turn);
+            transcript.add_turn(turn);
         }
-        entries.for_each(|entry| journal.add_entry(entry));
-        Ok(journal)
+        entries.for_each(|entry| transcript.add_entry(entry));
+        Ok(transcript)
     }
 
     pub fn add_turn(&mut self, turn: &Turn) {

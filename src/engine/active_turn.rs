@@ -1,4 +1,4 @@
-//! The record of one turn while it is in flight, and the watch kept over it.
+//! A turn that is under way: its record, its deadlines, its live text and its request to a person.
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -8,9 +8,10 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Audience, Bounds, Event,
-    context::{Context, OpenRequest, TICK},
-    unrecorded,
+    context::{Context, OpenRequest},
+    error::unrecorded,
+    frontend::{Audience, Event},
+    limits::Bounds,
 };
 use crate::{
     ledger::Recorded,
@@ -25,15 +26,15 @@ const LIVE_BYTES: usize = 8 << 10;
 const SCREENED_BYTES: usize = 4 * LIVE_BYTES;
 const MOST_NOTES: usize = 100;
 
-pub struct Flight {
+pub struct ActiveTurn {
     pub context: Arc<Context>,
-    bounds: Bounds,
+    pub bounds: Bounds,
     /// Whether relay presses Send itself, so that nobody need be at the desktop.
     is_unattended: bool,
-    state: Mutex<State>,
+    state: Mutex<TurnProgress>,
 }
 
-struct State {
+struct TurnProgress {
     recorded: Recorded,
     request: Option<OpenRequest>,
     /// The turn's own time, without its waits for a person.
@@ -43,12 +44,12 @@ struct State {
     progress: String,
     /// When the live view first fell behind.
     stale_since: Option<Instant>,
-    cut: Option<Cut>,
+    interruption: Option<Interruption>,
     is_abandoned: bool,
 }
 
 /// Why a turn's route was not waited for.
-pub enum Cut {
+pub enum Interruption {
     /// A person brought the reply.
     Person(Answered),
     /// The app needs a person, and there is none.
@@ -58,9 +59,9 @@ pub enum Cut {
     Ended(Outcome),
 }
 
-impl Flight {
+impl ActiveTurn {
     pub fn new(context: Arc<Context>, recorded: Recorded, bounds: Bounds, submits: bool) -> Arc<Self> {
-        let state = State {
+        let state = TurnProgress {
             recorded,
             request: None,
             worked: Duration::ZERO,
@@ -68,7 +69,7 @@ impl Flight {
             draft: String::new(),
             progress: String::new(),
             stale_since: None,
-            cut: None,
+            interruption: None,
             is_abandoned: false,
         };
         let is_unattended = submits && context.front.audience == Audience::Nobody;
@@ -90,8 +91,11 @@ impl Flight {
         let mut state = self.state();
         let before = state.recorded.turn.state;
         change(&mut state.recorded);
-        let Context { ledger, run, clock, .. } = &*self.context;
-        ledger.update_turn(run, &state.recorded, clock.spent()).map_err(unrecorded)?;
+        let context = &self.context;
+        context
+            .ledger
+            .update_turn(&context.run, &state.recorded, context.clock.spent())
+            .map_err(unrecorded)?;
         if state.recorded.turn.state != before {
             self.announce(&state.recorded);
         }
@@ -108,7 +112,7 @@ impl Flight {
         let mut state = self.state();
         state.request = None;
         let request =
-            self.context.request(&subject(&state.recorded), kind, question, Some(&state.recorded.turn))?;
+            self.context.request(&subject(&state.recorded), kind, question, Some(&state.recorded))?;
         state.request = Some(request);
         Ok(())
     }
@@ -129,34 +133,26 @@ impl Flight {
     }
 
     /// Waits for `step`, and drops it if anything cuts the turn short.
-    pub async fn attend<T>(&self, step: impl Future<Output = T>) -> Result<T, Cut> {
-        tokio::pin!(step);
-        loop {
-            // The step comes last, so that an app that never pauses cannot starve the checks.
-            tokio::select! {
-                biased;
-                () = self.context.front.switch.stopped() => {}
-                () = tokio::time::sleep(TICK) => {}
-                value = &mut step => return Ok(value),
-            }
-            self.check().inspect_err(|_| self.abandon())?;
-            self.show_live();
-        }
+    pub async fn attend<T>(&self, step: impl Future<Output = T>) -> Result<T, Interruption> {
+        let look = || self.check().map(|()| self.show_live()).inspect_err(|_| self.abandon()).err().map(Err);
+        self.context.wait(async { Ok(step.await) }, look).await
     }
 
-    pub fn check(&self) -> Result<(), Cut> {
-        self.context.check_stop().map_err(Cut::Ended)?;
+    pub fn check(&self) -> Result<(), Interruption> {
+        self.context.check_stop().map_err(Interruption::Ended)?;
         let (spent, now, mut state) = (self.context.clock.spent(), Instant::now(), self.state());
-        state.cut.take().map_or(Ok(()), Err)?;
+        state.interruption.take().map_or(Ok(()), Err)?;
         let elapsed = now - std::mem::replace(&mut state.ticked_at, now);
         if state.request.is_some() {
             drop(state);
-            self.brought().map_err(Cut::Ended)?.map_or(Ok(()), |answered| Err(Cut::Person(answered)))?;
-            return self.bounds.check_wait(spent).map_err(Cut::TimedOut);
+            self.brought()
+                .map_err(Interruption::Ended)?
+                .map_or(Ok(()), |answered| Err(Interruption::Person(answered)))?;
+            return self.bounds.check_wait(spent).map_err(Interruption::TimedOut);
         }
         state.worked += elapsed;
-        self.bounds.check_turn(&state.recorded.turn.seat, state.worked).map_err(Cut::TimedOut)?;
-        self.bounds.check_time(spent).map_err(Cut::Ended)
+        self.bounds.check_turn(&state.recorded.turn.seat, state.worked).map_err(Interruption::TimedOut)?;
+        self.bounds.check_time(spent).map_err(Interruption::Ended)
     }
 
     fn show_live(&self) {
@@ -175,13 +171,13 @@ impl Flight {
         self.context.front.show(Event::Live { seat, text });
     }
 
-    fn live(&self, change: impl FnOnce(&mut State)) {
+    fn live(&self, change: impl FnOnce(&mut TurnProgress)) {
         let mut state = self.state();
         change(&mut state);
         state.stale_since.get_or_insert_with(Instant::now);
     }
 
-    fn take(&self, signal: TurnEvent) -> Result<(), Cut> {
+    fn take(&self, signal: TurnEvent) -> Result<(), Interruption> {
         let guard = &self.context.guard;
         match signal {
             TurnEvent::Text(text) => self.live(|state| {
@@ -210,15 +206,15 @@ impl Flight {
                     (turn.state, turn.problem) = (TurnState::Delivered, None);
                     add_milestone(turn, "delivered");
                     if let Some(edited) = edited.map(|edited| guard.mask("the edited prompt", &edited)) {
-                        let planned = std::mem::replace(&mut turn.prompt, edited.to_string());
-                        turn.planned_prompt.get_or_insert(planned);
+                        let planned = std::mem::replace(&mut turn.prompt, (*edited).into());
+                        turn.planned_prompt.get_or_insert(planned.to_string());
                         turn.notes.push("A person edited the prompt before sending it.".into());
                         turn.notes.extend(edited.notes);
                     }
                 })?;
             }
             TurnEvent::NeedsPerson(what) if self.is_unattended => {
-                return Err(Cut::Nobody(Problem::new(what)));
+                return Err(Interruption::Nobody(Problem::new(what)));
             }
             TurnEvent::NeedsPerson(what) => self.request(RequestKind::Act, &what)?,
             TurnEvent::CarriesOn => self.withdraw_request(),
@@ -226,28 +222,28 @@ impl Flight {
         Ok(())
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, TurnProgress> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl TurnObserver for Flight {
+impl TurnObserver for ActiveTurn {
     fn stopped(&self) -> bool {
         let state = self.state();
-        state.is_abandoned || state.cut.is_some() || self.context.check_stop().is_err()
+        state.is_abandoned || state.interruption.is_some() || self.context.check_stop().is_err()
     }
 
     fn signal(&self, signal: TurnEvent) {
         // A route's thread may outlast its turn.
         if !self.state().is_abandoned
-            && let Err(cut) = self.take(signal)
+            && let Err(interruption) = self.take(signal)
         {
-            self.state().cut.get_or_insert(cut);
+            self.state().interruption.get_or_insert(interruption);
         }
     }
 }
 
-impl From<Outcome> for Cut {
+impl From<Outcome> for Interruption {
     fn from(outcome: Outcome) -> Self {
         Self::Ended(outcome)
     }

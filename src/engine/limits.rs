@@ -1,14 +1,10 @@
 //! Limits, and what a run has used of them.
 
-use std::{
-    fmt::Display,
-    sync::{Arc, Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use std::{fmt::Display, time::Duration};
 
 use crate::{
     ledger::Spent,
-    model::{Budget, Ending, Limits, Outcome, Problem, Usage, duration_of, text},
+    model::{Argument, Budget, Ending, Limits, Origin, Outcome, Problem, Usage, duration_of, text},
 };
 
 /// The limits in force: for each, the lowest of `safety.json`, the flag and the script.
@@ -33,7 +29,8 @@ pub struct Bound<T> {
 #[derive(Clone, Copy, Debug)]
 enum Source {
     Safety,
-    Flag,
+    /// Whoever started the run, on this front.
+    Flag(Origin),
     Script,
 }
 
@@ -56,7 +53,7 @@ impl<T: Copy + Display + PartialOrd> Bound<T> {
         let Self { key, value, .. } = self;
         match self.source {
             Source::Safety => format!("`limits.{key}` = {value} in safety.json"),
-            Source::Flag => format!("--max-{key} {value}"),
+            Source::Flag(origin) => format!("{} {value}", origin.name_of(Argument::Limit(key))),
             Source::Script => format!("`limits(#{{{key}: {value}}})` in the script"),
         }
     }
@@ -71,7 +68,7 @@ impl<T: Copy + Display + PartialOrd> Bound<T> {
 
 impl Bounds {
     /// The limits before the script has its say, and a warning for each flag above its ceiling.
-    pub fn new(ceiling: &Limits, flags: Budget) -> (Self, Vec<String>) {
+    pub fn new(ceiling: &Limits, flags: Budget, origin: Origin) -> (Self, Vec<String>) {
         let mut bounds = Self {
             rounds: Bound::new("rounds", ceiling.rounds),
             minutes: Bound::new("minutes", ceiling.minutes),
@@ -81,7 +78,7 @@ impl Bounds {
             wait_minutes: Bound::new("wait_minutes", ceiling.wait_minutes),
             reply_bytes: Bound::new("reply_bytes", ceiling.reply_bytes),
         };
-        let warnings = bounds.lower(flags, Source::Flag);
+        let warnings = bounds.lower(flags, Source::Flag(origin));
         (bounds, warnings)
     }
 
@@ -166,48 +163,5 @@ impl Used {
     pub fn add(&mut self, usage: Usage) {
         self.tokens = self.tokens.saturating_add(usage.tokens());
         self.cost += usage.cost.unwrap_or(0.0).max(0.0);
-    }
-}
-
-/// Divides a run's time into working, and waiting for a person.
-#[derive(Clone)]
-pub struct Clock(Arc<Mutex<Hands>>);
-
-struct Hands {
-    spent: Spent,
-    read_at: Instant,
-    waits: usize,
-}
-
-/// While this lives, time counts as waiting.
-pub struct Wait(Clock);
-
-impl Clock {
-    pub fn new(spent: Spent) -> Self {
-        Self(Arc::new(Mutex::new(Hands { spent, read_at: Instant::now(), waits: 0 })))
-    }
-
-    pub fn spent(&self) -> Spent {
-        self.advance(0)
-    }
-
-    pub fn wait(&self) -> Wait {
-        self.advance(1);
-        Wait(self.clone())
-    }
-
-    fn advance(&self, waits: isize) -> Spent {
-        let hands = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = Instant::now();
-        *if hands.waits > 0 { &mut hands.spent.waited } else { &mut hands.spent.worked } +=
-            now - hands.read_at;
-        (hands.read_at, hands.waits) = (now, hands.waits.saturating_add_signed(waits));
-        hands.spent
-    }
-}
-
-impl Drop for Wait {
-    fn drop(&mut self) {
-        self.0.advance(-1);
     }
 }

@@ -1,0 +1,90 @@
+//! What a run records besides its turns: its transcript on the disk, and its notes, votes and notices.
+
+use std::sync::Arc;
+
+use super::{
+    context::Context,
+    error::{ActionError, unrecorded},
+    frontend::Event,
+    transcript_file::TranscriptFile,
+};
+use crate::model::{Ending, Entry, EntryKind, Outcome, Problem, Turn, text};
+
+const MOST_ENTRIES: u32 = 1000;
+const MOST_ENTRY_BYTES: usize = 4 << 20;
+
+pub struct Record {
+    context: Arc<Context>,
+    /// `None` until the run has begun.
+    transcript: Option<TranscriptFile>,
+    /// How many turns the script has had.
+    pub turns: u32,
+    /// Whether the script has done anything that the ledger did not have already.
+    pub has_news: bool,
+    entries: u32,
+    entry_bytes: usize,
+}
+
+impl Record {
+    pub fn new(context: Arc<Context>) -> Self {
+        Self { context, transcript: None, turns: 0, has_news: false, entries: 0, entry_bytes: 0 }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.transcript.is_some()
+    }
+
+    /// The last moment at which the run can be refused: its seats are filled, and nothing has been sent.
+    pub fn begin(&mut self) -> Result<(), ActionError> {
+        if self.has_begun() {
+            return Ok(());
+        }
+        self.transcript = Some(TranscriptFile::open(&self.context).map_err(ActionError::Unfit)?);
+        if self.context.plan.is_masked {
+            self.notice(
+                "The run was resumed from its stored script and inputs, in which a secret is masked.",
+            )?;
+        }
+        self.context.front.show(Event::Begun { run: self.context.run.clone() });
+        Ok(())
+    }
+
+    pub fn add_turn(&mut self, turn: &Turn) {
+        self.has_news = true;
+        self.transcript.iter_mut().for_each(|transcript| transcript.add_turn(turn));
+    }
+
+    /// A script's words as the record may hold them: without secrets, and within the limit.
+    pub fn entry_text(&mut self, text: &str) -> Result<String, Outcome> {
+        self.entry_bytes += text.len();
+        if self.entries >= MOST_ENTRIES || self.entry_bytes > MOST_ENTRY_BYTES {
+            let size = text::size(MOST_ENTRY_BYTES as u64);
+            let message = format!(
+                "the script passed the limit of {MOST_ENTRIES} notes, votes and approvals, or {size}"
+            );
+            return Err(Outcome::new(Ending::Limit, Problem::new(message)));
+        }
+        Ok(self.context.guard.scrub(text))
+    }
+
+    /// Records something that the script did. A replay does not record it again.
+    pub fn enter(&mut self, kind: EntryKind) -> Result<(), ActionError> {
+        self.entries += 1;
+        Ok(self.record(Some(self.entries), kind)?)
+    }
+
+    /// Records something that relay has to say.
+    pub fn notice(&mut self, text: &str) -> Result<(), Outcome> {
+        self.record(None, EntryKind::Notice { text: self.context.guard.scrub(text) })
+    }
+
+    fn record(&mut self, position: Option<u32>, kind: EntryKind) -> Result<(), Outcome> {
+        let entry = Entry { after: self.turns, kind };
+        if self.context.ledger.add_entry(&self.context.run, position, &entry).map_err(unrecorded)? {
+            self.has_news |= position.is_some();
+            self.transcript.iter_mut().for_each(|transcript| transcript.add_entry(&entry));
+            self.context.front.show(Event::Entry(entry.kind));
+        }
+        Ok(())
+    }
+}

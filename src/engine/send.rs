@@ -1,0 +1,325 @@
+//! The one way out. Every prompt passes here: stop check, limits, guard, ledger, route.
+
+use std::{collections::BTreeSet, rc::Rc, sync::Arc};
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+
+use super::{
+    approvals,
+    call::{Briefing, Call, Expected, Reply},
+    context::Context,
+    error::{ActionError, unrecorded},
+    limits::{Bounds, Used},
+    prompts::{self, Quote},
+    record::Record,
+    replay::Step,
+    seats::{SeatState, Seats},
+    turn::{self, Outgoing},
+    turn_result::TurnResult,
+};
+use crate::{
+    ledger::Recorded,
+    model::{
+        Cause, Exchange, Facts, Origin, Outcome, Problem, RouteKind, Setting, Turn, TurnState,
+        text::estimate_tokens,
+    },
+};
+
+/// Counts rounds and tokens, and keeps the replies that later prompts quote.
+pub struct Sender {
+    context: Arc<Context>,
+    used: Used,
+    round: u32,
+    said: Vec<Quote>,
+    /// Whether this process has gone as far as to send a prompt.
+    pub has_sent: bool,
+}
+
+/// The parts of a discussion that sending changes.
+pub struct Parties<'a> {
+    pub seats: &'a mut Seats,
+    pub record: &'a mut Record,
+    pub topic: Option<&'a str>,
+}
+
+impl Sender {
+    pub fn new(context: Arc<Context>) -> Self {
+        Self { used: context.replay.used(), context, round: 0, said: Vec::new(), has_sent: false }
+    }
+
+    /// Sends the calls side by side, in one round, and gives the replies in the same order. They are admitted whole
+    /// or not at all.
+    pub async fn send(
+        &mut self,
+        to: &mut Parties<'_>,
+        calls: Vec<Call>,
+    ) -> Result<Vec<Rc<Reply>>, ActionError> {
+        let (context, bounds) = (self.context.clone(), self.context.bounds());
+        check_calls(&calls)?;
+        let opens_round = calls.iter().any(|call| to.seats.all[call.seat.0].spoke_in == self.round);
+        let round = self.round + u32::from(opens_round);
+        let (first, last) = (to.record.turns + 1, to.record.turns + calls.len() as u32);
+        if round > bounds.rounds.value && !context.is_replaying() {
+            return Err(bounds.rounds.reached(&format!("the script wanted round {round}")).into());
+        }
+        self.look_again(to, calls.iter().map(|call| call.seat.0)).await?;
+        let mut outgoing = Vec::new();
+        for (call, number) in calls.into_iter().zip(first..) {
+            let mut each = self.draft(to, call, number, round)?;
+            if each.text.trim().is_empty() {
+                return Err(ActionError::Misuse(
+                    Problem::new("the prompt is empty").help("give some text to send"),
+                ));
+            }
+            each.recorded.turn.batch = (last > first).then_some(first);
+            each.step = context.replay.step(&mut each.recorded, last)?;
+            outgoing.push(each);
+        }
+        if outgoing.iter().any(|each| each.step != Step::Recorded) {
+            context.replay.check_may_send()?;
+        }
+        self.check_room(&outgoing, bounds)?;
+        to.record.begin()?;
+        if outgoing.iter().any(|each| each.step == Step::Send) {
+            bounds.check_time(context.clock.spent())?;
+            self.check_permission(to).await?;
+        }
+        (self.round, to.record.turns) = (round, last);
+        context.set_turns_done(last);
+        for each in &outgoing {
+            let seat = &mut to.seats.all[each.call.seat.0];
+            (seat.spoke_in, seat.turns) = (round, seat.turns + 1);
+        }
+        let results = self.dispatch(to, &outgoing, bounds).await?;
+        self.take_in(to, outgoing, results)
+    }
+
+    /// Asks for the summary, which is not one of the script's turns and has bounds of its own.
+    pub async fn send_summary(&mut self, to: &mut Parties<'_>, call: Call) -> Result<TurnResult, Outcome> {
+        let (context, mut bounds) = (self.context.clone(), self.context.bounds());
+        self.look_again(to, 0..to.seats.all.len()).await?;
+        let mut outgoing = self.draft(to, call, to.record.turns + 1, self.round)?;
+        outgoing.recorded.is_summary = true;
+        outgoing.step = context.replay.summary_step(&mut outgoing.recorded, to.record.has_news);
+        if context.replay.only_summary {
+            bounds = bounds.with_room_up_to(&context.config.safety.limits);
+        }
+        let outgoing = [outgoing];
+        self.check_room(&outgoing, bounds).map_err(|limit| {
+            Outcome::new(limit.ending, Problem::new(format!("there was no room: {}", limit.reason)))
+        })?;
+        Ok(self.dispatch(to, &outgoing, bounds.for_summary()).await?.swap_remove(0))
+    }
+
+    /// Mends the record of each of these seats whose last reply has grown, and lets the others hear all of it.
+    async fn look_again(
+        &mut self,
+        to: &mut Parties<'_>,
+        seats: impl Iterator<Item = usize>,
+    ) -> Result<(), Outcome> {
+        let context = &self.context;
+        for index in seats {
+            let SeatState { route, last_answer: Some(last), history, seat, .. } = &mut to.seats.all[index]
+            else {
+                continue;
+            };
+            let stopped = || context.check_stop().err().map(Err);
+            let Some(mut whole) = context.wait(async { Ok(route.grown().await) }, stopped).await? else {
+                continue;
+            };
+            let limit = context.bounds().reply_bytes.value;
+            let is_whole = whole.len() <= limit;
+            whole.truncate(whole.floor_char_boundary(limit));
+            let (whole, turn) = (context.guard.mask("the reply", &whole), &mut last.turn);
+            let earlier = turn.reply.replace(whole.to_string());
+            last.given = last.given.take().or(earlier);
+            turn.state = if is_whole { turn.state } else { TurnState::Partial };
+            turn.notes.push(
+                "The reply went on after relay had taken it. The script was given only its start.".into(),
+            );
+            turn.notes.extend(whole.notes.iter().cloned());
+            history.last_mut().into_iter().for_each(|exchange| exchange.reply = whole.to_string());
+            self.said.extend((!seat.options.private).then(|| Quote::grown(turn, &whole)));
+            context.ledger.update_turn(&context.run, last, context.clock.spent()).map_err(unrecorded)?;
+            to.record.notice(&format!(
+                "The reply of `{}` in round {} went on after a pause.",
+                seat.name, last.turn.round
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// Puts a call's prompt together and through the guard, with the turn that will carry it.
+    fn draft(&self, to: &Parties, call: Call, number: u32, round: u32) -> Result<Outgoing, Outcome> {
+        let (context, state) = (&self.context, &to.seats.all[call.seat.0]);
+        let (seat, capabilities) = (&state.seat, state.route.capabilities());
+        let tells_topic = !state.knows_topic && !matches!(call.briefing, Briefing::Nothing);
+        let topic = to
+            .topic
+            .map(|topic| context.screen("the topic", if tells_topic { topic } else { "" }))
+            .transpose()?;
+        let instruction = context.screen("the prompt", &call.instruction)?;
+        let message = prompts::compose(&call, state, topic.as_deref(), &self.said, &instruction);
+        // Each part has passed the guard, but a secret could be made of two.
+        let text = context.guard.mask("the prompt", &message.to_string());
+        let asked = |value: &Option<String>| Setting { requested: value.clone(), observed: None };
+        let turn = Turn {
+            number,
+            attempt: 1,
+            round,
+            seat: seat.name.clone(),
+            app: seat.app.clone(),
+            route: seat.route,
+            state: TurnState::Sending,
+            prompt: if text.notes.is_empty() { message } else { (*text).into() },
+            planned_prompt: None,
+            instruction: instruction.to_string(),
+            reply: None,
+            status: None,
+            choice: None,
+            problem: None,
+            batch: None,
+            access: seat.options.access,
+            started_at: Timestamp::now(),
+            ended_at: None,
+            facts: Facts {
+                model: asked(&seat.options.model),
+                effort: asked(&seat.options.effort),
+                access_enforced: Some(capabilities.enforces_access),
+                ..Facts::default()
+            },
+            notes: topic
+                .iter()
+                .chain([&instruction, &text])
+                .flat_map(|cleared| cleared.notes.clone())
+                .collect(),
+            milestones: Vec::new(),
+        };
+        let input_tokens =
+            estimate_tokens(&text) + if capabilities.resends_history { state.history_tokens } else { 0 };
+        let recorded = Recorded { turn, is_summary: false, bookmark: None, given: None };
+        Ok(Outgoing { call, text, step: Step::Send, recorded, input_tokens })
+    }
+
+    fn check_room(&self, outgoing: &[Outgoing], bounds: Bounds) -> Result<(), Outcome> {
+        let new = outgoing.iter().filter(|each| each.step == Step::Send);
+        let tokens = new.map(|each| each.input_tokens).reduce(u64::saturating_add);
+        tokens.map_or(Ok(()), |tokens| bounds.check_room(&self.used, tokens))
+    }
+
+    /// A composer holds a prompt back by itself. For other routes, an MCP client that may not submit needs one approval.
+    async fn check_permission(&self, to: &mut Parties<'_>) -> Result<(), ActionError> {
+        let (Origin::Mcp, Err(why)) = (self.context.plan.origin, &self.context.submit_permission) else {
+            return Ok(());
+        };
+        let sent_at_once = to.seats.all.iter().filter(|each| {
+            !each.route.capabilities().composer
+                && !matches!(each.seat.route, RouteKind::Human | RouteKind::StandIn)
+        });
+        let apps: Vec<&str> = sent_at_once.map(|each| each.seat.app.as_str()).collect();
+        let question =
+            format!("An MCP client wants to send prompts to {}, and {why}. Allow it?", apps.join(", "));
+        if apps.is_empty() || approvals::obtain(&self.context, to.record, "leave", &question).await? {
+            return Ok(());
+        }
+        let declined = Problem::new("a person declined to let the MCP client send this");
+        Err(Outcome::failed(Cause::Blocked, declined).into())
+    }
+
+    /// Records the new turns, then runs all that need it.
+    async fn dispatch(
+        &mut self,
+        to: &mut Parties<'_>,
+        outgoing: &[Outgoing],
+        bounds: Bounds,
+    ) -> Result<Vec<TurnResult>, Outcome> {
+        let context = self.context.clone();
+        let new: Vec<&Recorded> =
+            outgoing.iter().filter(|each| each.step == Step::Send).map(|each| &each.recorded).collect();
+        if !new.is_empty() {
+            self.warm_up(to.seats).await?;
+            context.check_stop()?;
+            context.ledger.begin_turns(&context.run, &new, !context.plan.is_shipped).map_err(unrecorded)?;
+        }
+        let mut seats: Vec<_> = to.seats.all.iter_mut().map(Some).collect();
+        let turns = outgoing
+            .iter()
+            .filter_map(|each| Some(turn::run(&context, seats[each.call.seat.0].take()?, each, bounds)));
+        let results = join_all(turns).await;
+        for (each, result) in outgoing.iter().zip(&results).filter(|(each, _)| each.step != Step::Recorded) {
+            self.used.add(result.recorded.turn.facts.usage);
+            to.seats.all[each.call.seat.0].is_silent = result.timed_out;
+            if !each.recorded.is_summary {
+                to.record.add_turn(&result.recorded.turn);
+            }
+            result
+                .uncancelled
+                .iter()
+                .try_for_each(|what| to.record.notice(&format!("Not cancelled: {what}")))?;
+        }
+        Ok(results)
+    }
+
+    /// Before the first prompt, starts every seat's slow parts side by side.
+    async fn warm_up(&mut self, seats: &mut Seats) -> Result<(), Outcome> {
+        if std::mem::replace(&mut self.has_sent, true) {
+            return Ok(());
+        }
+        let ready = || seats.all.iter().filter(|each| each.is_ready);
+        if let Some(problem) = &self.context.no_hotkey
+            && ready().any(|each| each.route.capabilities().composer)
+        {
+            let stop =
+                "the stop hotkey does not work, so stop this run from its terminal or with `relay stop`";
+            self.context.warn(&format!("{stop}: {problem}"));
+        }
+        self.context.check_stop()?;
+        join_all(seats.all.iter_mut().filter(|each| each.is_ready).map(|each| each.route.warm_up())).await;
+        Ok(())
+    }
+
+    /// Adds the replies to the discussion, and decides what the script gets.
+    fn take_in(
+        &mut self,
+        to: &mut Parties,
+        outgoing: Vec<Outgoing>,
+        results: Vec<TurnResult>,
+    ) -> Result<Vec<Rc<Reply>>, ActionError> {
+        let (shown, mut replies, mut errors) = (self.said.len(), Vec::new(), Vec::new());
+        for (Outgoing { call, step, text, .. }, TurnResult { recorded, error, .. }) in
+            outgoing.into_iter().zip(results)
+        {
+            let (seat, turn) = (&mut to.seats.all[call.seat.0], &recorded.turn);
+            let reply = Reply::new(turn);
+            replies.push(Rc::new(Reply { text: recorded.given.clone().unwrap_or(reply.text), ..reply }));
+            errors.extend(error);
+            seat.last_answer = None;
+            let Some(answer) = turn.answer() else { continue };
+            seat.history_tokens += estimate_tokens(&text) + estimate_tokens(answer);
+            seat.history.push(Exchange { prompt: turn.prompt.clone(), reply: answer.into() });
+            seat.knows_topic |= !matches!(call.briefing, Briefing::Nothing) && to.topic.is_some();
+            seat.seen = if matches!(call.briefing, Briefing::News) { shown } else { seat.seen };
+            self.said.extend((!seat.seat.options.private).then(|| Quote::new(turn, answer, &call.asks_for)));
+            let may_grow = step != Step::Recorded && !matches!(call.asks_for, Expected::Ranking(_));
+            seat.last_answer = may_grow.then_some(recorded);
+        }
+        // One seat's error leaves the others' replies standing; anything that ends the run outranks it.
+        match errors.iter().position(|error| matches!(error, ActionError::End(_))) {
+            Some(ending) => Err(errors.swap_remove(ending)),
+            None if errors.len() == replies.len() => Err(errors.swap_remove(0)),
+            None => Ok(replies),
+        }
+    }
+}
+
+fn check_calls(calls: &[Call]) -> Result<(), ActionError> {
+    let problem = if calls.is_empty() {
+        Problem::new("the list of seats is empty")
+    } else if calls.iter().map(|call| call.seat).collect::<BTreeSet<_>>().len() < calls.len() {
+        Problem::new("a seat stands twice in this list").help("each seat speaks once in a round")
+    } else {
+        return Ok(());
+    };
+    Err(ActionError::Misuse(problem))
+}

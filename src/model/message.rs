@@ -1,0 +1,78 @@
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::text;
+
+/// What a turn sends. Its parts share their texts with other messages, in memory and in the ledger.
+/// `Display` and JSON give the prompt as the app gets it: the parts, with a blank line between them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Message {
+    pub parts: Vec<MessagePart>,
+}
+
+/// A text, with relay's own words around it, such as a speaker's name and a fence.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MessagePart {
+    pub kind: PartKind,
+    pub before: String,
+    pub text: Arc<str>,
+    pub after: String,
+}
+
+named_enum! {
+    PartKind {
+        /// Relay's own words.
+        Relay = "relay",
+        Role = "role",
+        Topic = "topic",
+        /// Another turn's reply.
+        Quote = "quote",
+        /// What the script asked.
+        Instruction = "instruction",
+        /// A prompt whose parts are not known, such as one that a person edited.
+        Whole = "whole",
+    }
+}
+
+impl MessagePart {
+    pub fn new(kind: PartKind, before: &str, text: impl Into<Arc<str>>) -> Self {
+        Self { kind, before: before.into(), text: text.into(), after: String::new() }
+    }
+
+    pub fn relay(words: impl Into<Arc<str>>) -> Self {
+        Self::new(PartKind::Relay, "", words)
+    }
+
+    /// `text` under `label`, in a fence that nothing in it can close.
+    pub fn fenced(kind: PartKind, label: &str, text: Arc<str>) -> Self {
+        let fence = text::fence_for(&text);
+        Self { kind, before: format!("{label}:\n{fence}\n"), text, after: format!("\n{fence}") }
+    }
+}
+
+impl<T: Into<Arc<str>>> From<T> for Message {
+    fn from(prompt: T) -> Self {
+        Self { parts: vec![MessagePart::new(PartKind::Whole, "", prompt)] }
+    }
+}
+
+impl fmt::Display for Message {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.parts.iter().enumerate().try_for_each(|(index, MessagePart { before, text, after, .. })| {
+            write!(formatter, "{}{before}{text}{after}", if index == 0 { "" } else { "\n\n" })
+        })
+    }
+}
+
+impl Serialize for Message {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Message {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(Self::from)
+    }
+}
