@@ -27,6 +27,7 @@ mod project;
 mod real_chat;
 mod remote;
 mod resume;
+mod schedule;
 mod scripts;
 mod secrets;
 mod send;
