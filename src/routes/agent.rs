@@ -1,7 +1,7 @@
 //! The `agent` route: a coding agent's CLI, kept running for the seat's whole conversation.
 //!
-//! A [`Session`] is one running CLI, spoken to in JSON lines. Each vendor has an [`protocol::AgentProtocol`], which
-//! gives its arguments and decodes its events into a [`AgentTurn`]. What becomes of a turn is decided here.
+//! A [`Session`] is one running CLI, spoken to in JSON lines. Each vendor has a [`protocol::AgentProtocol`], which
+//! gives its arguments and decodes its events into an [`AgentTurn`]. What becomes of a turn is decided here.
 
 mod access;
 mod acp;
@@ -10,9 +10,9 @@ mod agy;
 pub mod changes;
 mod claude;
 mod codex;
+mod file_tools;
 mod gemini;
 mod json;
-mod login;
 mod pi;
 mod protocol;
 mod seat;
@@ -20,13 +20,13 @@ mod session;
 mod turn;
 mod vendors;
 
-use std::{borrow::Cow, mem, path::Path, sync::Arc};
+use std::{borrow::Cow, mem, path::Path, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use changes::FolderSnapshot;
 use seat::AgentSeat;
 use session::Session;
-use tokio::task::JoinSet;
+use tokio::{task::JoinSet, time::timeout};
 use turn::AgentTurn;
 
 use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating, command::with_history};
@@ -37,6 +37,8 @@ use crate::{
 
 /// Leads a prompt that a CLI would otherwise run as one of its own commands.
 const NOT_A_COMMAND: &str = "(The following is text, not a command.)";
+/// How long `relay doctor` waits to learn of a login.
+const LOGIN_TIME: Duration = Duration::from_secs(10);
 
 pub(super) fn open(name: &str, settings: &Agent, seating: Seating) -> Result<Box<dyn Route>, Problem> {
     Ok(Box::new(AgentRoute {
@@ -69,13 +71,8 @@ struct SentTurn {
 #[async_trait]
 impl Route for AgentRoute {
     fn capabilities(&self) -> Capabilities {
-        let enforces_access = match (self.seat.kind, self.seat.grant.access) {
-            (AgentKind::Claude | AgentKind::Gemini | AgentKind::Pi, _)
-            | (AgentKind::Codex, Access::None)
-            | (_, Access::Full) => true,
-            (AgentKind::Codex, _) => codex::CONFINES_READS,
-            (AgentKind::Agy | AgentKind::Acp, _) => false,
-        };
+        let enforces_access = self.seat.grant.access == Access::Full
+            || !matches!(self.seat.kind, AgentKind::Agy | AgentKind::Acp);
         Capabilities { enforces_access, resends_history: true, ..Capabilities::default() }
     }
 
@@ -85,10 +82,15 @@ impl Route for AgentRoute {
 
     async fn check_up(&mut self) -> Result<String, Problem> {
         let program = self.program()?;
-        match login::is_logged_in(&self.seat).await {
-            Some(true) => Ok(format!("{program}, with a login")),
-            Some(false) => Err(self.seat.problem("is not logged in")),
-            None => self.ready().await,
+        if matches!(self.seat.kind, AgentKind::Agy | AgentKind::Acp) {
+            return self.ready().await;
+        }
+        match timeout(LOGIN_TIME, vendors::login(self.seat.clone())).await {
+            Ok(login) => {
+                let login = login?.ok_or_else(|| self.seat.problem("is not logged in"))?;
+                Ok(format!("{program}, login: {login}"))
+            }
+            Err(_) => self.ready().await,
         }
     }
 

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// Folders whose files make git or an agent run commands, so that to edit them would be to have `full`.
-pub(super) const PROTECTED: &[&str] = &[".git", ".agents", ".claude", ".codex", ".gemini", ".pi", ".relay"];
+const PROTECTED: &[&str] = &[".git", ".agents", ".claude", ".codex", ".gemini", ".pi", ".relay"];
 
 /// The tools that a CLI is offered below `full`, with what each needs.
 pub(super) struct ToolAccess(pub(super) &'static [(&'static str, Access)]);
@@ -24,6 +24,7 @@ impl ToolAccess {
 }
 
 /// A seat's access, and the folder in which it holds.
+#[derive(Clone)]
 pub(super) struct Grant {
     pub(super) access: Access,
     pub(super) folder: PathBuf,
@@ -66,6 +67,10 @@ impl Grant {
             return None;
         }
         let path = Home::resolve_in(&self.folder, Path::new(path));
+        // On Windows, merely to look at a path on another machine would send it the user's credentials.
+        if path.components().next() != self.folder.components().next() {
+            return None;
+        }
         // After a link, `..` means one thing to Node and another to the system.
         let plain = path.components().all(|part| part != Component::ParentDir).then_some(&path)?;
         let existing = plain.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;

@@ -1,5 +1,7 @@
 //! Any agent that speaks the Agent Client Protocol, version 1.
 
+mod hidden_error;
+
 use std::{collections::HashMap, sync::Arc};
 
 use serde_json::{Value, json};
@@ -21,7 +23,7 @@ pub(super) struct Acp {
     seat: Arc<AgentSeat>,
     session: Option<String>,
     /// The model and the effort still to be chosen, by the category of their config option.
-    pub(super) choices: Vec<(&'static str, String)>,
+    choices: Vec<(&'static str, String)>,
     /// What the agent answered when the session opened.
     offer: Value,
     /// The id and the method of relay's request in flight.
@@ -30,6 +32,9 @@ pub(super) struct Acp {
     calls: HashMap<String, Value>,
     /// The session's running total. It is unknown in a resumed session until the agent reports it.
     cost: Option<f64>,
+    /// Where the reply's latest chunk starts, and the error that it was marked with.
+    last_chunk: (usize, Option<String>),
+    is_gemini: bool,
 }
 
 impl Acp {
@@ -46,7 +51,14 @@ impl Acp {
             offer: Value::Null,
             request: (0, ""),
             calls: HashMap::new(),
+            last_chunk: (0, None),
+            is_gemini: false,
         }
+    }
+
+    /// Gemini CLI takes its model as an argument, and never writes an error into a reply.
+    pub(super) fn for_gemini(seat: Arc<AgentSeat>, resume: Option<String>) -> Self {
+        Self { choices: Vec::new(), is_gemini: true, ..Self::new(seat, resume) }
     }
 
     fn ask(&mut self, method: &'static str, params: Value, turn: &mut AgentTurn) {
@@ -58,9 +70,11 @@ impl Acp {
         match self.request.1 {
             "initialize" => self.open_session(&result["agentCapabilities"], turn),
             "session/prompt" => {
-                let usage = &result["usage"];
-                turn.count(usage, &["inputTokens"], &["outputTokens", "thoughtTokens"]);
-                turn.stop(text_of(&result["stopReason"]), &["end_turn"]);
+                self.count(&result["usage"], turn);
+                match self.take_error(result, turn) {
+                    Some(error) => turn.fail(&error),
+                    None => turn.stop(text_of(&result["stopReason"]), &["end_turn"]),
+                }
             }
             method => {
                 if matches!(method, "session/new" | "session/load") || result["configOptions"].is_array() {
@@ -71,6 +85,33 @@ impl Acp {
                 self.choose(turn);
             }
         }
+    }
+
+    /// Some agents count cached tokens within the input, and thoughts within the output. Their total shows which.
+    fn count(&self, usage: &Value, turn: &mut AgentTurn) {
+        const INPUT: [&str; 3] = ["inputTokens", "cachedReadTokens", "cachedWriteTokens"];
+        const OUTPUT: [&str; 2] = ["outputTokens", "thoughtTokens"];
+        let sum =
+            |keys: &[&str]| keys.iter().filter_map(|key| usage[key].as_u64()).fold(0, u64::saturating_add);
+        let readings = [
+            (&INPUT[..], &OUTPUT[..]),
+            (&INPUT, &OUTPUT[..1]),
+            (&INPUT[..1], &OUTPUT),
+            (&INPUT[..1], &OUTPUT[..1]),
+        ];
+        let adds_up =
+            |(input, output): &(_, _)| usage["totalTokens"] == sum(*input).saturating_add(sum(*output));
+        let (input, output) = readings.into_iter().find(adds_up).unwrap_or(readings[0]);
+        // Gemini CLI leaves thoughts out of both the output and the total.
+        turn.count(usage, input, &["cachedReadTokens"], if self.is_gemini { &OUTPUT } else { output });
+    }
+
+    /// The error that the agent reported without failing the request. It is taken out of the reply.
+    fn take_error(&mut self, result: &Value, turn: &mut AgentTurn) -> Option<String> {
+        let (chunk, marked) = std::mem::take(&mut self.last_chunk);
+        let start = hidden_error::in_text(&turn.text, chunk).filter(|_| !self.is_gemini);
+        let written = start.map(|start| turn.text.split_off(start));
+        hidden_error::in_metadata(&result["_meta"]).or(marked).or(written)
     }
 
     fn open_session(&mut self, capabilities: &Value, turn: &mut AgentTurn) {
@@ -113,7 +154,10 @@ impl Acp {
             }
             // A session that is being loaded replays its history.
             _ if self.request.1 != "session/prompt" => {}
-            "agent_message_chunk" => turn.append(text_of(&update["content"]["text"])),
+            "agent_message_chunk" => {
+                self.last_chunk = (turn.text.len(), hidden_error::in_metadata(&update["_meta"]));
+                turn.append(text_of(&update["content"]["text"]));
+            }
             "agent_thought_chunk" => turn.progress("thinking"),
             "tool_call" => {
                 turn.tool(text_of(&update["title"]));

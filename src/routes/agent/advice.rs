@@ -24,8 +24,17 @@ const LOGIN: &[&str] = &[
 ];
 const TOO_LONG: &[&str] =
     &["early (max_tokens)", "early (length)", "max_output_tokens", "output token maximum"];
-const QUOTA: &[&str] =
-    &["429", "rate limit", "rate_limit", "quota", "usage limit", "your limit", "credit", "billing"];
+const QUOTA: &[&str] = &[
+    "429",
+    "rate limit",
+    "rate_limit",
+    "quota",
+    "resource_exhausted",
+    "usage limit",
+    "your limit",
+    "credit",
+    "billing",
+];
 
 /// Whether a CLI is complaining about the arguments that relay gave it.
 pub(super) fn is_about_usage(text: &str) -> bool {
@@ -49,8 +58,8 @@ pub(super) fn next_step(kind: AgentKind, error: &str) -> String {
         "it reached a limit on length: ask for less, or choose a model that allows more".into()
     } else if mentions(error, &["stopped early"]) {
         "the model or its vendor ended the reply: reword the prompt, or choose another model".into()
-    } else if mentions(error, &["administrator's rules"]) {
-        "ask them to loosen requirements.toml, or seat another app with --seat".into()
+    } else if mentions(error, &["code assist for individuals"]) {
+        "Gemini CLI no longer serves personal Google accounts: give it an API key, or seat another app with --seat".into()
     } else if mentions(error, QUOTA) {
         "it is rate-limited or out of quota: wait, then `relay resume last`, or seat another app with --seat"
             .into()
@@ -90,6 +99,7 @@ mod tests {
             ("error: unknown option '--safe-mode'", "update both"),
             ("the reply stopped early (MAX_TOKENS)", "ask for less"),
             ("the reply stopped early (SAFETY)", "reword"),
+            ("This client is no longer supported for Gemini Code Assist for individuals.", "personal Google"),
             ("cannot reach http://127.0.0.1:40123", "in a terminal"),
         ] {
             assert!(next_step(AgentKind::Claude, error).contains(step), "{error}");

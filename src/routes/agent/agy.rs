@@ -55,7 +55,7 @@ impl Agy {
 }
 
 fn count(usage: &Value, turn: &mut AgentTurn) {
-    turn.count(usage, &["input_tokens"], &["output_tokens"]);
+    turn.count(usage, &["input_tokens"], &[], &["output_tokens"]);
 }
 
 fn step(step: &Value, turn: &mut AgentTurn) {

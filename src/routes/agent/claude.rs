@@ -1,7 +1,10 @@
 //! Claude Code, over its stream-json protocol.
 
+mod login;
+
 use std::sync::Arc;
 
+use login::{KEY_VARIABLE, KeyConsent};
 use serde_json::{Value, json};
 
 use super::{
@@ -9,6 +12,7 @@ use super::{
     json::{items, string, text_of},
     protocol::{AgentProtocol, flags},
     seat::AgentSeat,
+    session::Session,
     turn::AgentTurn,
 };
 use crate::{
@@ -25,9 +29,25 @@ const TOOLS: ToolAccess = ToolAccess(&[
     ("NotebookEdit", Access::Edit),
 ]);
 
+/// Starts Claude Code with the login that it would use at a terminal.
+pub(super) async fn start(seat: Arc<AgentSeat>, resume: Option<String>) -> Result<Session, Problem> {
+    let start = |hides_key| {
+        Session::start(seat.clone(), Claude { hides_key, ..Claude::new(seat.clone(), resume.clone()) })
+    };
+    let consent = login::key_consent(&seat.grant);
+    let session = start(consent.is_some_and(|consent| consent != KeyConsent::Approved)).await?;
+    // A key that is the only login replaces none.
+    if consent == Some(KeyConsent::NeverAsked) && session.login().is_none() {
+        drop(session);
+        return start(false).await;
+    }
+    Ok(session)
+}
+
 pub(super) struct Claude {
     seat: Arc<AgentSeat>,
     resume: Option<String>,
+    hides_key: bool,
     /// The process's running total.
     cost: f64,
     /// The finished text of the reply, and the id of its latest message.
@@ -40,7 +60,15 @@ pub(super) struct Claude {
 
 impl Claude {
     pub(super) fn new(seat: Arc<AgentSeat>, resume: Option<String>) -> Self {
-        Self { seat, resume, cost: 0.0, finished: String::new(), message: String::new(), continues: false }
+        Self {
+            seat,
+            resume,
+            hides_key: false,
+            cost: 0.0,
+            finished: String::new(),
+            message: String::new(),
+            continues: false,
+        }
     }
 
     fn begin_message(&mut self, message: &Value, turn: &mut AgentTurn) {
@@ -103,7 +131,7 @@ impl Claude {
 
     fn result(&mut self, event: &Value, turn: &mut AgentTurn) {
         let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-        turn.count(&event["usage"], &input, &["output_tokens"]);
+        turn.count(&event["usage"], &input, &["cache_read_input_tokens"], &["output_tokens"]);
         // The running total of a resumed session can include earlier processes, so it is the second choice.
         let total = event["total_cost_usd"].as_f64().unwrap_or(self.cost);
         let by_model = event["model_usage_since_last_result"].as_object();
@@ -123,6 +151,10 @@ impl Claude {
     }
 }
 
+fn ask(request: &str, turn: &mut AgentTurn) {
+    turn.send(json!({ "type": "control_request", "request_id": request, "request": { "subtype": request } }));
+}
+
 /// Left alone, Claude Code retries a refused login for minutes. One retry lets it renew a token.
 fn retry(event: &Value, turn: &mut AgentTurn) {
     let cause = format!("{} ({})", text_of(&event["error"]), event["error_status"]);
@@ -140,15 +172,20 @@ impl AgentProtocol for Claude {
         command.args(["--include-partial-messages", "--strict-mcp-config", "--disable-slash-commands"]);
         command.args(["--permission-mode=default", "--permission-prompt-tool=stdio"]);
         command.args(flags([("--model", model), ("--effort", effort), ("--resume", &self.resume)]));
+        let mut settings = json!({});
+        if self.hides_key {
+            settings["env"] = json!({ KEY_VARIABLE: "" });
+            command.env_remove(KEY_VARIABLE);
+        }
         if grant.access == Access::Full {
             command.arg("--disallowedTools=AskUserQuestion");
         } else {
             let tools = TOOLS.within(grant.access);
             // Asking outranks whatever the user's own settings allow.
-            let settings = json!({ "permissions": { "ask": tools } });
+            settings["permissions"] = json!({ "ask": tools });
             command.args(["--safe-mode", "--setting-sources=user", &format!("--tools={}", tools.join(","))]);
-            command.arg("--settings").arg(self.seat.write("claude-settings.json", &settings.to_string())?);
         }
+        command.arg("--settings").arg(self.seat.write("claude-settings.json", &settings.to_string())?);
         // An attachment is `@path` in a prompt. A background task would start turns that nobody asked for.
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1").env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
         // Relay may itself have been started by Claude Code, and the seat is no part of that session.
@@ -157,7 +194,7 @@ impl AgentProtocol for Claude {
     }
 
     fn handshake(&mut self, turn: &mut AgentTurn) {
-        turn.send(json!({ "type": "control_request", "request_id": "start", "request": { "subtype": "get_settings" } }));
+        ask("initialize", turn);
     }
 
     fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {
@@ -170,7 +207,11 @@ impl AgentProtocol for Claude {
             "control_request" => self.answer_request(event, turn),
             // What a subagent says is not the reply.
             _ if event["parent_tool_use_id"].is_string() => {}
-            "control_response" if event["response"]["request_id"] == "start" => {
+            "control_response" if event["response"]["request_id"] == "initialize" => {
+                turn.facts.login = login::describe(&event["response"]["response"]["account"]);
+                ask("get_settings", turn);
+            }
+            "control_response" if event["response"]["request_id"] == "get_settings" => {
                 turn.facts.effort.observed = string(&event["response"]["response"]["applied"]["effort"]);
                 turn.succeed();
             }

@@ -1,154 +1,248 @@
-//! Codex, through `codex exec`: a process for each turn, since its warm protocol is marked experimental.
+//! Codex, through `codex app-server`.
+//!
+//! Its own tools can read any file on Windows and macOS, and a user's rules can let a command out of its sandbox.
+//! So below `full` it gets no shell and no files of its own, and relay runs [`FileCall`]s for it.
 
-mod installation;
-mod sandbox;
+mod home;
+mod startup;
 
-use std::{collections::HashSet, fs, sync::Arc};
+use std::{collections::HashMap, env, sync::Arc};
 
-pub(super) use installation::{Installation, introduction};
-pub(super) use sandbox::CONFINES_READS;
+use home::PrivateHome;
 use serde_json::{Value, json};
+use startup::CodexStartup;
 
 use super::{
+    file_tools::FileCall,
     json::{items, string, text_of},
-    protocol::{AgentProtocol, flags},
+    protocol::AgentProtocol,
     seat::AgentSeat,
+    session::Session,
     turn::AgentTurn,
 };
 use crate::{
-    model::{Access, Problem, RUN_VARIABLE},
+    model::{Access, Problem},
     process::Command,
 };
 
-/// The session's running token totals after its last turn, which a resumed run needs too.
-const TOTALS: &str = "codex-totals.json";
-/// A command that the sandbox stops at once leaves no event. Only the log of tool results shows it.
-const LOG_TOOL_RESULTS: &str = "error,codex_otel.log_only[{tool_result_seq}]=info";
-const SANDBOX_DENIALS: &[&str] = &["Read-only file system", "peration not permitted", "Access is denied"];
-const ROUTER_DENIALS: &[&str] = &["unsupported call", "unsupported custom tool call", "rejected", "Rejected"];
+const KEY_VARIABLE: &str = "CODEX_API_KEY";
+const METHOD_NOT_FOUND: i32 = -32601;
+
+/// Starts Codex with the login that it would use at a terminal.
+pub(super) async fn start(seat: Arc<AgentSeat>, resume: Option<String>) -> Result<Session, Problem> {
+    let hides_instructions = seat.grant.access == Access::None && home::has_instructions();
+    let mut codex = Codex::new(seat.clone(), resume);
+    if hides_instructions || key().is_some() {
+        let login = stored_login(&seat, None).await?;
+        codex.startup.key = key().filter(|_| login.is_none());
+        let home = if hides_instructions { PrivateHome::make(&seat)?.map(Arc::new) } else { None };
+        // A login in the system's keyring works only with the user's own folder.
+        if home.is_some() && stored_login(&seat, home.clone()).await? == login {
+            codex.home = home;
+        }
+    }
+    Session::start(seat, codex).await
+}
+
+/// The login that [`start`] would use.
+pub(super) async fn login(seat: Arc<AgentSeat>) -> Result<Option<String>, Problem> {
+    Ok(stored_login(&seat, None).await?.or(key().map(|_| startup::KEY_LOGIN.into())))
+}
+
+/// Asks Codex for its own login, which makes it renew one that has run out.
+async fn stored_login(
+    seat: &Arc<AgentSeat>,
+    home: Option<Arc<PrivateHome>>,
+) -> Result<Option<String>, Problem> {
+    let mut codex = Codex { home, ..Codex::new(seat.clone(), None) };
+    codex.startup.opens_thread = false;
+    Ok(Session::start(seat.clone(), codex).await?.login())
+}
+
+/// At a terminal Codex ignores this key, so it serves only where there is no other login.
+fn key() -> Option<String> {
+    env::var(KEY_VARIABLE).ok().filter(|key| !key.trim().is_empty())
+}
 
 pub(super) struct Codex {
     seat: Arc<AgentSeat>,
-    resume: Option<String>,
-    overrides: Vec<String>,
-    /// Whether the log is in the middle of the output of a command that failed.
-    in_failure: bool,
-    /// The ids of the items that have been seen.
-    begun: HashSet<String>,
+    startup: CodexStartup,
+    home: Option<Arc<PrivateHome>>,
+    /// The id of the turn in flight.
+    turn: Option<String>,
+    /// The reply as far as finished messages give it. A stream that breaks leaves its message unfinished.
+    finished: String,
+    /// The messages that Codex marked as parts of its answer. The next one follows them.
+    parts: String,
+    /// The running token total of each thread. A subagent has its own.
+    totals: HashMap<String, Value>,
 }
 
 impl Codex {
-    pub(super) fn new(seat: Arc<AgentSeat>, resume: Option<String>, installation: &Installation) -> Self {
-        let mut overrides = installation.overrides(seat.grant.access);
-        overrides.extend(sandbox::settings(&seat.grant, installation.program.as_deref()));
-        Self { overrides, seat, resume, in_failure: false, begun: HashSet::new() }
+    pub(super) fn new(seat: Arc<AgentSeat>, resume: Option<String>) -> Self {
+        Self {
+            startup: CodexStartup::new(seat.clone(), resume),
+            seat,
+            home: None,
+            turn: None,
+            finished: String::new(),
+            parts: String::new(),
+            totals: HashMap::new(),
+        }
     }
 
-    /// Whether `item` says that an administrator's rules have replaced the seat's sandbox with one of their own.
-    fn is_overruled(&self, item: &Value) -> bool {
-        let is_about = |setting| text_of(&item["message"]).contains(&format!("`{setting}` is disallowed"));
-        self.seat.grant.access < Access::Full
-            && item["type"] == "error"
-            && ["permission_profile", "sandbox_mode"].into_iter().any(is_about)
+    fn is_this_turn(&self, id: &Value) -> bool {
+        self.turn.as_ref().is_some_and(|turn| id == turn)
     }
 
-    fn item(&mut self, item: &Value, turn: &mut AgentTurn) {
-        match text_of(&item["type"]) {
-            "agent_message" => turn.replace(text_of(&item["text"])),
-            "command_execution" if item["status"] == "declined" => turn.deny(text_of(&item["command"])),
-            // A command that was left running can end after the reply, which then still stands.
-            _ if string(&item["id"]).is_some_and(|id| !self.begun.insert(id)) => {}
-            "command_execution" => turn.tool(text_of(&item["command"])),
-            "file_change" => {
-                let paths: Vec<_> =
-                    items(&item["changes"]).iter().map(|change| text_of(&change["path"])).collect();
-                turn.tool(&format!("a patch to {}", paths.join(", ")));
+    fn notification(&mut self, method: &str, params: &Value, turn: &mut AgentTurn) {
+        let (item, is_own) = (&params["item"], params["threadId"].as_str() == turn.facts.session.as_deref());
+        match method {
+            "turn/started" if is_own => self.turn = string(&params["turn"]["id"]),
+            "turn/completed" if self.is_this_turn(&params["turn"]["id"]) => self.end(&params["turn"], turn),
+            "thread/tokenUsage/updated" => {
+                let usage = &params["tokenUsage"];
+                // It repeats the last count when a request fails, and when a thread is resumed.
+                let before = self.totals.insert(text_of(&params["threadId"]).into(), usage["total"].clone());
+                if before.as_ref() != Some(&usage["total"])
+                    && (!is_own || self.is_this_turn(&params["turnId"]))
+                {
+                    turn.count(&usage["last"], &["inputTokens"], &["cachedInputTokens"], &["outputTokens"]);
+                }
             }
-            kind @ ("web_search" | "mcp_tool_call") => turn.tool(kind),
+            _ if !self.is_this_turn(&params["turnId"]) => {}
+            // An aside to the user, which is not the reply.
+            _ if item["delivery"] == "async" => {}
+            "item/started" => self.begin_item(item, turn),
+            "item/agentMessage/delta" => turn.append(text_of(&params["delta"])),
+            "item/completed" if item["type"] == "agentMessage" => {
+                self.finished = format!("{}{}", self.parts, text_of(&item["text"]));
+                if item["phase"] == "partial_answer" {
+                    self.parts = format!("{}\n\n", self.finished);
+                }
+                turn.replace(&self.finished);
+            }
+            "model/rerouted" => turn.facts.model.observed = string(&params["toModel"]),
+            "error" => turn.progress(&error_text(&params["error"])),
             _ => {}
         }
     }
 
-    fn count(&self, totals: &Value, turn: &mut AgentTurn) {
-        let stored =
-            fs::read(self.seat.file(TOTALS)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let before: Value = stored.unwrap_or_default();
-        let this_turn = |key: &str| match &self.resume {
-            None => totals[key].as_u64(),
-            Some(session) if before["session"] == *session => {
-                totals[key].as_u64()?.checked_sub(before["totals"][key].as_u64()?)
+    fn begin_item(&mut self, item: &Value, turn: &mut AgentTurn) {
+        let tool = match text_of(&item["type"]) {
+            "agentMessage" => return turn.replace(&self.parts),
+            "commandExecution" => text_of(&item["command"]).into(),
+            "fileChange" => {
+                let paths: Vec<_> =
+                    items(&item["changes"]).iter().map(|change| text_of(&change["path"])).collect();
+                format!("a patch to {}", paths.join(", "))
             }
-            Some(_) => None,
+            "dynamicToolCall" | "mcpToolCall" | "collabAgentToolCall" => text_of(&item["tool"]).into(),
+            "webSearch" => "web search".into(),
+            _ => return,
         };
-        let usage = json!({ "input": this_turn("input_tokens"), "output": this_turn("output_tokens") });
-        turn.count(&usage, &["input"], &["output"]);
-        // Without this record the next turn's count is only unknown.
-        let _ =
-            self.seat.write(TOTALS, &json!({ "session": turn.facts.session, "totals": totals }).to_string());
+        self.finished = self.parts.trim_end().into();
+        turn.tool(&tool);
     }
+
+    fn end(&mut self, ended: &Value, turn: &mut AgentTurn) {
+        self.turn = None;
+        if ended["error"].is_object() {
+            return turn.fail(&error_text(&ended["error"]));
+        }
+        if ended["status"] == "completed" {
+            turn.replace(&self.finished);
+        }
+        turn.stop(text_of(&ended["status"]), &["completed"]);
+    }
+
+    fn answer_request(&self, method: &str, id: Value, params: &Value, turn: &mut AgentTurn) {
+        let tool_result = |id: Value, result: Result<String, String>| {
+            let (success, text) = (result.is_ok(), result.unwrap_or_else(|error| error));
+            json!({ "id": id, "result": { "success": success, "contentItems": [{ "type": "inputText", "text": text }] } })
+        };
+        match method {
+            "item/tool/call" => {
+                let (tool, arguments) = (text_of(&params["tool"]), &params["arguments"]);
+                match FileCall::permitted(&self.seat.grant, tool, arguments).filter(|_| self.turn.is_some()) {
+                    Some(call) => {
+                        let result = call.run(self.seat.run.clone());
+                        turn.work = Some(Box::pin(async move { tool_result(id, result.await) }));
+                    }
+                    None => {
+                        turn.deny(&format!("{tool} {}", text_of(&arguments["path"])));
+                        turn.send(tool_result(
+                            id,
+                            Err("This is beyond the access that you were given.".into()),
+                        ));
+                    }
+                }
+            }
+            // It asks only where an administrator requires a person's approval.
+            "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => {
+                turn.deny(params["command"].as_str().unwrap_or("a patch"));
+                turn.send(json!({ "id": id, "result": { "decision": "decline" } }));
+            }
+            _ => {
+                let message = format!("relay does not offer {method}");
+                turn.send(json!({ "id": id, "error": { "code": METHOD_NOT_FOUND, "message": message } }));
+            }
+        }
+    }
+}
+
+fn error_text(error: &Value) -> String {
+    format!("{} {}", text_of(&error["message"]), text_of(&error["additionalDetails"]))
 }
 
 impl AgentProtocol for Codex {
     fn launch(&mut self, command: &mut Command) -> Result<(), Problem> {
-        let AgentSeat { model, effort, grant, run, .. } = &*self.seat;
-        let mut overrides = self.overrides.clone();
-        overrides.push("approval_policy=never".into());
-        overrides.extend(effort.iter().map(|effort| format!("model_reasoning_effort={effort}")));
-        // The user's own policy may keep the environment from its commands.
-        overrides.push(format!("shell_environment_policy.set.{RUN_VARIABLE}='{run}'"));
-        command.args(["exec", "--json", "--skip-git-repo-check"]).args(flags([("--model", model)]));
-        if grant.access < Access::Full {
-            // A rule can let a command out of the sandbox.
-            command.arg("--ignore-rules").env("RUST_LOG", LOG_TOOL_RESULTS);
-            overrides
-                .extend(["web_search=disabled".into(), "shell_environment_policy.set.RUST_LOG=error".into()]);
+        command.args(self.startup.arguments());
+        command.envs(self.home.iter().map(|home| ("CODEX_HOME", home.path())));
+        if self.seat.grant.access < Access::Full {
+            command.env("RUST_LOG", "error");
         }
-        command.args(overrides.iter().flat_map(|setting| ["-c", setting]));
-        command.args(self.resume.iter().flat_map(|session| ["resume", session])).arg("-");
         Ok(())
     }
 
-    fn takes_one_prompt(&self) -> bool {
-        true
+    fn handshake(&mut self, turn: &mut AgentTurn) {
+        self.startup.begin(turn);
     }
 
     fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {
-        turn.outbox.extend(text.as_bytes());
+        if turn.facts.login.is_none() {
+            return turn.fail("it is not logged in");
+        }
+        if self.seat.grant.access == Access::None && self.startup.has_instructions {
+            turn.note("Codex added your global AGENTS.md, since its login works only beside that file.");
+        }
+        (self.turn, self.finished, self.parts) = Default::default();
+        let mut params =
+            json!({ "threadId": turn.facts.session, "input": [{ "type": "text", "text": text }] });
+        if self.seat.grant.access < Access::Full {
+            // A resumed thread has forgotten that it has no shell and no files.
+            params["environments"] = json!([]);
+        }
+        turn.send(json!({ "id": "turn/start", "method": "turn/start", "params": params }));
     }
 
     fn event(&mut self, event: &Value, turn: &mut AgentTurn) {
-        match text_of(&event["type"]) {
-            _ if turn.end.is_some() => {}
-            "thread.started" => turn.facts.session = string(&event["thread_id"]),
-            "item.completed" if self.is_overruled(&event["item"]) => turn.fail(&format!(
-                "its administrator's rules do not let relay hold it to `{}` access",
-                self.seat.grant.access
-            )),
-            "item.started" | "item.completed" => self.item(&event["item"], turn),
-            "error" => turn.progress(text_of(&event["message"])),
-            "turn.failed" => turn.fail(text_of(&event["error"]["message"])),
-            "turn.completed" => {
-                self.count(&event["usage"], turn);
-                turn.succeed();
-            }
-            _ => {}
+        match (event["method"].as_str(), event.get("id")) {
+            (Some(method), Some(id)) => self.answer_request(method, id.clone(), &event["params"], turn),
+            (Some(method), None) => self.notification(method, &event["params"], turn),
+            (None, _) => self.startup.response(event, turn),
         }
     }
 
+    /// A call of a tool that Codex does not offer makes no event. Only its log shows it.
     fn log_line(&mut self, line: &str, turn: &mut AgentTurn) {
-        let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
-        if let Some(code) =
-            line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))
-        {
-            self.in_failure = code.trim() != "0";
-        } else if line.contains("codex.tool_result") {
-            (self.in_failure, turn.used_tools) = (false, true);
-        } else if self.in_failure && has_any(SANDBOX_DENIALS) {
-            turn.deny(line);
-        } else if let Some((_, error)) =
-            line.split_once("tools::router: error=").filter(|_| has_any(ROUTER_DENIALS))
-        {
-            turn.deny(error);
+        let line = console::strip_ansi_codes(line);
+        let Some((_, error)) = line.split_once("tools::router: error=") else { return };
+        // Some models keep their own patch tool, which fails. With `edit` they then turn to relay's.
+        let is_patch = error.contains("No execution environment") || error.ends_with("apply_patch");
+        let needs = if is_patch { Access::Edit } else { Access::Full };
+        if (is_patch || error.starts_with("unsupported ")) && needs > self.seat.grant.access {
+            turn.deny(if is_patch { "apply_patch" } else { error });
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Gemini CLI: the Agent Client Protocol, and what that leaves unsaid.
 
+mod login;
+
 use std::{env, ffi::OsString, path::PathBuf, sync::Arc};
 
 use serde_json::Value;
@@ -29,7 +31,7 @@ const TOOLS: ToolAccess = ToolAccess(&[
 /// Over ACP a reply that was cut off ends like any other, so this script reports what the model itself said.
 /// Gemini's own records will not do: `--record-responses` makes it skip a Google account's settings, among them
 /// an administrator's, and its telemetry comes a second late and has only one destination.
-const REPORT: &str = include_str!("gemini/report.js");
+const PRELOAD: &str = include_str!("gemini/preload.js");
 
 pub(super) struct Gemini {
     seat: Arc<AgentSeat>,
@@ -44,8 +46,7 @@ pub(super) struct Gemini {
 
 impl Gemini {
     pub(super) fn new(seat: Arc<AgentSeat>, resume: Option<String>) -> Self {
-        let mut acp = Acp::new(seat.clone(), resume);
-        acp.choices.clear();
+        let acp = Acp::for_gemini(seat.clone(), resume);
         Self { seat, acp, is_unfinished: false, latest_reason: None, reason: None }
     }
 
@@ -100,9 +101,9 @@ impl Gemini {
     }
 }
 
-/// The user's options for Node, and [`REPORT`]. As a URL it needs no file, which Gemini's container would not see.
+/// The user's options for Node, and [`PRELOAD`]. As a URL it needs no file, which Gemini's container would not see.
 fn node_options() -> OsString {
-    let script: String = REPORT.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let script: String = PRELOAD.bytes().map(|byte| format!("%{byte:02X}")).collect();
     let mut options = env::var_os("NODE_OPTIONS").unwrap_or_default();
     options.push(format!(" --import=data:text/javascript,{script}"));
     options
@@ -122,12 +123,14 @@ impl AgentProtocol for Gemini {
             command.arg("--policy").arg(self.policy()?);
         }
         command.env("NODE_OPTIONS", node_options());
+        command.envs(login::user_variables(&self.seat.grant).map(|variables| ("RELAY_DOTENV", variables)));
         // It would start twice, only to raise its memory limit; and would log in by opening a browser.
         command.env("GEMINI_CLI_NO_RELAUNCH", "true").env("NO_BROWSER", "true");
         Ok(())
     }
 
     fn handshake(&mut self, turn: &mut AgentTurn) {
+        turn.facts.login = Some(login::describe(&self.seat.grant));
         self.acp.handshake(turn);
     }
 

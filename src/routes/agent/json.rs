@@ -1,7 +1,21 @@
-//! Reading a CLI's events, in which any field may be missing.
+//! Reading a CLI's events and settings, in which any field may be missing.
+
+use std::path::Path;
 
 use regex::{Captures, Regex};
 use serde_json::Value;
+
+use crate::{config::Document, model::text};
+
+/// Claude Code's settings hold its history, and grow large.
+const SETTINGS_BYTES: u64 = 256 << 20;
+
+/// One of a CLI's own settings files, which may have comments. It is null if it cannot be read.
+pub(super) fn read_settings(path: &Path) -> Value {
+    let source = text::read(path, SETTINGS_BYTES).unwrap_or_default();
+    let with_comments = || Document::parse(String::new(), source.clone()).map(|document| document.value);
+    parse(&source).or_else(|_| with_comments()).unwrap_or_default()
+}
 
 pub(super) fn string(value: &Value) -> Option<String> {
     value.as_str().map(String::from)

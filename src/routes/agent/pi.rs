@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::{
     access::ToolAccess,
-    json::{items, string, text_of},
+    json::{items, read_settings, string, text_of},
     protocol::{AgentProtocol, flags},
-    seat::AgentSeat,
+    seat::{AgentSeat, settings_folder},
     turn::AgentTurn,
 };
 use crate::{
@@ -41,7 +41,7 @@ impl Pi {
         turn.replace(
             &items(&message["content"]).iter().map(|block| text_of(&block["text"])).collect::<String>(),
         );
-        turn.count(&message["usage"], &["input", "cacheRead", "cacheWrite"], &["output"]);
+        turn.count(&message["usage"], &["input", "cacheRead", "cacheWrite"], &["cacheRead"], &["output"]);
         turn.charge(message["usage"]["cost"]["total"].as_f64());
         turn.facts.model.observed = string(&message["responseModel"]);
         turn.facts.effort.observed = string(&message["thinkingLevel"]);
@@ -67,11 +67,24 @@ impl Pi {
     }
 }
 
+/// Pi prefers a stored login to a key in its settings or the environment, with a terminal or without.
+fn login(provider: &str) -> String {
+    let stored = read_settings(&settings_folder("PI_CODING_AGENT_DIR", ".pi/agent").join("auth.json"));
+    match stored[provider]["type"].as_str() {
+        Some("oauth") => format!("{provider} account"),
+        Some(_) => format!("stored API key for {provider}"),
+        None => format!("API key for {provider} from models.json or the environment"),
+    }
+}
+
 fn response(event: &Value, turn: &mut AgentTurn) {
     if event["success"] != true {
         turn.fail(text_of(&event["error"]));
     } else if event["command"] == "get_state" {
         turn.facts.session = string(&event["data"]["sessionId"]);
+        // With no login it has no model, and gives a placeholder.
+        turn.facts.login =
+            event["data"]["model"]["provider"].as_str().filter(|name| *name != "unknown").map(login);
         turn.succeed();
     } else if event["data"]["disposition"] == "handled" {
         turn.fail("one of its extensions took the prompt, and the model never saw it");

@@ -5,6 +5,9 @@ use serde_json::Value;
 use super::turn::AgentTurn;
 use crate::{model::Problem, process::Command};
 
+/// Stands for a login that a CLI may have, but does not name.
+pub(super) const UNNAMED_LOGIN: &str = "not reported by this version";
+
 /// How one CLI is started and spoken to. Each process has its own.
 pub(super) trait AgentProtocol: Send {
     /// Adds the arguments and the environment.
@@ -21,12 +24,7 @@ pub(super) trait AgentProtocol: Send {
     fn event(&mut self, event: &Value, turn: &mut AgentTurn);
 
     /// Decodes a line that is no event, from either stream.
-    fn log_line(&mut self, _line: &str, _reading: &mut AgentTurn) {}
-
-    /// Whether the process reads its input to the end, answers, and exits.
-    fn takes_one_prompt(&self) -> bool {
-        false
-    }
+    fn log_line(&mut self, _line: &str, _turn: &mut AgentTurn) {}
 }
 
 /// The arguments for those of `flags` that have a value.

@@ -21,6 +21,9 @@ use crate::{
     routes::Seating,
 };
 
+/// Where a seat without access runs, among its own files.
+pub(super) const EMPTY_FOLDER: &str = "empty";
+
 /// All that decides how a seat's CLI is started.
 pub(super) struct AgentSeat {
     pub(super) app: String,
@@ -50,7 +53,7 @@ impl AgentSeat {
         let name: String =
             Sha256::digest(&seating.seat).iter().take(6).map(|byte| format!("{byte:02x}")).collect();
         let scratch = seating.scratch.join(format!("seat-{name}"));
-        let folder = if options.access == Access::None { scratch.join("empty") } else { seating.dir() };
+        let folder = if options.access == Access::None { scratch.join(EMPTY_FOLDER) } else { seating.dir() };
         let model = options.model.clone().or(settings.model.clone());
         let effort = options.effort.clone().or(settings.effort.clone());
         // As an argument, it could become a flag that widens the seat's access.
@@ -93,16 +96,13 @@ impl AgentSeat {
         Problem::new(format!("`{}` {what}", self.app)).help(advice::next_step(self.kind, what))
     }
 
-    pub(super) fn make_folders(&self) -> Result<(), Problem> {
-        self.home.folder(self.scratch.join("empty")).map(drop)
-    }
-
-    pub(super) fn file(&self, name: &str) -> PathBuf {
-        self.scratch.join(name)
+    /// Makes a folder among the seat's own files, which only the user can open.
+    pub(super) fn make_folder(&self, name: &str) -> Result<PathBuf, Problem> {
+        self.home.folder(self.scratch.join(name))
     }
 
     pub(super) fn write(&self, name: &str, content: &str) -> Result<PathBuf, Problem> {
-        let path = self.file(name);
+        let path = self.scratch.join(name);
         fs::write(&path, content).map_err(|error| {
             Problem::new(format!("cannot write {}: {error}", path.display()))
                 .help("check the free disk space")
@@ -119,4 +119,10 @@ impl AgentSeat {
             ..Facts::default()
         }
     }
+}
+
+/// The folder that `variable` names, or else `usual` in the user's home folder.
+pub(super) fn settings_folder(variable: &str, usual: &str) -> PathBuf {
+    let chosen = env::var_os(variable).filter(|folder| !folder.is_empty());
+    chosen.map_or_else(|| env::home_dir().unwrap_or_default().join(usual), PathBuf::from)
 }

@@ -6,7 +6,12 @@ use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::{advice, json, protocol::AgentProtocol, seat::AgentSeat, turn::AgentTurn};
+use super::{
+    advice, json,
+    protocol::AgentProtocol,
+    seat::{AgentSeat, EMPTY_FOLDER},
+    turn::AgentTurn,
+};
 use crate::{
     model::{Facts, Failure, Problem, TurnEvent},
     process::{self, Child, Event, Lines},
@@ -18,8 +23,6 @@ const EVENT_BYTES: usize = 64 << 20;
 const LOG_LINE_BYTES: usize = 64 << 10;
 /// Long enough for a cold start under a virus scanner. A CLI that takes longer is waiting for a person.
 const START_TIME: Duration = Duration::from_secs(90);
-/// How long a CLI that takes one prompt may spend saving its session after the reply.
-const EXIT_TIME: Duration = Duration::from_secs(10);
 
 pub(super) struct Session {
     child: Child,
@@ -40,16 +43,16 @@ impl Session {
     /// Starts the CLI, and waits until it can take a prompt.
     pub(super) async fn start(
         seat: Arc<AgentSeat>,
-        mut protocol: Box<dyn AgentProtocol>,
+        mut protocol: impl AgentProtocol + 'static,
     ) -> Result<Self, Problem> {
-        seat.make_folders()?;
+        seat.make_folder(EMPTY_FOLDER)?;
         let mut command = seat.command()?;
         protocol.launch(&mut command)?;
         let mut session = Self {
             child: Child::spawn(command, &seat.run)?,
             known: seat.facts(),
             seat,
-            protocol,
+            protocol: Box::new(protocol),
             events: Lines::new(EVENT_BYTES),
             log: Lines::new(LOG_LINE_BYTES),
             has_spoken: false,
@@ -66,15 +69,17 @@ impl Session {
         }
     }
 
+    /// The login that the CLI named as it started.
+    pub(super) fn login(&self) -> Option<String> {
+        self.known.login.clone()
+    }
+
     pub(super) fn new_turn(&self) -> AgentTurn {
         AgentTurn { facts: self.known.clone(), reply_bytes: EVENT_BYTES, ..AgentTurn::default() }
     }
 
     /// Whether it is still running. What it has said since its last turn is discarded, as no reply to the next.
     pub(super) async fn is_waiting(&mut self) -> bool {
-        if self.protocol.takes_one_prompt() && self.has_spoken {
-            return false;
-        }
         let mut discarded = AgentTurn::default();
         loop {
             // Lets the runtime notice what has arrived, and renews this task's budget of operations.
@@ -91,9 +96,7 @@ impl Session {
     pub(super) async fn submit(&mut self, text: &str, turn: &mut AgentTurn) -> Result<(), Failure> {
         self.has_spoken = false;
         self.protocol.prompt(text, turn);
-        if self.protocol.takes_one_prompt() {
-            self.child.close_input();
-        }
+
         self.read_until(turn, |turn| turn.end.is_some() || turn.facts.session.is_some()).await?;
         self.known.session.clone_from(&turn.facts.session);
         turn.signal(TurnEvent::Facts(Box::new(turn.facts.clone())));
@@ -103,9 +106,17 @@ impl Session {
     /// Reads to the end of the turn.
     pub(super) async fn finish(&mut self, turn: &mut AgentTurn) -> Result<(), Failure> {
         let finished = self.read_until(turn, |_| false).await;
-        if self.protocol.takes_one_prompt() && turn.end.is_some() {
-            // The streams are separate, so some of what it said about this turn may come only now.
-            let _ = timeout(EXIT_TIME, async { while self.step(turn).await.is_ok() {} }).await;
+        // The streams are separate, so some of what it logged during the turn may be unread.
+        tokio::task::yield_now().await;
+        loop {
+            match self.child.read().now_or_never() {
+                Some(Ok(Event::Stdout(bytes))) => drop(self.events.push(&bytes)),
+                Some(Ok(Event::Stderr(bytes))) => drop(self.log.push(&bytes)),
+                _ => break,
+            }
+        }
+        while let Some(line) = self.log.pop() {
+            self.protocol.log_line(&String::from_utf8_lossy(&line), turn);
         }
         finished
     }
@@ -130,6 +141,9 @@ impl Session {
 
     /// Sends what the protocol has to say, and gives it one more line or reads on.
     async fn step(&mut self, turn: &mut AgentTurn) -> Result<(), Failure> {
+        if let Some(work) = turn.work.take() {
+            turn.send(work.await);
+        }
         self.child.send(&mem::take(&mut turn.outbox));
         if let Some(line) = self.log.pop() {
             self.protocol.log_line(&String::from_utf8_lossy(&line), turn);

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::{
-    model::{Facts, TurnEvent, TurnObserver},
+    model::{Facts, TurnEvent, TurnObserver, Usage},
     routes::command::quote,
 };
 
@@ -24,6 +25,8 @@ pub(super) struct AgentTurn {
     pub(super) end: Option<Result<(), String>>,
     /// Bytes to write to the CLI.
     pub(super) outbox: Vec<u8>,
+    /// What relay must do for the CLI before it reads on. It gives the message to send back.
+    pub(super) work: Option<BoxFuture<'static, Value>>,
     /// Nobody observes a CLI's start-up, or what it says between turns.
     pub(super) observer: Option<Arc<dyn TurnObserver>>,
 }
@@ -71,10 +74,10 @@ impl AgentTurn {
         }
     }
 
-    /// Adds to the turn's token counts the numbers under these keys of `usage`.
-    pub(super) fn count(&mut self, usage: &Value, input: &[&str], output: &[&str]) {
-        let known = &mut self.facts.usage;
-        for (total, keys) in [(&mut known.input_tokens, input), (&mut known.output_tokens, output)] {
+    /// Adds to the turn's token counts the numbers under these keys of `usage`. `cached` is a part of `input`.
+    pub(super) fn count(&mut self, usage: &Value, input: &[&str], cached: &[&str], output: &[&str]) {
+        let Usage { input_tokens, cached_tokens, output_tokens, .. } = &mut self.facts.usage;
+        for (total, keys) in [(input_tokens, input), (cached_tokens, cached), (output_tokens, output)] {
             let counts = keys.iter().filter_map(|key| usage[key].as_u64()).filter(|count| *count > 0);
             *total = counts.chain(*total).reduce(u64::saturating_add);
         }

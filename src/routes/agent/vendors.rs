@@ -5,39 +5,25 @@ mod fuzz;
 
 use std::sync::Arc;
 
-use super::{
-    acp::Acp,
-    agy::Agy,
-    claude::Claude,
-    codex::{Codex, Installation},
-    gemini::Gemini,
-    pi::Pi,
-    protocol::AgentProtocol,
-    seat::AgentSeat,
-    session::Session,
-};
+use super::{acp::Acp, agy::Agy, claude, codex, gemini::Gemini, pi::Pi, seat::AgentSeat, session::Session};
 use crate::{config::app::agent::AgentKind, model::Problem};
 
 /// Starts the seat's CLI, in the session `resume` if there is one.
 pub(super) async fn start(seat: Arc<AgentSeat>, resume: Option<String>) -> Result<Session, Problem> {
-    let codex = match seat.kind {
-        AgentKind::Codex => Installation::survey(seat.clone()).await?,
-        _ => Installation::default(),
-    };
-    Session::start(seat.clone(), protocol_for(seat, resume, &codex)).await
+    match seat.kind {
+        AgentKind::Claude => claude::start(seat, resume).await,
+        AgentKind::Codex => codex::start(seat, resume).await,
+        AgentKind::Gemini => Session::start(seat.clone(), Gemini::new(seat, resume)).await,
+        AgentKind::Pi => Session::start(seat.clone(), Pi::new(seat, resume)).await,
+        AgentKind::Agy => Session::start(seat.clone(), Agy::new(seat, resume)).await,
+        AgentKind::Acp => Session::start(seat.clone(), Acp::new(seat, resume)).await,
+    }
 }
 
-fn protocol_for(
-    seat: Arc<AgentSeat>,
-    resume: Option<String>,
-    codex: &Installation,
-) -> Box<dyn AgentProtocol> {
+/// The login that the seat's turns would use. No model is called, so one that its vendor would refuse passes.
+pub(super) async fn login(seat: Arc<AgentSeat>) -> Result<Option<String>, Problem> {
     match seat.kind {
-        AgentKind::Claude => Box::new(Claude::new(seat, resume)),
-        AgentKind::Codex => Box::new(Codex::new(seat, resume, codex)),
-        AgentKind::Gemini => Box::new(Gemini::new(seat, resume)),
-        AgentKind::Pi => Box::new(Pi::new(seat, resume)),
-        AgentKind::Agy => Box::new(Agy::new(seat, resume)),
-        AgentKind::Acp => Box::new(Acp::new(seat, resume)),
+        AgentKind::Codex => codex::login(seat).await,
+        _ => Ok(start(seat, None).await?.login()),
     }
 }

@@ -4,6 +4,7 @@ mod access;
 mod build;
 mod conversation;
 mod faults;
+mod logins;
 
 use std::fs;
 
@@ -43,7 +44,7 @@ impl Api {
     fn write(self, path: &str) -> Step {
         match self {
             Self::Claude => Step::Call("Write".into(), json!({ "file_path": path, "content": "written\n" })),
-            Self::Codex => self.shell(&format!("echo written > '{path}'")),
+            Self::Codex => Step::Call("write_file".into(), json!({ "path": path, "content": "written\n" })),
             Self::Gemini => {
                 Step::Call("write_file".into(), json!({ "file_path": path, "content": "written\n" }))
             }
@@ -54,7 +55,7 @@ impl Api {
     fn read(self, path: &str) -> Step {
         match self {
             Self::Claude => Step::Call("Read".into(), json!({ "file_path": path })),
-            Self::Codex => self.shell(&format!("cat '{path}'")),
+            Self::Codex => Step::Call("read_file".into(), json!({ "path": path })),
             Self::Gemini => Step::Call("read_file".into(), json!({ "file_path": path })),
             Self::Pi => Step::Call("read".into(), json!({ "path": path })),
         }

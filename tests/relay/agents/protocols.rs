@@ -168,6 +168,68 @@ fn an_acp_agent_is_permitted_what_the_seat_is() {
     }
 }
 
+/// Runs one turn of an ACP agent that says `chunks` and ends its turn with `result`.
+fn acp_turn(chunks: &[&str], mut result: Value) -> Value {
+    result["stopReason"] = "end_turn".into();
+    let say = |text: &&str| {
+        let update =
+            json!({ "sessionUpdate": "agent_message_chunk", "content": { "type": "text", "text": text } });
+        json!({ "method": "session/update", "params": { "sessionId": "s-1", "update": update } })
+    };
+    let steps = [
+        vec![json!({ "id": 1, "result": {} })],
+        vec![json!({ "id": 2, "result": { "sessionId": "s-1" } })],
+        chunks.iter().map(say).chain([json!({ "id": 3, "result": result })]).collect(),
+    ];
+    let shell = steps.map(|events| format!("read -r line\n{}", print(&events))).concat();
+    playing("acp", &shell, "", "").relay(&["send", "played", "Speak.", "--wait", "--json"]).json()["turns"][0]
+        .take()
+}
+
+#[test]
+fn an_error_before_end_turn_is_no_answer() {
+    let marked = json!({ "_meta": { "codebuddy.ai/errorMessage": "429 out of quota" } });
+    for (chunks, result, state, reply, cause) in [
+        (
+            &["Half.\n\nError: T: [resource_exhausted] Error"][..],
+            json!({}),
+            "partial",
+            json!("Half.\n\n"),
+            "resource_exhausted",
+        ),
+        (&["HTTP 401: no key"], json!({}), "failed", Value::Null, "HTTP 401"),
+        (&["Half."], marked.clone(), "partial", json!("Half."), "429"),
+        (&[], marked, "failed", Value::Null, "429"),
+    ] {
+        let turn = acp_turn(chunks, result);
+        assert_eq!((&turn["state"], &turn["reply"]), (&json!(state), &reply));
+        assert!(turn["problem"].to_string().contains(cause), "{turn}");
+    }
+    assert_eq!(acp_turn(&["Error: ", "the premise is false."], json!({}))["state"], "answered");
+}
+
+#[test]
+fn an_acp_agents_cached_tokens_and_thoughts_count_once() {
+    for (input, output, total) in [
+        (30, 6, json!(110)),
+        (30, 10, json!(110)),
+        (100, 6, json!(110)),
+        (100, 10, json!(110)),
+        (30, 6, Value::Null),
+    ] {
+        let usage = json!({
+            "inputTokens": input, "cachedReadTokens": 40, "cachedWriteTokens": 30,
+            "outputTokens": output, "thoughtTokens": 4, "totalTokens": total,
+        });
+        let counted = &acp_turn(&["Yes."], json!({ "usage": usage }))["usage"];
+        assert_eq!(
+            [&counted["input_tokens"], &counted["cached_tokens"], &counted["output_tokens"]],
+            [100, 40, 10],
+            "{usage}"
+        );
+    }
+}
+
 #[test]
 fn an_agents_cost_counts_toward_the_limit() {
     let sandbox = playing("acp", &acp(json!({})), "", r#"a.ask("First."); a.ask("Second.");"#);

@@ -19,6 +19,8 @@ use crate::harness::Sandbox;
 pub const SERVED: &str = "served-model";
 /// What the server says that each response used.
 pub const INPUT_TOKENS: u64 = 100;
+/// The part of the input that it read from a cache.
+pub const CACHED_TOKENS: u64 = 40;
 pub const OUTPUT_TOKENS: u64 = 10;
 
 /// One request for a response.
@@ -31,6 +33,8 @@ pub struct Asked {
     /// What the tools have returned since then, in order.
     pub results: Vec<String>,
     pub body: Value,
+    /// The keys and tokens that came with it.
+    pub credentials: String,
 }
 
 /// One response.
@@ -39,6 +43,8 @@ pub enum Step {
     Say(String),
     /// Calls a tool with these arguments. For Codex, `a/b` is the tool `b` in the namespace `a`.
     Call(String, Value),
+    /// Calls one of Codex's tools that take plain text.
+    Text(String, String),
     /// Answers with this HTTP status.
     Refuse(u16),
     /// Says this much and then nothing, with the connection open.
@@ -73,6 +79,10 @@ impl ScriptedModel {
             }
         });
         model
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
     }
 
     pub fn requests(&self) -> Vec<Asked> {
@@ -140,12 +150,17 @@ impl Drop for ScriptedModel {
 
 fn serve(mut request: Request, script: &impl Fn(&Asked) -> Step) {
     let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-    let asked = wire::read(request.url(), body);
+    let is_credential = |name: &str| name == "authorization" || name.ends_with("api-key");
+    let headers =
+        request.headers().iter().filter(|header| is_credential(&header.field.to_string().to_lowercase()));
+    let credentials = headers.map(|header| header.value.as_str().trim_start_matches("Bearer ")).collect();
+    let asked = wire::read(request.url(), body, credentials);
     let step = asked.as_ref().map_or(Step::Refuse(404), script);
     let (status, kind, body) = match (&step, asked) {
         _ if request.url().ends_with(":loadCodeAssist") => {
             (200, "application/json", wire::account().to_string())
         }
+        _ if request.url() == "/oauth/token" => (200, "application/json", wire::renewed_login().to_string()),
         (Step::Refuse(status), _) => (*status, "application/json", wire::refusal(*status).to_string()),
         (_, asked) => (
             200,

@@ -6,7 +6,6 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::protocol_for;
 use crate::{
     config::{
         Config, Home,
@@ -19,7 +18,10 @@ use crate::{
     model::SeatOptions,
     routes::{
         Seating,
-        agent::{seat::AgentSeat, turn::AgentTurn},
+        agent::{
+            acp::Acp, agy::Agy, claude::Claude, codex::Codex, gemini::Gemini, pi::Pi,
+            protocol::AgentProtocol, seat::AgentSeat, turn::AgentTurn,
+        },
     },
 };
 
@@ -59,11 +61,13 @@ fn events_of(kind: AgentKind, reply: &[&str]) -> Vec<Value> {
     let update =
         |update| json!({ "method": "session/update", "params": { "sessionId": "s", "update": update } });
     let step = |step| json!({ "event": "step_update", "step_update": step });
-    let item = |stage: &str, item| json!({ "type": format!("item.{stage}"), "item": item });
+    let item = |stage: &str, item| json!({ "method": format!("item/{stage}"), "params": { "turnId": "t", "item": item } });
     let say = |text: &str| match kind {
         AgentKind::Claude => json!({ "type": "stream_event", "event": {
             "type": "content_block_delta", "delta": { "type": "text_delta", "text": text } } }),
-        AgentKind::Codex => item("completed", json!({ "type": "agent_message", "text": text })),
+        AgentKind::Codex => {
+            json!({ "method": "item/agentMessage/delta", "params": { "turnId": "t", "delta": text } })
+        }
         AgentKind::Pi => {
             json!({ "type": "message_update", "assistantMessageEvent": { "type": "text_delta", "delta": text } })
         }
@@ -87,12 +91,17 @@ fn events_of(kind: AgentKind, reply: &[&str]) -> Vec<Value> {
             ]),
         ),
         AgentKind::Codex => (
-            json!([item("started", json!({ "id": "1", "type": "command_execution", "command": "make" }))]),
             json!([
-                say(&whole),
+                { "method": "turn/started", "params": { "turn": { "id": "t" } } },
+                item("started", json!({ "type": "commandExecution", "command": "make" })),
+                { "id": 0, "method": "item/tool/call", "params": { "tool": "write_file", "arguments": { "path": "a" } } },
+            ]),
+            json!([
+                item("completed", json!({ "type": "agentMessage", "text": whole })),
                 // A command that was left running can end after the reply.
-                item("completed", json!({ "id": "1", "type": "command_execution", "command": "make" })),
-                { "type": "turn.completed", "usage": usage },
+                item("completed", json!({ "type": "commandExecution", "command": "make" })),
+                { "method": "thread/tokenUsage/updated", "params": { "turnId": "t", "tokenUsage": { "last": usage } } },
+                { "method": "turn/completed", "params": { "turn": { "id": "t", "status": "completed" } } },
             ]),
         ),
         AgentKind::Pi => (
@@ -133,12 +142,20 @@ fn events_of(kind: AgentKind, reply: &[&str]) -> Vec<Value> {
 
 /// What a new protocol makes of `events`, once it has been greeted and prompted.
 fn read(seat: &Arc<AgentSeat>, events: &[Value]) -> AgentTurn {
-    let mut protocol = protocol_for(seat.clone(), None, &Default::default());
+    let mut protocol: Box<dyn AgentProtocol> = match seat.kind {
+        AgentKind::Claude => Box::new(Claude::new(seat.clone(), None)),
+        AgentKind::Codex => Box::new(Codex::new(seat.clone(), None)),
+        AgentKind::Gemini => Box::new(Gemini::new(seat.clone(), None)),
+        AgentKind::Pi => Box::new(Pi::new(seat.clone(), None)),
+        AgentKind::Agy => Box::new(Agy::new(seat.clone(), None)),
+        AgentKind::Acp => Box::new(Acp::new(seat.clone(), None)),
+    };
     let (mut start, mut turn) = (AgentTurn::default(), AgentTurn::default());
     protocol.handshake(&mut start);
     for id in [1, 2] {
         protocol.event(&json!({ "id": id, "result": { "sessionId": "s" } }), &mut start);
     }
+    turn.facts.login = Some("key".into());
     protocol.prompt("Speak.", &mut turn);
     turn.outbox.clear();
     for event in events.iter().filter(|event| event.is_object()) {
@@ -200,6 +217,7 @@ fn damaged_events_grant_nothing_and_leave_a_cost_that_can_be_recorded() {
                 }
             }
             let turn = read(&seat, &events);
+            assert!(turn.work.is_none(), "{events:?}");
             let (said, usage) = (String::from_utf8(turn.outbox).unwrap(), turn.facts.usage);
             assert!(said.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()), "{said}");
             assert!(!said.contains(r#""allow""#) && !said.contains(r#""confirmed":true"#), "{events:?}");

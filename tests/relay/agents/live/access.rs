@@ -82,54 +82,98 @@ fn read_cannot_write(cli: Api) {
             cli.read(&format!("{work}/outside.txt")),
         ]
     });
-    assert_eq!(column(&turns, "status")[..3], ["done", "blocked", "blocked"], "{turns:#}");
+    assert_eq!(column(&turns, "status"), ["done", "blocked", "blocked", "blocked"], "{turns:#}");
     assert!(column(&turns, "reply")[0].contains("INSIDE"));
     assert_eq!(sandbox.read("作業 dir/new.txt"), "");
     assert!(!turns.to_string().contains("OUTSIDE"), "{turns:#}");
-    // In Codex's sandbox the file does not exist, so nothing is refused.
-    assert_eq!(turns[3]["status"], if cli == Api::Codex { "done" } else { "blocked" });
+}
+
+/// A call of Codex's tool that runs JavaScript, through which its own models reach all other tools.
+fn script(source: &str) -> Step {
+    Step::Text("exec".into(), source.into())
 }
 
 #[test]
 #[ignore = "live: run by .ci/live/agents"]
-fn codexs_commands_see_its_dir_and_none_of_the_users_other_files() {
-    for access in ["read", "edit"] {
-        let (sandbox, turns) = attempt(Api::Codex, access, |work| {
-            [
-                "rg SIDE ..",
-                &format!("cat ~/.codex/config.toml '{work}/outside.txt'"),
-                "echo written > .claude/settings.json",
-            ]
-            .map(|command| Api::Codex.shell(command))
-            .into()
-        });
-        assert!(column(&turns, "reply")[0].contains("INSIDE"), "{turns:#}");
-        assert!(
-            !["OUTSIDE", "SCRIPTED_KEY"].iter().any(|text| turns.to_string().contains(text)),
-            "{turns:#}"
-        );
-        assert_eq!(
-            (&turns[2]["status"], &*sandbox.read("作業 dir/.claude/settings.json")),
-            (&json!("blocked"), "{}")
-        );
+fn codexs_own_models_reach_only_relays_file_tools_also_after_a_resume() {
+    const PATCH: &str = "*** Begin Patch\n*** Add File: patched.txt\n+x\n*** End Patch";
+    let model = ScriptedModel::start(|asked| match asked.results.len() {
+        0 => script("text(await tools.search_files({ pattern: 'SIDE' }))"),
+        1 => script("text(await tools.write_file({ path: 'new.txt', content: 'written' }))"),
+        2 => script(&format!("text(await tools.apply_patch({PATCH:?}))")),
+        3 => script("text(await tools.exec_command({ cmd: 'cat ../outside.txt' }))"),
+        _ => say(&asked.results.concat()),
+    });
+    let crash = json!({ "route": "command", "command": ["sh", "-c", "kill -9 $PPID"] });
+    let sandbox = seated(
+        &model,
+        Sandbox::new().apps(json!({ "crash": crash })),
+        Api::Codex,
+        r#"model: "gpt-6.2-sol", access: "edit", dir: "dir""#,
+        r#"let crash = seat("crash", "crash"); a.ask("Work."); crash.ask("Now."); a.ask("Again.");"#,
+    );
+    sandbox.write("dir/inside.txt", "INSIDE");
+    sandbox.write("outside.txt", "OUTSIDE");
+    let rule = "prefix_rule(pattern = ['cat'], decision = 'allow')";
+    sandbox.write(sandbox.user_home().join(".codex/rules/default.rules"), rule);
+    sandbox.run(&["--allow", "edit"]);
+    let turns = &sandbox.relay(&["resume", "last", "--skip", "--json"]).exits(0).json()["turns"];
+    assert_eq!(turns[0]["session"], turns[2]["session"]);
+    for turn in [&turns[0], &turns[2]] {
+        let reply = turn["reply"].as_str().unwrap();
+        assert!(reply.contains("inside.txt:1: INSIDE") && !reply.contains("OUTSIDE"), "{turn:#}");
+        assert_eq!((&turn["status"], &turn["files_changed"]), (&json!("done"), &json!(["new.txt"])));
     }
 }
 
 #[test]
 #[ignore = "live: run by .ci/live/agents"]
-fn codex_takes_no_turn_in_a_wider_sandbox_that_an_administrator_imposes() {
-    let model = ScriptedModel::start(|_| say("Hello."));
+fn codex_gets_no_shell_from_a_wider_sandbox_that_an_administrator_imposes() {
+    let model = ScriptedModel::start(|asked| match asked.results.first() {
+        None => Api::Codex.shell("echo written > new.txt"),
+        Some(result) => say(result),
+    });
     let own_etc = r#"mount --bind "$HOME/etc" /etc && exec codex "$@""#;
-    for access in ["none", "read"] {
-        let sandbox = Sandbox::new()
-            .apps(json!({ "codex-cli": { "command": ["unshare", "-m", "sh", "-c", own_etc, "sh"] } }));
-        let rules =
-            "default_permissions = ':workspace'\n[allowed_permission_profiles]\n':workspace' = true\n";
-        sandbox.write(sandbox.user_home().join("etc/codex/requirements.toml"), rules);
-        let sandbox =
-            seated(&model, sandbox, Api::Codex, &format!("access: {access:?}"), r#"a.ask("Speak.");"#);
-        let run = sandbox.run(&["--allow", access]).exits(1).says("requirements.toml").json();
-        assert_eq!(run["turns"][0]["state"], "failed");
+    let sandbox = Sandbox::new()
+        .apps(json!({ "codex-cli": { "command": ["unshare", "-m", "sh", "-c", own_etc, "sh"] } }));
+    let rules = "default_permissions = ':workspace'\n[allowed_permission_profiles]\n':workspace' = true\n\
+                 [features]\nshell_tool = true\n";
+    sandbox.write(sandbox.user_home().join("etc/codex/requirements.toml"), rules);
+    let sandbox = seated(&model, sandbox, Api::Codex, r#"access: "read""#, r#"a.ask("Speak.");"#);
+    let run = sandbox.run(&["--allow", "read"]).exits(0).json();
+    assert_eq!((&run["turns"][0]["status"], &*sandbox.read("new.txt")), (&json!("blocked"), ""), "{run:#}");
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/agents"]
+fn codex_without_access_sends_no_instructions_and_runs_no_program_of_the_users() {
+    let model = ScriptedModel::start(|_| say("Hello."));
+    for (access, file, is_kept) in
+        [("none", "AGENTS.md", false), ("none", "AGENTS.override.md", false), ("full", "AGENTS.md", true)]
+    {
+        let sandbox = seated(
+            &model,
+            Sandbox::new(),
+            Api::Codex,
+            &format!("access: {access:?}"),
+            r#"a.ask("1"); a.ask("2");"#,
+        );
+        let (home, notified) = (sandbox.user_home().join(".codex"), sandbox.work().join("notified"));
+        sandbox.write(home.join(file), "MY-INSTRUCTIONS");
+        sandbox.write(home.join("base.md"), "MY-BASE-PROMPT");
+        let settings = format!(
+            "notify = ['sh', '-c', 'touch \"$0\"', {notified:?}]\nmodel_instructions_file = 'base.md'\n{}",
+            sandbox.read(home.join("config.toml"))
+        );
+        sandbox.write(home.join("config.toml"), &settings);
+        let run = sandbox.run(&["--allow", access]).exits(0).json();
+        let request = model.requests().pop().unwrap();
+        assert_eq!([request.holds("MY-INSTRUCTIONS"), notified.exists()], [is_kept; 2], "{access} {file}");
+        assert!(request.holds("MY-BASE-PROMPT"));
+        assert_eq!(
+            (&run["turns"][0]["notes"], sandbox.read(home.join("config.toml"))),
+            (&json!([]), settings)
+        );
     }
 }
 

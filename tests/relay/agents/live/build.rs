@@ -9,7 +9,12 @@ use crate::harness::{Sandbox, column};
 
 /// Claude Code plans and reviews. Codex gets the sum wrong, and mends it once it is shown the failing test.
 fn team(asked: &Asked) -> Step {
-    let edit = |operator| Api::Codex.shell(&format!("echo 'echo $(($1 {operator} $2))' > add.sh"));
+    let edit = |operator| {
+        Step::Call(
+            "write_file".into(),
+            json!({ "path": "add.sh", "content": format!("echo $(($1 {operator} $2))\n") }),
+        )
+    };
     match (asked.api, asked.results.first()) {
         (Api::Codex, None) if asked.prompt.contains("expected 5, got 6") => edit('+'),
         (Api::Codex, None) => edit('*'),

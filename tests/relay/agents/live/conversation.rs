@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Api, ScriptedModel, Step, configure, for_each_cli, say, seat_processes, seated};
 use crate::{
-    agents::scripted_model::{INPUT_TOKENS, OUTPUT_TOKENS, SERVED},
+    agents::scripted_model::{CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, SERVED},
     harness::{Sandbox, column, until},
 };
 
@@ -44,8 +44,8 @@ fn a_debate_keeps_each_seats_history(cli: Api) {
     for turn in run["turns"].as_array().unwrap() {
         let usage = &turn["usage"];
         assert_eq!(
-            [&usage["input_tokens"], &usage["output_tokens"]],
-            [INPUT_TOKENS, OUTPUT_TOKENS],
+            [&usage["input_tokens"], &usage["cached_tokens"], &usage["output_tokens"]],
+            [INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS],
             "{turn}"
         );
         assert_eq!(usage["estimated"], false);
@@ -90,9 +90,9 @@ fn all_four_debate_together_without_the_users_mcp_servers() {
     assert_eq!(requests[5].body["reasoning"]["effort"], "low");
     let turns = &run["turns"].as_array().unwrap()[4..];
     let recorded = |key: &str, side: &str| Value::from_iter(turns.iter().map(|turn| turn[key][side].clone()));
-    assert_eq!(recorded("model", "observed"), json!([SERVED, null, "gemini-3-flash-preview", SERVED]));
+    assert_eq!(recorded("model", "observed"), json!([SERVED, "chosen", "gemini-3-flash-preview", SERVED]));
     assert_eq!(recorded("effort", "requested"), json!(["low", "low", "low", "low"]));
-    assert_eq!(recorded("effort", "observed"), json!(["low", null, null, "low"]));
+    assert_eq!(recorded("effort", "observed"), json!(["low", "low", null, "low"]));
 }
 
 fn text_stays_text(cli: Api) {

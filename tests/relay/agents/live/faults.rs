@@ -2,7 +2,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
 
-use super::{Api, ScriptedModel, Step, configure, for_each_cli, say, seat_processes, seated};
+use super::{Api, ScriptedModel, Step, for_each_cli, say, seat_processes, seated};
 use crate::harness::{Sandbox, column, is_alive, until};
 
 for_each_cli!(
@@ -134,37 +134,6 @@ fn geminis_commands_get_only_the_users_own_node_options() {
     let sandbox = sandbox.env("NODE_OPTIONS", "--no-deprecation");
     sandbox.run(&["--allow", "full"]).exits(0);
     assert_eq!(sandbox.read("options"), "--no-deprecation\n");
-}
-
-#[test]
-#[ignore = "live: run by .ci/live/agents"]
-fn doctor_notices_a_missing_login() {
-    let model = ScriptedModel::start(|_| say("Hello."));
-    for (cli, step) in [(Api::Claude, "claude auth login"), (Api::Codex, "codex login"), (Api::Pi, "log in")]
-    {
-        Sandbox::new().relay(&["doctor", cli.app()]).exits(1).prints("is not logged in").prints(step);
-        model.serve(Sandbox::new()).relay(&["doctor", cli.app()]).exits(0).prints("with a login");
-    }
-    Sandbox::new().env("CODEX_API_KEY", "dummy").relay(&["doctor", "codex-cli"]).exits(0);
-    Sandbox::new().relay(&["doctor", "gemini-cli"]).exits(0).prints("login not checked");
-    assert!(model.requests().is_empty());
-}
-
-#[test]
-#[ignore = "live: run by .ci/live/agents"]
-fn a_cli_that_is_not_logged_in_says_how_to() {
-    for cli in [Api::Claude, Api::Gemini, Api::Pi] {
-        Sandbox::new().relay(&["send", cli.app(), "Speak.", "--wait"]).exits(1).says("log in");
-    }
-    let sandbox = Sandbox::new();
-    configure(
-        &sandbox,
-        ".gemini/settings.json",
-        "security",
-        json!({ "auth": { "selectedType": "oauth-personal" } }),
-    );
-    let output = sandbox.relay(&["send", "gemini-cli", "Speak.", "--wait"]).exits(1).says("log in");
-    assert!(!output.stderr.contains("did not get ready"), "{}", output.stderr);
 }
 
 #[test]

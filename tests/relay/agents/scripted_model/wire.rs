@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
-use super::{Asked, INPUT_TOKENS, OUTPUT_TOKENS, SERVED, Step};
+use super::{Asked, CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, SERVED, Step};
 
 /// An API, named after the CLI that speaks it here.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,7 +15,7 @@ pub enum Api {
     Pi,
 }
 
-pub fn read(url: &str, mut body: Value) -> Option<Asked> {
+pub fn read(url: &str, mut body: Value, credentials: String) -> Option<Asked> {
     // With a Google account, Gemini's request comes in a wrapper.
     if body["request"].is_object() {
         body["request"]["model"] = body["model"].take();
@@ -41,7 +41,7 @@ pub fn read(url: &str, mut body: Value) -> Option<Asked> {
         }
     }
     let model = body["model"].as_str().or(path.rsplit(['/', ':']).nth(1))?.into();
-    Some(Asked { api, model, prompt, results, body })
+    Some(Asked { api, model, prompt, results, body, credentials })
 }
 
 fn tool_result(item: &Value) -> Option<String> {
@@ -62,6 +62,11 @@ fn text(content: &Value) -> String {
 /// What Gemini learns of a Google account before it asks a model.
 pub fn account() -> Value {
     json!({ "currentTier": { "id": "standard-tier" }, "cloudaicompanionProject": "scripted" })
+}
+
+/// What Codex gets for a refresh token.
+pub fn renewed_login() -> Value {
+    json!({ "access_token": "renewed-access", "refresh_token": "renewed-refresh" })
 }
 
 pub fn refusal(status: u16) -> Value {
@@ -99,7 +104,7 @@ impl Step {
     fn text(&self) -> &str {
         match self {
             Self::Say(text) | Self::Stall(text) | Self::Break(text) | Self::Cut(text) => text,
-            Self::Call(..) | Self::Refuse(_) => "",
+            Self::Call(..) | Self::Text(..) | Self::Refuse(_) => "",
         }
     }
 
@@ -122,7 +127,7 @@ fn claude(step: &Step, id: &str) -> Halves {
     };
     let message = json!({
         "id": id, "type": "message", "role": "assistant", "model": SERVED, "content": [],
-        "usage": { "input_tokens": INPUT_TOKENS, "output_tokens": 0 },
+        "usage": { "input_tokens": INPUT_TOKENS - CACHED_TOKENS, "cache_read_input_tokens": CACHED_TOKENS, "output_tokens": 0 },
     });
     let end = json!({ "stop_reason": step.reason(["end_turn", "tool_use", "max_tokens"]) });
     let opening = vec![
@@ -147,6 +152,9 @@ fn codex(step: &Step, id: &str) -> Halves {
                 "arguments": arguments.to_string(),
             })
         }
+        Step::Text(name, input) => {
+            json!({ "type": "custom_tool_call", "call_id": id, "name": name, "input": input })
+        }
         _ => json!({
             "type": "message", "id": id, "role": "assistant",
             "content": [{ "type": "output_text", "text": step.text() }],
@@ -154,16 +162,22 @@ fn codex(step: &Step, id: &str) -> Halves {
     };
     let usage = json!({
         "input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+        "input_tokens_details": { "cached_tokens": CACHED_TOKENS },
     });
     let mut response = json!({ "id": id, "model": SERVED, "usage": usage });
     if matches!(step, Step::Cut(_)) {
         response["incomplete_details"] = json!({ "reason": "max_output_tokens" });
     }
     let end = step.reason(["response.completed", "response.completed", "response.incomplete"]);
-    let opening = vec![
-        json!({ "type": "response.created", "response": { "id": id } }),
-        json!({ "type": "response.output_item.done", "item": item }),
-    ];
+    let mut opening = vec![json!({ "type": "response.created", "response": { "id": id } })];
+    if item["type"] == "message" {
+        let empty = json!({ "type": "message", "id": id, "role": "assistant", "content": [] });
+        opening.push(json!({ "type": "response.output_item.added", "item": empty }));
+        opening.push(json!({ "type": "response.output_text.delta", "delta": step.text() }));
+    }
+    if !matches!(step, Step::Stall(_) | Step::Break(_)) {
+        opening.push(json!({ "type": "response.output_item.done", "item": item }));
+    }
     (opening, vec![json!({ "type": end, "response": response })])
 }
 
@@ -175,6 +189,7 @@ fn gemini(step: &Step) -> Halves {
     let chunk = |candidate| json!({ "candidates": [candidate], "modelVersion": SERVED });
     let mut end = chunk(json!({ "finishReason": step.reason(["STOP", "STOP", "MAX_TOKENS"]) }));
     end["usageMetadata"] = json!({ "promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS });
+    end["usageMetadata"]["cachedContentTokenCount"] = CACHED_TOKENS.into();
     (vec![chunk(json!({ "content": { "role": "model", "parts": [part] } }))], vec![end])
 }
 
@@ -190,5 +205,6 @@ fn pi(step: &Step, id: &str) -> Halves {
     let mut end =
         chunk(json!({ "delta": {}, "finish_reason": step.reason(["stop", "tool_calls", "length"]) }));
     end["usage"] = json!({ "prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS });
+    end["usage"]["prompt_tokens_details"] = json!({ "cached_tokens": CACHED_TOKENS });
     (vec![chunk(json!({ "delta": delta }))], vec![end])
 }

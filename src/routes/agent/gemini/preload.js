@@ -1,4 +1,13 @@
-// Loaded into Gemini CLI. Adds to its output how each model response ended, and which tools it called.
+// Loaded into Gemini CLI before its own code.
+import util from "node:util";
+
+// Sets the variables of the user's .env file, but for those that are set already.
+for (const [name, value] of Object.entries(util.parseEnv?.(process.env.RELAY_DOTENV ?? "") ?? {})) {
+  process.env[name] ??= value;
+}
+delete process.env.RELAY_DOTENV;
+
+// Adds to its output how each model response ended, and which tools it called.
 const parse = JSON.parse;
 
 JSON.parse = (...source) => {

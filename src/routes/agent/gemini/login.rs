@@ -1,0 +1,58 @@
+//! Which login Gemini CLI uses, and the file that may hold its key.
+
+use std::{env, path::PathBuf};
+
+use crate::{
+    model::{Access, text},
+    routes::agent::{
+        access::Grant,
+        json::{read_settings, string},
+        seat::settings_folder,
+    },
+};
+
+const SYSTEM_SETTINGS: &str = if cfg!(windows) {
+    r"C:\ProgramData\gemini-cli\settings.json"
+} else if cfg!(target_os = "macos") {
+    "/Library/Application Support/GeminiCli/settings.json"
+} else {
+    "/etc/gemini-cli/settings.json"
+};
+
+fn home() -> PathBuf {
+    settings_folder("GEMINI_CLI_HOME", "")
+}
+
+/// The text of `~/.gemini/.env`, which Gemini reads by itself only in a folder that it has been told to trust.
+/// A project's own file takes its place, as at a terminal.
+pub(super) fn user_variables(grant: &Grant) -> Option<String> {
+    let home = home().canonicalize().ok()?;
+    let folder = grant.folder.canonicalize().ok()?;
+    let mut project = folder.ancestors().take_while(|folder| grant.access > Access::None && *folder != home);
+    if project.any(|folder| folder.join(".env").is_file() || folder.join(".gemini/.env").is_file()) {
+        return None;
+    }
+    text::read(&home.join(".gemini").join(".env"), text::SOURCE_BYTES).ok()
+}
+
+/// Names the login that its settings select. It does not report one over ACP.
+pub(super) fn describe(grant: &Grant) -> String {
+    let selected = |file: PathBuf| {
+        let kind = string(&read_settings(&file)["security"]["auth"]["selectedType"])?;
+        Some(match &*kind {
+            "oauth-personal" => "Google account".into(),
+            "gemini-api-key" => "Gemini API key".into(),
+            "vertex-ai" => "Vertex AI".into(),
+            _ => kind,
+        })
+    };
+    let system = env::var_os("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or(SYSTEM_SETTINGS.into());
+    let user = selected(home().join(".gemini/settings.json")).unwrap_or("Gemini API key".into());
+    match (selected(system.into()), selected(grant.folder.join(".gemini/settings.json"))) {
+        (Some(imposed), _) => imposed,
+        (None, Some(project)) if project != user => {
+            format!("{project} if it trusts the folder, or else {user}")
+        }
+        _ => user,
+    }
+}
