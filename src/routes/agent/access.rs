@@ -10,6 +10,9 @@ use crate::{
 /// Folders whose files make git or an agent run commands, so that to edit them would be to have `full`.
 const PROTECTED: &[&str] = &[".git", ".agents", ".claude", ".codex", ".gemini", ".pi", ".relay"];
 
+/// What a model is told of a call that was refused.
+pub(super) const DENIAL: &str = "This is beyond the access that you were given.";
+
 /// The tools that a CLI is offered below `full`, with what each needs.
 pub(super) struct ToolAccess(pub(super) &'static [(&'static str, Access)]);
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     json::{items, string, text_of},
-    protocol::AgentProtocol,
+    protocol::{AgentProtocol, not_offered},
     seat::AgentSeat,
     turn::AgentTurn,
 };
@@ -16,8 +16,6 @@ use crate::{
     model::{Access, Problem},
     process::Command,
 };
-
-const METHOD_NOT_FOUND: i32 = -32601;
 
 pub(super) struct Acp {
     seat: Arc<AgentSeat>,
@@ -99,8 +97,9 @@ impl Acp {
             (&INPUT[..1], &OUTPUT),
             (&INPUT[..1], &OUTPUT[..1]),
         ];
-        let adds_up =
-            |(input, output): &(_, _)| usage["totalTokens"] == sum(*input).saturating_add(sum(*output));
+        let adds_up = |(input, output): &(&[&str], &[&str])| {
+            usage["totalTokens"] == sum(input).saturating_add(sum(output))
+        };
         let (input, output) = readings.into_iter().find(adds_up).unwrap_or(readings[0]);
         // Gemini CLI leaves thoughts out of both the output and the total.
         turn.count(usage, input, &["cachedReadTokens"], if self.is_gemini { &OUTPUT } else { output });
@@ -232,11 +231,7 @@ impl AgentProtocol for Acp {
                 turn.send(json!({ "jsonrpc": "2.0", "id": id, "result": result }));
             }
             Some(_) if id.is_null() => {}
-            Some(method) => {
-                let error =
-                    json!({ "code": METHOD_NOT_FOUND, "message": format!("relay does not offer {method}") });
-                turn.send(json!({ "jsonrpc": "2.0", "id": id, "error": error }));
-            }
+            Some(method) => turn.send(not_offered(id, method)),
             None if *id != self.request.0 => {}
             None if error.is_null() => self.response(&event["result"], turn),
             None => {

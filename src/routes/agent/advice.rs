@@ -65,7 +65,10 @@ pub(super) fn next_step(kind: AgentKind, error: &str) -> String {
             .into()
     } else if mentions(error, LOGIN) {
         match kind {
-            AgentKind::Claude => "log in with `claude auth login`, or check ANTHROPIC_API_KEY".into(),
+            AgentKind::Claude => {
+                "log in with `claude auth login`, or check ANTHROPIC_API_KEY and approve it in `claude`"
+                    .into()
+            }
             AgentKind::Codex => "log in with `codex login`, or check its provider's API key".into(),
             _ => format!("run {program} in a terminal and log in, or check its API key"),
         }

@@ -8,7 +8,7 @@ use login::{KEY_VARIABLE, KeyConsent};
 use serde_json::{Value, json};
 
 use super::{
-    access::ToolAccess,
+    access::{DENIAL, ToolAccess},
     json::{items, string, text_of},
     protocol::{AgentProtocol, flags},
     seat::AgentSeat,
@@ -122,8 +122,7 @@ impl Claude {
             json!({ "subtype": "success", "request_id": id, "response": { "behavior": "allow", "updatedInput": input } })
         } else {
             turn.deny(&format!("{name} {}", paths.join(" ")));
-            let denial =
-                json!({ "behavior": "deny", "message": "This is beyond the access that you were given." });
+            let denial = json!({ "behavior": "deny", "message": DENIAL });
             json!({ "subtype": "success", "request_id": id, "response": denial })
         };
         turn.send(json!({ "type": "control_response", "response": response }));

@@ -13,9 +13,10 @@ use serde_json::{Value, json};
 use startup::CodexStartup;
 
 use super::{
+    access::DENIAL,
     file_tools::FileCall,
     json::{items, string, text_of},
-    protocol::AgentProtocol,
+    protocol::{AgentProtocol, not_offered},
     seat::AgentSeat,
     session::Session,
     turn::AgentTurn,
@@ -26,7 +27,6 @@ use crate::{
 };
 
 const KEY_VARIABLE: &str = "CODEX_API_KEY";
-const METHOD_NOT_FOUND: i32 = -32601;
 
 /// Starts Codex with the login that it would use at a terminal.
 pub(super) async fn start(seat: Arc<AgentSeat>, resume: Option<String>) -> Result<Session, Problem> {
@@ -171,10 +171,7 @@ impl Codex {
                     }
                     None => {
                         turn.deny(&format!("{tool} {}", text_of(&arguments["path"])));
-                        turn.send(tool_result(
-                            id,
-                            Err("This is beyond the access that you were given.".into()),
-                        ));
+                        turn.send(tool_result(id, Err(DENIAL.into())));
                     }
                 }
             }
@@ -183,10 +180,7 @@ impl Codex {
                 turn.deny(params["command"].as_str().unwrap_or("a patch"));
                 turn.send(json!({ "id": id, "result": { "decision": "decline" } }));
             }
-            _ => {
-                let message = format!("relay does not offer {method}");
-                turn.send(json!({ "id": id, "error": { "code": METHOD_NOT_FOUND, "message": message } }));
-            }
+            _ => turn.send(not_offered(&id, method)),
         }
     }
 }
@@ -214,7 +208,7 @@ impl AgentProtocol for Codex {
             return turn.fail("it is not logged in");
         }
         if self.seat.grant.access == Access::None && self.startup.has_instructions {
-            turn.note("Codex added your global AGENTS.md, since its login works only beside that file.");
+            turn.note("Codex added your global AGENTS.md: relay could not start it with your login and without that file.");
         }
         (self.turn, self.finished, self.parts) = Default::default();
         let mut params =

@@ -1,6 +1,6 @@
 //! What relay needs to know of each vendor's CLI.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::turn::AgentTurn;
 use crate::{model::Problem, process::Command};
@@ -30,4 +30,11 @@ pub(super) trait AgentProtocol: Send {
 /// The arguments for those of `flags` that have a value.
 pub(super) fn flags<'a>(flags: impl IntoIterator<Item = (&'a str, &'a Option<String>)>) -> Vec<&'a str> {
     flags.into_iter().filter_map(|(name, value)| Some([name, value.as_deref()?])).flatten().collect()
+}
+
+/// The JSON-RPC response to a request that relay does not take.
+pub(super) fn not_offered(id: &Value, method: &str) -> Value {
+    const METHOD_NOT_FOUND: i32 = -32601;
+    let error = json!({ "code": METHOD_NOT_FOUND, "message": format!("relay does not offer {method}") });
+    json!({ "jsonrpc": "2.0", "id": id, "error": error })
 }

@@ -48,6 +48,12 @@ impl AgentSeat {
             }
             (None, kind) => CommandLine { program: kind.name().into(), arguments: Vec::new() },
         };
+        if let Some(flag) = ignored_codex_flag(&line).filter(|_| settings.agent == AgentKind::Codex) {
+            return Err(Problem::new(format!(
+                "the command of `{app}` has `{flag}`, which `codex app-server` does not apply"
+            ))
+            .help(r#"use the app's `model`, or a setting such as "-c", "model_provider=ollama""#));
+        }
         let (home, options) = (seating.config.home.clone(), &seating.options);
         // A seat's name can hold what a file's cannot.
         let name: String =
@@ -119,6 +125,16 @@ impl AgentSeat {
             ..Facts::default()
         }
     }
+}
+
+/// Codex accepts flags such as `--oss` before `app-server`, and then sends the prompt to its usual model.
+fn ignored_codex_flag(line: &CommandLine) -> Option<&String> {
+    let is_codex =
+        |word: &&String| Path::new(word).file_stem().is_some_and(|name| name.eq_ignore_ascii_case("codex"));
+    let is_setting =
+        |word: &str| ["-c", "--config", "--enable", "--disable"].iter().any(|flag| word.starts_with(flag));
+    let mut words = [&line.program].into_iter().chain(&line.arguments).skip_while(|word| !is_codex(word));
+    words.find(|word| word.starts_with('-') && !is_setting(word))
 }
 
 /// The folder that `variable` names, or else `usual` in the user's home folder.

@@ -261,6 +261,11 @@ fn a_seat_that_cannot_be_filled_sends_nothing() {
         .exits(2)
         .says("npm install -g @anthropic-ai/claude-code");
     sandbox.relay(&["send", "bare", "Speak."]).exits(2).says("has no command");
+    for command in [json!(["codex", "--oss"]), json!(["npx", "-y", "@openai/codex", "-c", "a=b", "--oss"])] {
+        let local =
+            Sandbox::new().env("PATH", "/nowhere").apps(json!({ "codex-cli": { "command": command } }));
+        local.relay(&["send", "codex-cli", "Speak."]).exits(2).says("`--oss`").says("model_provider");
+    }
     playing("agy", "", r#"model: "--yolo""#, r#"a.ask("Speak.");"#).run(&[]).exits(2).says("leading `-`");
     let missing = playing("agy", "", r#"access: "read", dir: "missing""#, r#"a.ask("Speak.");"#);
     missing.run(&["--allow", "read"]).exits(2).says("no folder");

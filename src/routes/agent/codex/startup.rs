@@ -91,7 +91,9 @@ impl CodexStartup {
             "account/login/start" => ask("getAuthStatus", json!({}), turn),
             "skills/list" => self.open_thread(result, turn),
             // A thread's tools are fixed when it starts.
-            "thread/resume" if result["thread"]["source"] == "exec" => {
+            "thread/resume"
+                if result["thread"]["source"] == "exec" && self.seat.grant.access < Access::Full =>
+            {
                 turn.fail("`codex exec` started it, with other tools")
             }
             "thread/start" | "thread/resume" => {
@@ -160,6 +162,8 @@ impl CodexStartup {
             })
         };
         settings["approval_policy"] = "never".into();
+        // Codex would later draw its memories of the user from this thread, and from what other seats said in it.
+        settings["memories.generate_memories"] = false.into();
         (settings["mcp_servers"], settings["skills.config"]) = (servers.into(), skills.into());
         lost.iter().for_each(|feature| settings[format!("features.{feature}")] = false.into());
         if let Some(effort) = &self.seat.effort {

@@ -1,9 +1,12 @@
 // Loaded into Gemini CLI before its own code.
 import util from "node:util";
 
-// Sets the variables of the user's .env file, but for those that are set already.
+// Sets the variables of the user's .env file, but for those that are set already. The file must not make the
+// seat's folder trusted, since Gemini would then run that folder's hooks.
 for (const [name, value] of Object.entries(util.parseEnv?.(process.env.RELAY_DOTENV ?? "") ?? {})) {
-  process.env[name] ??= value;
+  if (name !== "GEMINI_CLI_TRUST_WORKSPACE") {
+    process.env[name] ??= value;
+  }
 }
 delete process.env.RELAY_DOTENV;
 

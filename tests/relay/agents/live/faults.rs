@@ -143,9 +143,15 @@ fn an_argument_that_the_cli_does_not_know_is_named() {
         [(Api::Claude, "claude"), (Api::Codex, "codex"), (Api::Gemini, "gemini"), (Api::Pi, "pi")]
     {
         let model = ScriptedModel::start(|_| say("Hello."));
-        let sandbox =
-            model.serve(Sandbox::new()).apps(json!({ cli.app(): { "command": [program, "--retired"] } }));
-        sandbox.relay(&["send", cli.app(), "Speak.", "--wait"]).exits(1).says("retired").says("update both");
+        let sandbox = model.serve(Sandbox::new()).apps(
+            json!({ cli.app(): { "command": ["sh", "-c", r#"exec "$PROGRAM" --retired "$@""#, "sh"] } }),
+        );
+        sandbox
+            .env("PROGRAM", program)
+            .relay(&["send", cli.app(), "Speak.", "--wait"])
+            .exits(1)
+            .says("retired")
+            .says("update both");
         assert!(model.requests().is_empty());
     }
 }

@@ -113,6 +113,20 @@ fn a_chatgpt_login_is_renewed_in_the_users_own_folder_and_leaves_no_copy() {
 
 #[test]
 #[ignore = "live: run by .ci/live/agents"]
+fn a_codex_login_that_cannot_be_copied_is_still_used_and_the_turn_says_what_went_with_it() {
+    let model = greeting_model();
+    // Like a login in a keyring, this one exists only for the user's own folder.
+    let script = r#"[ -n "$CODEX_HOME" ] && rm -f "$CODEX_HOME/auth.json"; exec codex "$@""#;
+    let sandbox =
+        with_openai_login(&model).apps(json!({ "codex-cli": { "command": ["sh", "-c", script, "sh"] } }));
+    configure(&sandbox, ".codex/auth.json", "OPENAI_API_KEY", json!("stored"));
+    sandbox.write(sandbox.user_home().join(".codex/AGENTS.md"), "MY-INSTRUCTIONS");
+    let turn = pays_with(&model, &sandbox, Api::Codex, "stored", "stored API key");
+    assert!(turn["notes"].to_string().contains("AGENTS.md"), "{turn:#}");
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/agents"]
 fn gemini_gets_its_key_from_the_users_env_file_in_a_folder_that_it_does_not_trust() {
     let model = greeting_model();
     let sandbox = Sandbox::new();
