@@ -8,6 +8,7 @@ mod compiled;
 mod dry_run;
 mod errors;
 mod host;
+pub mod library;
 mod limits;
 mod sandbox;
 mod shipped;

@@ -20,14 +20,18 @@ pub const SHIPPED: &[Shipped] =
     shipped!("debate.rhai", "council.rhai", "consensus.rhai", "review.rhai", "build.rhai");
 
 impl Shipped {
-    /// The comment on its first line.
     pub fn about(&self) -> &'static str {
-        self.source.lines().next().unwrap_or_default().trim_start_matches(['/', ' '])
+        about(self.source).unwrap_or_default()
     }
 
     pub fn job(&self) -> Job {
         Job::Script { name: self.name.into(), source: self.source.into() }
     }
+}
+
+/// The comment on a script's first line.
+pub fn about(source: &str) -> Option<&str> {
+    Some(source.lines().next()?.strip_prefix("//")?.trim())
 }
 
 /// The shipped script called `name`, with or without its `.rhai`.
