@@ -1,4 +1,4 @@
-//! The next step after a failure, judged from the CLI's own words.
+//! The next step after a failure, judged from the CLI's own words. The engine adds how to go on with the run.
 
 use crate::config::app::agent::AgentKind;
 
@@ -59,10 +59,9 @@ pub(super) fn next_step(kind: AgentKind, error: &str) -> String {
     } else if mentions(error, &["stopped early"]) {
         "the model or its vendor ended the reply: reword the prompt, or choose another model".into()
     } else if mentions(error, &["code assist for individuals"]) {
-        "Gemini CLI no longer serves personal Google accounts: give it an API key, or seat another app with --seat".into()
+        "Gemini CLI no longer serves personal Google accounts: give it an API key, or use another app".into()
     } else if mentions(error, QUOTA) {
-        "it is rate-limited or out of quota: wait, then `relay resume last`, or seat another app with --seat"
-            .into()
+        "it is rate-limited or out of quota: wait, or use another app".into()
     } else if mentions(error, LOGIN) {
         match kind {
             AgentKind::Claude => {
@@ -73,7 +72,7 @@ pub(super) fn next_step(kind: AgentKind, error: &str) -> String {
             _ => format!("run {program} in a terminal and log in, or check its API key"),
         }
     } else {
-        format!("run {program} in a terminal to see whether it works there, then `relay resume last`")
+        format!("run {program} in a terminal to see whether it works there")
     }
 }
 

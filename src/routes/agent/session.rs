@@ -1,6 +1,11 @@
 //! One running CLI.
 
-use std::{mem, process::ExitStatus, sync::Arc, time::Duration};
+use std::{
+    mem,
+    process::ExitStatus,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures_util::FutureExt;
 use serde_json::Value;
@@ -23,6 +28,8 @@ const EVENT_BYTES: usize = 64 << 20;
 const LOG_LINE_BYTES: usize = 64 << 10;
 /// Long enough for a cold start under a virus scanner. A CLI that takes longer is waiting for a person.
 const START_TIME: Duration = Duration::from_secs(90);
+/// A CLI that talks for this long without a pause, between turns, is not waiting for a prompt.
+const CHATTER_TIME: Duration = Duration::from_secs(1);
 
 pub(super) struct Session {
     child: Child,
@@ -80,8 +87,8 @@ impl Session {
 
     /// Whether it is still running. What it has said since its last turn is discarded, as no reply to the next.
     pub(super) async fn is_waiting(&mut self) -> bool {
-        let mut discarded = AgentTurn::default();
-        loop {
+        let (mut discarded, start) = (AgentTurn::default(), Instant::now());
+        while start.elapsed() < CHATTER_TIME {
             // Lets the runtime notice what has arrived, and renews this task's budget of operations.
             tokio::task::yield_now().await;
             match self.step(&mut discarded).now_or_never() {
@@ -90,6 +97,7 @@ impl Session {
                 None => return true,
             }
         }
+        false
     }
 
     /// Sends a prompt, and waits until the session has an id, by which a resumed run can continue it.
