@@ -8,7 +8,7 @@ use crate::{
     config::{App, Config, Home, Reach, app::desktop::Desktop},
     desktop::{
         hotkey::Hotkey,
-        tools::doctor::{self, Finding},
+        tools::doctor::{self, StepResult},
     },
     ledger::Ledger,
     model::{Problem, RouteKind, TurnEvent, TurnObserver},
@@ -51,11 +51,11 @@ struct Check {
 }
 
 impl Check {
-    fn new(name: &str, finding: Finding) -> Self {
+    fn new(name: &str, finding: StepResult) -> Self {
         let (ready, detail, help) = match finding {
-            Finding::Works(detail) => (Some(true), detail, None),
-            Finding::Unseen(detail) => (None, detail, None),
-            Finding::Fails(problem) => (
+            StepResult::Works(detail) => (Some(true), detail, None),
+            StepResult::Unseen(detail) => (None, detail, None),
+            StepResult::Fails(problem) => (
                 Some(false),
                 Problem { help: None, remedy: None, ..problem.clone() }.to_string(),
                 problem.advice(),
@@ -65,7 +65,7 @@ impl Check {
     }
 
     fn of(name: &str, outcome: Result<String, Problem>) -> Self {
-        Self::new(name, outcome.map_or_else(Finding::Fails, Finding::Works))
+        Self::new(name, outcome.map_or_else(StepResult::Fails, StepResult::Works))
     }
 
     /// Its rows in a table, with these words for passing and failing.
@@ -85,7 +85,7 @@ pub async fn run(Arguments { app, json }: Arguments, home: &Home) -> Exit {
     let app = app.map(|name| config.app(&name)).transpose()?;
     let (checks, report) = match app {
         Some(App { name, host: None, reach: Reach::Desktop(profile), .. }) => {
-            let Some(mut checks) = walk(home, name, profile).await? else { return Ok(STOPPED) };
+            let Some(mut checks) = walk(name, profile).await? else { return Ok(STOPPED) };
             let conclusion = conclusion(name, &checks);
             checks.push(hotkey(&config));
             let report = format!("{}\n{conclusion}", table(&checks, "ok", "FAILED"));
@@ -150,15 +150,15 @@ async fn readiness(config: &Arc<Config>, ledger: &Ledger, app: &App) -> Check {
 fn hotkey(config: &Config) -> Check {
     let keys = &config.safety.stop_hotkey;
     let finding = match Hotkey::hold(&config.home, keys, || {}) {
-        Ok(_) => Finding::Works(format!("{keys} stops every run")),
-        Err(problem) => Finding::Unseen(format!("{keys} does not work: {problem}")),
+        Ok(_) => StepResult::Works(format!("{keys} stops every run")),
+        Err(problem) => StepResult::Unseen(format!("{keys} does not work: {problem}")),
     };
     Check::new("hotkey", finding)
 }
 
-struct Stoppable(KillSwitch);
+struct StopObserver(KillSwitch);
 
-impl TurnObserver for Stoppable {
+impl TurnObserver for StopObserver {
     fn stopped(&self) -> bool {
         self.0.stopped_by().is_some()
     }
@@ -167,15 +167,15 @@ impl TurnObserver for Stoppable {
 }
 
 /// `None` if the person stopped it.
-async fn walk(home: &Home, name: &str, profile: &Desktop) -> Result<Option<Vec<Check>>, Problem> {
+async fn walk(name: &str, profile: &Desktop) -> Result<Option<Vec<Check>>, Problem> {
     let switch = KillSwitch::default();
     signals::stop_on_signal(&switch)?;
     output::say(&format!(
         "Trying the window of `{name}`. Nothing is sent. Leave the keyboard alone for a moment."
     ));
-    let (home, name, profile) = (home.clone(), name.to_owned(), profile.clone());
-    let observer = Arc::new(Stoppable(switch.clone()));
-    let steps = tokio::task::spawn_blocking(move || doctor::check(&home, &name, &profile, observer));
+    let (name, profile) = (name.to_owned(), profile.clone());
+    let observer = Arc::new(StopObserver(switch.clone()));
+    let steps = tokio::task::spawn_blocking(move || doctor::check(&name, &profile, observer));
     let given_up = async {
         switch.stopped().await;
         tokio::time::sleep(WIND_DOWN).await;

@@ -32,7 +32,7 @@ pub async fn run(Arguments { app, text }: Arguments, home: &Home) -> Exit {
         return Err(problem.help(format!("`relay doctor {}` checks it", app.name)));
     };
     let Inspection { lines, problem } = inspect(&config, &app.name, profile, text)
-        .unwrap_or_else(|trouble| Inspection { lines: Vec::new(), problem: Some(trouble.into()) });
+        .unwrap_or_else(|error| Inspection { lines: Vec::new(), problem: Some(error.into()) });
     if !lines.is_empty() {
         output::print(&lines.join("\n"))?;
     }

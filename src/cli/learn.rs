@@ -17,7 +17,7 @@ use crate::{
     config::{Config, DEFAULT_APPS, Home, Reach, app::desktop::Desktop, parse_options},
     desktop::{
         hotkey::Hotkey,
-        tools::learn::{self, Lesson, Task},
+        tools::learn::{self, LearnOptions, LearntProfile},
     },
     guard::submit_permission,
     ledger::{self, Ledger, Order},
@@ -45,12 +45,12 @@ pub struct Arguments {
 }
 
 /// Says what goes on, and knows every form of the kill switch.
-struct Narrator {
+struct TerminalObserver {
     switch: KillSwitch,
     placeholder: PlaceholderRun,
 }
 
-impl TurnObserver for Narrator {
+impl TurnObserver for TerminalObserver {
     fn stopped(&self) -> bool {
         if self.placeholder.is_stopped() {
             self.switch.stop("`relay stop`");
@@ -81,8 +81,10 @@ pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Hom
 
     let (front, events) = Frontend::new(Audience::Nobody);
     signals::stop_on_signal(&front.switch)?;
-    let narrator =
-        Arc::new(Narrator { switch: front.switch.clone(), placeholder: PlaceholderRun::begin(home, &plan)? });
+    let terminal = Arc::new(TerminalObserver {
+        switch: front.switch.clone(),
+        placeholder: PlaceholderRun::begin(home, &plan)?,
+    });
     let _hotkey = hold_hotkey(&config)?;
     let sender = may_submit
         .as_ref()
@@ -92,21 +94,22 @@ pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Hom
     ));
 
     let attended = io::stdin().is_terminal();
-    let task = Task { home: home.clone(), name, title, known, submit: may_submit.is_ok(), attended };
-    let (name, known, observer) = (task.name.clone(), task.known.clone(), narrator.clone());
-    let learning = tokio::task::spawn_blocking(move || learn::learn(&task, observer).map_err(Problem::from));
+    let options = LearnOptions { name, title, known, submit: may_submit.is_ok(), attended };
+    let (name, known, observer) = (options.name.clone(), options.known.clone(), terminal.clone());
+    let learning =
+        tokio::task::spawn_blocking(move || learn::learn(&options, observer).map_err(Problem::from));
     let proven = async {
-        let Lesson { profile, session } =
+        let LearntProfile { profile, session } =
             learning.await.map_err(|_| Problem::new("relay crashed").help("please report this"))??;
         // The proving turn stays in the conversation that the probes were sent to.
         let options = SeatOptions { fresh: false, ..SeatOptions::default() };
         let send = SingleSend { entry: Some(entry(&profile)), session: Some(session), options, ..send };
-        prove(home, Plan { job: Job::Send(Box::new(send)), ..plan }, front, events, &narrator)
+        prove(home, Plan { job: Job::Send(Box::new(send)), ..plan }, front, events, &terminal)
             .await
             .inspect_err(|_| output::say(&format!("The profile that was tried:\n{}", listing(&profile))))?;
         Ok(profile)
     };
-    match (proven.await, narrator.switch.stopped_by()) {
+    match (proven.await, terminal.switch.stopped_by()) {
         (Ok(profile), _) => save(home, &name, &known, &profile).map(|()| 0),
         (Err(_), Some(by)) => {
             output::say(&format!(
@@ -148,10 +151,10 @@ async fn prove(
     plan: Plan,
     front: Frontend,
     mut events: tokio::sync::mpsc::UnboundedReceiver<runner::Event>,
-    narrator: &Narrator,
+    terminal: &TerminalObserver,
 ) -> Result<(), Problem> {
     output::say(&format!("Proving turn: {PROOF}"));
-    narrator.stopped();
+    terminal.stopped();
     let turn = runner::start(home, plan, front);
     tokio::pin!(turn);
     let ended = loop {
@@ -163,7 +166,7 @@ async fn prove(
                 }
             }
             () = tokio::time::sleep(ledger::POLL) => {
-                narrator.stopped();
+                terminal.stopped();
             }
         }
     };

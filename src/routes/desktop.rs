@@ -20,11 +20,11 @@ use crate::{
 /// How long a stop waits for the thread to give back the clipboard and press Stop. A hung app must not hold it up.
 const WIND_DOWN: Duration = Duration::from_secs(2);
 
-type Job = Box<dyn FnOnce(&mut DriverState) + Send>;
+type DriverJob = Box<dyn FnOnce(&mut DriverState) + Send>;
 
 struct DesktopRoute {
     name: String,
-    jobs: mpsc::Sender<Job>,
+    jobs: mpsc::Sender<DriverJob>,
 }
 
 /// What lives on the seat's thread.
@@ -38,7 +38,7 @@ struct DriverState {
 
 pub(super) fn open(name: &str, settings: &Desktop, seating: Seating) -> Result<Box<dyn Route>, Problem> {
     log::debug!("opening `{name}`, with the trace {:?}", seating.trace);
-    let (jobs, queue) = mpsc::channel::<Job>();
+    let (jobs, queue) = mpsc::channel::<DriverJob>();
     let (own_name, profile) = (name.to_owned(), settings.clone());
     let (session, wants_new_chat) = (seating.session, seating.options.fresh && !seating.continued);
     let work = move || {

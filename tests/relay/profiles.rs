@@ -10,10 +10,7 @@ use std::{collections::BTreeSet, sync::Arc, thread};
 
 use relay::{
     config::{DEFAULT_APPS, app::desktop::Desktop},
-    desktop::{
-        platform::{Element, Node, Rect, Window, WindowId},
-        tools::inspect::keys,
-    },
+    desktop::platform::{Element, Node, Rect, Window, WindowId},
 };
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
@@ -63,7 +60,7 @@ fn each_selector_matches_its_own_elements_and_no_others() {
         let (fixture, profile) = (fixture(app), profile(app));
         let mut matched = BTreeSet::new();
         for node in [flatten(&fixture["page"]), flatten(&fixture["turn"])].concat() {
-            for (key, selectors) in keys(&profile) {
+            for (key, selectors) in profile.selectors() {
                 let is_meant = node["is"] == key || key == "empty" && node["blank"].is_string();
                 assert_eq!(
                     element(node, language).matches_any(selectors),

@@ -59,6 +59,45 @@ pub struct Desktop {
     /// How long a reply must stand still to count as finished, when the app shows no sign of being busy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quiet_seconds: Option<u32>,
+    #[serde(default, skip_serializing_if = "Accept::is_default")]
+    pub accept: Accept,
+}
+
+impl Desktop {
+    /// The element selectors, under their keys.
+    pub fn selectors(&self) -> [(&'static str, &Selectors); 13] {
+        [
+            ("composer", &self.composer),
+            ("empty", &self.empty),
+            ("send", &self.send),
+            ("stop", &self.stop),
+            ("reply", &self.reply),
+            ("label", &self.label),
+            ("copy", &self.copy),
+            ("new_chat", &self.new_chat),
+            ("busy", &self.busy),
+            ("error", &self.error),
+            ("permission", &self.permission),
+            ("harmless", &self.harmless),
+            ("attachment", &self.attachment),
+        ]
+    }
+}
+
+/// What an app's editor may change in a prompt that relay still sends. Each includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Accept {
+    #[default]
+    BlankLines,
+    Spacing,
+    Markup,
+}
+
+impl Accept {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

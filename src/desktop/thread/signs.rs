@@ -1,6 +1,6 @@
 //! What a window says about the app's state: busy, asking, or in error.
 
-use super::view::View;
+use super::view::ThreadView;
 use crate::{
     desktop::{
         Chat, WindowResult,
@@ -46,7 +46,7 @@ impl Notice {
 }
 
 impl Signs {
-    pub fn read(chat: &Chat, view: &View) -> WindowResult<Self> {
+    pub fn read(chat: &Chat, view: &ThreadView) -> WindowResult<Self> {
         let profile = &chat.profile;
         let named = [&profile.stop, &profile.send, &profile.busy, &profile.error, &profile.permission];
         let mut found = view.find(chat, &named.map(|selectors| selectors.0.clone()).concat())?;
@@ -94,7 +94,7 @@ impl Signs {
     }
 }
 
-fn notice(chat: &Chat, view: &View, element: Element) -> WindowResult<Option<Notice>> {
+fn notice(chat: &Chat, view: &ThreadView, element: Element) -> WindowResult<Option<Notice>> {
     let profile = &chat.profile;
     let is_named = element.matches_any(&profile.error);
     let kind = match element.role {

@@ -1,4 +1,4 @@
-//! Keeping hold of one turn's exchange while the page changes under it.
+//! Keeping hold of one turn's prompt and reply while the page changes under it.
 //!
 //! A reply counts only if it follows this turn's own prompt. The tracker remembers how the thread ended before the
 //! prompt, finds the prompt after that point, and from then on reads only what follows it.
@@ -8,12 +8,12 @@ use std::{collections::HashSet, time::Instant};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    exchange::{Exchange, exchange, parts},
     markdown,
+    reply::{ShownReply, parts, shown_reply},
+    section::{self, Piece, Section, Shape},
     signs::Signs,
-    stretch::{self, Kind, Piece, Stretch},
-    unmarked::{self, Sequel},
-    view::{Start, View, view_of_last, view_of_thread},
+    unmarked::{self, AfterPrompt},
+    view::{ReadFrom, ThreadView, view_of_last, view_of_thread},
 };
 use crate::desktop::{
     Chat, WindowError, WindowResult,
@@ -46,21 +46,21 @@ impl Baseline {
     }
 }
 
-pub struct Sight {
+pub struct Snapshot {
     pub page: Node,
     pub composer: Option<Element>,
     /// With only those notices that are new.
     pub signs: Signs,
-    pub exchange: Option<Exchange>,
-    /// Whether the exchange had to be found again, and may be another: its reply begins differently, or the person
+    pub reply: Option<ShownReply>,
+    /// Whether the reply had to be found again, and may be another: its reply begins differently, or the person
     /// may have switched to a chat that ends in the same prompt.
     pub replaced: bool,
 }
 
 /// A run of the prompt's text, and how the message around it is built.
-struct Pin {
+struct PromptAnchor {
     run: Element,
-    message: Vec<Kind>,
+    message: Vec<Shape>,
     reply: Node,
 }
 
@@ -74,7 +74,7 @@ pub struct Tracker {
     /// The end of the last reply before the prompt, and the elements that followed it.
     end: Option<Node>,
     old: HashSet<String>,
-    pin: Option<Pin>,
+    anchor: Option<PromptAnchor>,
     /// The prompt's run and when it was last seen, while it had no reply.
     unanswered: Option<(Node, Instant)>,
     /// The page that the prompt went to, which a reload replaces.
@@ -93,7 +93,7 @@ impl Tracker {
             saw_busy: false,
             end: None,
             old,
-            pin: None,
+            anchor: None,
             unanswered: None,
             page: None,
             opening: String::new(),
@@ -104,16 +104,16 @@ impl Tracker {
     pub fn begin(chat: &Chat, prompt: &str) -> WindowResult<(Self, Signs)> {
         let mut tracker = Self::resume(prompt, Baseline::default());
         let is_marked = chat.profile.thread.is_empty();
-        let view = if is_marked { view_of_last(chat, 2, Start::Nowhere)? } else { view_of_thread(chat)? };
+        let view = if is_marked { view_of_last(chat, 2, ReadFrom::Nowhere)? } else { view_of_thread(chat)? };
         let signs = Signs::read(chat, &view)?;
-        let stretches = stretch::stretches(&view.thread, &chat.profile.reply);
-        if let [.., before, last @ Stretch { reply: Some(reply), .. }] = stretches.as_slice() {
+        let sections = section::sections(&view.thread, &chat.profile.reply);
+        if let [.., before, last @ Section { reply: Some(reply), .. }] = sections.as_slice() {
             tracker.end = Some(reply.children.last().unwrap_or(reply).element.node.clone());
             tracker.old = last.after.iter().map(|piece| piece.node().key().into()).collect();
             tracker.baseline.last_reply = Some(digests(reply));
             tracker.baseline.hides_copy =
                 parts(chat, std::slice::from_ref(last)).iter().all(|part| part.copies.is_empty());
-            if stretch::locate(&before.after, &tracker.prompt).is_some() {
+            if section::locate(&before.after, &tracker.prompt).is_some() {
                 tracker.baseline.replies = Some(chat.find(&chat.profile.reply, None)?.len());
             }
         }
@@ -132,35 +132,35 @@ impl Tracker {
         Ok((tracker, signs))
     }
 
-    pub fn look(&mut self, chat: &Chat) -> WindowResult<Sight> {
-        let was_pinned = self.pin.is_some();
-        let (view, exchange, refound) = match unless_gone(self.follow(chat))? {
-            Some((view, exchange)) => (view, Some(exchange), false),
+    pub fn look(&mut self, chat: &Chat) -> WindowResult<Snapshot> {
+        let was_anchored = self.anchor.is_some();
+        let (view, reply, refound) = match unless_gone(self.follow(chat))? {
+            Some((view, reply)) => (view, Some(reply), false),
             None if !chat.profile.thread.is_empty() => self.look_unmarked(chat)?,
-            None => self.search(chat).map(|(view, exchange)| (view, exchange, was_pinned))?,
+            None => self.search(chat).map(|(view, reply)| (view, reply, was_anchored))?,
         };
         let mut signs = Signs::read(chat, &view)?;
         signs.notices.retain(|notice| !self.baseline.notices.contains(&notice.mark()));
-        let text = exchange.as_ref().map(|exchange| skeleton(&exchange.text()));
+        let text = reply.as_ref().map(|reply| skeleton(&reply.text()));
         // A few letters may be a placeholder, such as "Thinking…", that the reply takes the place of.
         let replaced = refound
             && self.opening.len() > 16
             && text.as_ref().is_some_and(|text| !text.starts_with(&self.opening))
-            || self.may_have_switched(chat)?;
+            || self.may_have_switched_chat(chat)?;
         if let Some(text) = text {
             self.opening = text[..text.floor_char_boundary(40)].into();
         }
-        Ok(Sight { page: view.page.node, composer: view.composer, signs, exchange, replaced })
+        Ok(Snapshot { page: view.page.node, composer: view.composer, signs, reply, replaced })
     }
 
     /// Whether the reply first showed under a prompt that was built anew, just as the person used the window.
-    fn may_have_switched(&mut self, chat: &Chat) -> WindowResult<bool> {
-        let Some(pin) = &self.pin else { return Ok(false) };
+    fn may_have_switched_chat(&mut self, chat: &Chat) -> WindowResult<bool> {
+        let Some(anchor) = &self.anchor else { return Ok(false) };
         let Some((run, seen)) = self.unanswered.take() else { return Ok(false) };
-        Ok(run != pin.run.node && chat.used_within(seen.elapsed())?)
+        Ok(run != anchor.run.node && chat.used_within(chat.since(seen))?)
     }
 
-    fn look_unmarked(&self, chat: &Chat) -> WindowResult<(View, Option<Exchange>, bool)> {
+    fn look_unmarked(&self, chat: &Chat) -> WindowResult<(ThreadView, Option<ShownReply>, bool)> {
         let view = view_of_thread(chat)?;
         let composer = view.composer.as_ref();
         let is_old = |node: &Node| {
@@ -169,43 +169,43 @@ impl Tracker {
         let showings =
             unmarked::showings(&view.thread, &self.prompt, composer).into_iter().skip(self.baseline.showings);
         // A list of conversations may show the prompt too, with nothing new after it.
-        let sequels = showings
+        let candidates = showings
             .filter(|end| !is_old(end))
-            .map(|end| Sequel::after(&view.thread, end, &chat.profile, is_old));
-        let exchange = sequels.min_by_key(Sequel::is_empty).map(|sequel| {
-            let (replies, overtaken) = sequel.replies(&chat.profile);
-            Exchange { parts: parts(chat, &replies), edited: None, overtaken }
+            .map(|end| AfterPrompt::after(&view.thread, end, &chat.profile, is_old));
+        let reply = candidates.min_by_key(AfterPrompt::is_empty).map(|after| {
+            let (replies, overtaken) = after.replies(&chat.profile);
+            ShownReply { parts: parts(chat, &replies), edited: None, overtaken }
         });
-        Ok((view, exchange, false))
+        Ok((view, reply, false))
     }
 
     /// Reads on from the prompt that was found before.
-    fn follow(&self, chat: &Chat) -> WindowResult<Option<(View, Exchange)>> {
-        let Some(pin) = &self.pin else { return Ok(None) };
+    fn follow(&self, chat: &Chat) -> WindowResult<Option<(ThreadView, ShownReply)>> {
+        let Some(anchor) = &self.anchor else { return Ok(None) };
         // Pages reuse elements for other messages.
-        if chat.reader.element(&pin.run.node)?.name != pin.run.name {
+        if chat.reader.element(&anchor.run.node)?.name != anchor.run.name {
             return Ok(None);
         }
-        let view = View::take(chat, Start::After(&pin.run.node))?;
-        let exchange = exchange(chat, &stretch::stretches(&view.thread, &chat.profile.reply), &pin.message);
-        Ok(Some((view, exchange)))
+        let view = ThreadView::take(chat, ReadFrom::After(&anchor.run.node))?;
+        let reply = shown_reply(chat, &section::sections(&view.thread, &chat.profile.reply), &anchor.message);
+        Ok(Some((view, reply)))
     }
 
-    fn search(&mut self, chat: &Chat) -> WindowResult<(View, Option<Exchange>)> {
+    fn search(&mut self, chat: &Chat) -> WindowResult<(ThreadView, Option<ShownReply>)> {
         if let Some(end) = self.end.clone()
-            && let Some(view) = unless_gone(View::take(chat, Start::After(&end)).map(Some))?
-            && let Some(exchange) = self.pick(chat, &view, true)?
+            && let Some(view) = unless_gone(ThreadView::take(chat, ReadFrom::After(&end)).map(Some))?
+            && let Some(reply) = self.pick(chat, &view, true)?
         {
-            return Ok((view, Some(exchange)));
+            return Ok((view, Some(reply)));
         }
-        let mut view = view_of_last(chat, 2, Start::Top)?;
+        let mut view = view_of_last(chat, 2, ReadFrom::Top)?;
         let mut found = self.pick(chat, &view, false)?;
         // A reply in several parts leaves the prompt further back.
         if found.is_none()
             && (self.saw_busy || self.end.is_none())
-            && stretch::stretches(&view.thread, &chat.profile.reply).len() > 2
+            && section::sections(&view.thread, &chat.profile.reply).len() > 2
         {
-            view = view_of_last(chat, 8, Start::Top)?;
+            view = view_of_last(chat, 8, ReadFrom::Top)?;
             found = self.pick(chat, &view, false)?;
         }
         let found = found.or_else(|| self.scrolled_away(chat, &view));
@@ -213,73 +213,74 @@ impl Tracker {
     }
 
     /// A virtualised thread drops the prompt once a long reply has pushed it out of sight.
-    fn scrolled_away(&self, chat: &Chat, view: &View) -> Option<Exchange> {
-        let (pin, stretches) = (self.pin.as_ref()?, stretch::stretches(&view.thread, &chat.profile.reply));
-        let first = stretches.get(1)?.reply.as_ref()?;
+    fn scrolled_away(&self, chat: &Chat, view: &ThreadView) -> Option<ShownReply> {
+        let (anchor, sections) =
+            (self.anchor.as_ref()?, section::sections(&view.thread, &chat.profile.reply));
+        let first = sections.get(1)?.reply.as_ref()?;
         let goes_on =
             self.opening.len() >= 8 && skeleton(&markdown::runs(first).concat()).starts_with(&self.opening);
-        let is_first = first.element.node == pin.reply || goes_on;
+        let is_first = first.element.node == anchor.reply || goes_on;
         let has_prompt =
-            stretches[0].after.iter().any(|piece| stretch::is_built_like(piece.tree, &pin.message));
-        (is_first && !has_prompt).then(|| exchange(chat, &stretches, &pin.message))
+            sections[0].after.iter().any(|piece| section::is_built_like(piece.tree, &anchor.message));
+        (is_first && !has_prompt).then(|| shown_reply(chat, &sections, &anchor.message))
     }
 
-    /// Finds this turn's exchange in `view`, all of which is new if it is `after_end`.
-    fn pick(&mut self, chat: &Chat, view: &View, after_end: bool) -> WindowResult<Option<Exchange>> {
-        let mut stretches = stretch::stretches(&view.thread, &chat.profile.reply);
-        stretches.iter_mut().for_each(|stretch| {
-            stretch.after.retain(|piece| !after_end || !self.old.contains(piece.node().key()))
+    /// Finds this turn's reply in `view`, all of which is new if it is `after_end`.
+    fn pick(&mut self, chat: &Chat, view: &ThreadView, after_end: bool) -> WindowResult<Option<ShownReply>> {
+        let mut sections = section::sections(&view.thread, &chat.profile.reply);
+        sections.iter_mut().for_each(|section| {
+            section.after.retain(|piece| !after_end || !self.old.contains(piece.node().key()))
         });
-        let exact = stretches
+        let exact = sections
             .iter()
             .enumerate()
             .rev()
-            .find_map(|(place, stretch)| Some((place, stretch::locate(&stretch.after, &self.prompt)?)));
-        let Some((place, found)) = exact.or_else(|| self.guess(&stretches, after_end)) else {
+            .find_map(|(place, section)| Some((place, section::locate(&section.after, &self.prompt)?)));
+        let Some((place, found)) = exact.or_else(|| self.guess(&sections, after_end)) else {
             return Ok(None);
         };
-        let stretches = &mut stretches[place..];
-        if !after_end && !self.is_new(chat, stretches)? {
+        let sections = &mut sections[place..];
+        if !after_end && !self.is_new(chat, sections)? {
             return Ok(None);
         }
         let edited = (self.may_differ && self.baseline.attachment.is_none())
-            .then(|| stretch::edited(found, &stretches[0].after, &self.prompt))
+            .then(|| section::edited(found, &sections[0].after, &self.prompt))
             .flatten();
-        stretches[0].after =
-            stretches[0].after.iter().skip_while(|piece| piece.node() != found.node()).copied().collect();
-        let Some(reply) =
-            stretches.get(1).and_then(|first| first.reply.as_ref()).map(|reply| reply.element.node.clone())
+        sections[0].after =
+            sections[0].after.iter().skip_while(|piece| piece.node() != found.node()).copied().collect();
+        let Some(first) =
+            sections.get(1).and_then(|first| first.reply.as_ref()).map(|reply| reply.element.node.clone())
         else {
-            self.unanswered = Some((found.node().clone(), Instant::now()));
-            return Ok(Some(Exchange { edited, ..Exchange::default() }));
+            self.unanswered = Some((found.node().clone(), chat.now()));
+            return Ok(Some(ShownReply { edited, ..ShownReply::default() }));
         };
-        let (to_reply, to_run) = (chat.path(&reply)?, chat.path(found.node())?);
+        let (to_reply, to_run) = (chat.path(&first)?, chat.path(found.node())?);
         let own = to_run.iter().filter(|node| !to_reply.contains(node) && *node != found.node()).take(3);
         let mut message = own.map(|node| chat.reader.element(node)).collect::<Result<Vec<_>, _>>()?;
         message.truncate(message.iter().skip(1).take_while(|holder| holder.role == Role::Group).count() + 1);
-        let message: Vec<_> = message.iter().map(Kind::of).collect();
-        let exchange = Exchange { edited, ..exchange(chat, stretches, &message) };
-        self.pin = Some(Pin { run: found.tree.element.clone(), message, reply });
-        Ok(Some(exchange))
+        let message: Vec<_> = message.iter().map(Shape::of).collect();
+        let reply = ShownReply { edited, ..shown_reply(chat, sections, &message) };
+        self.anchor = Some(PromptAnchor { run: found.tree.element.clone(), message, reply: first });
+        Ok(Some(reply))
     }
 
     /// Finds a prompt that is not shown as it was pasted: an attachment, or one that the person has edited.
-    fn guess<'a>(&self, stretches: &[Stretch<'a>], after_end: bool) -> Option<(usize, Piece<'a>)> {
-        let place = if after_end { 0 } else { stretches.len().saturating_sub(2) };
-        let pieces = &stretches[place].after;
-        let is_vouched_for = stretches.len() > 1 && self.pin.is_none() && (after_end || self.saw_busy);
+    fn guess<'a>(&self, sections: &[Section<'a>], after_end: bool) -> Option<(usize, Piece<'a>)> {
+        let place = if after_end { 0 } else { sections.len().saturating_sub(2) };
+        let pieces = &sections[place].after;
+        let is_confirmed = sections.len() > 1 && self.anchor.is_none() && (after_end || self.saw_busy);
         let found = match &self.baseline.attachment {
             Some(labels) => {
                 let is_label = |piece: &&Piece| labels.contains(&digest(&piece.tree.element.name));
                 pieces
                     .iter()
                     .rfind(is_label)
-                    .or(pieces.iter().rfind(|piece| is_vouched_for && !piece.tree.element.name.is_empty()))
+                    .or(pieces.iter().rfind(|piece| is_confirmed && !piece.tree.element.name.is_empty()))
                     .copied()
             }
             None if self.may_differ => {
-                stretch::longest(pieces, |piece, run| !piece.in_title && self.prompt.resembles(run)).or_else(
-                    || stretch::longest(&pieces[pieces.len().saturating_sub(12)..], |_, _| is_vouched_for),
+                section::longest(pieces, |piece, run| !piece.in_title && self.prompt.resembles(run)).or_else(
+                    || section::longest(&pieces[pieces.len().saturating_sub(12)..], |_, _| is_confirmed),
                 )
             }
             None => None,
@@ -287,10 +288,10 @@ impl Tracker {
         Some((place, found?))
     }
 
-    /// Whether the prompt in the first of `stretches` is this turn's, and not the same words from earlier or elsewhere.
-    fn is_new(&self, chat: &Chat, stretches: &[Stretch]) -> WindowResult<bool> {
-        let of = |stretch: Option<&Stretch>| stretch.and_then(|stretch| stretch.reply.as_ref()).map(digests);
-        let (before, last) = (of(stretches.first()), of(stretches[1..].last()));
+    /// Whether the prompt in the first of `sections` is this turn's, and not the same words from earlier or elsewhere.
+    fn is_new(&self, chat: &Chat, sections: &[Section]) -> WindowResult<bool> {
+        let of = |section: Option<&Section>| section.and_then(|section| section.reply.as_ref()).map(digests);
+        let (before, last) = (of(sections.first()), of(sections[1..].last()));
         let opening =
             |digests: &Option<(String, String)>| digests.as_ref().map(|(opening, _)| opening.clone());
         if before.is_some() && opening(&before) != opening(&self.baseline.last_reply) {

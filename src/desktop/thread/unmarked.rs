@@ -2,7 +2,7 @@
 
 use super::{
     markdown,
-    stretch::{self, Kind, Stretch},
+    section::{self, Section, Shape},
 };
 use crate::{
     config::app::desktop::Desktop,
@@ -30,17 +30,17 @@ pub fn showings<'a>(threads: &'a [Tree], prompt: &TextMatch, composer: Option<&E
 
 /// What follows a prompt.
 #[derive(Default)]
-pub struct Sequel {
+pub struct AfterPrompt {
     trees: Vec<Tree>,
     /// How the prompt's own message is built.
-    prompt: Option<Kind>,
+    prompt: Option<Shape>,
 }
 
-impl Sequel {
+impl AfterPrompt {
     /// What follows the run `end` in the innermost thread that goes on after it, up to anything that `is_old`.
     pub fn after(threads: &[Tree], end: &Node, profile: &Desktop, is_old: impl Fn(&Node) -> bool) -> Self {
         let holds_end = |tree: &Tree| tree.walk().any(|inner| inner.element.node == *end);
-        let (mut sequel, mut holder) = (Self::default(), threads.iter().find(|tree| holds_end(tree)));
+        let (mut after, mut holder) = (Self::default(), threads.iter().find(|tree| holds_end(tree)));
         let mut is_in_thread = false;
         while let Some(tree) = holder {
             let Some(place) = tree.children.iter().position(holds_end) else { break };
@@ -49,7 +49,7 @@ impl Sequel {
             let later = tree.children[place + 1..].iter().take_while(is_new);
             let later: Vec<_> = later.skip_while(|tree| markdown::runs(tree).is_empty()).cloned().collect();
             holder = Some(&tree.children[place]);
-            let (message, kind) = (&tree.children[place], Kind::of(&tree.children[place].element));
+            let (message, kind) = (&tree.children[place], Shape::of(&tree.children[place].element));
             // Chromium puts a plain container into the tree once it has to scroll, between the thread and its messages.
             let holds_messages = || {
                 let is_earlier = |tree: &Tree| is_old(&tree.element.node) && !markdown::runs(tree).is_empty();
@@ -62,10 +62,10 @@ impl Sequel {
                 && !is_old(&message.element.node)
                 && !later.is_empty()
             {
-                sequel = Self { trees: later, prompt: Some(kind) };
+                after = Self { trees: later, prompt: Some(kind) };
             }
         }
-        sequel
+        after
     }
 
     pub fn is_empty(&self) -> bool {
@@ -73,12 +73,12 @@ impl Sequel {
     }
 
     /// The reply, and whether more follows that may be the person's. `reply` narrows it, and may fit both sides.
-    pub fn replies(&self, profile: &Desktop) -> (Vec<Stretch<'_>>, bool) {
+    pub fn replies(&self, profile: &Desktop) -> (Vec<Section<'_>>, bool) {
         if !profile.reply.is_empty() {
-            let mut stretches = stretch::stretches(&self.trees, &profile.reply);
-            let has_more = stretches.len() > 2;
-            stretches.truncate(2);
-            return (stretches, has_more);
+            let mut sections = section::sections(&self.trees, &profile.reply);
+            let has_more = sections.len() > 2;
+            sections.truncate(2);
+            return (sections, has_more);
         }
         let Some(first) = self.trees.first() else { return (Vec::new(), false) };
         let is_prompt = |tree: &Tree| {
@@ -87,6 +87,6 @@ impl Sequel {
         let length = 1 + self.trees[1..].iter().take_while(|tree| !is_prompt(tree)).count();
         let element = Element::new(first.element.node.clone(), Role::Group);
         let reply = Some(Tree { element, children: self.trees[..length].to_vec() });
-        (vec![Stretch { reply, after: Vec::new() }], length < self.trees.len())
+        (vec![Section { reply, after: Vec::new() }], length < self.trees.len())
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Earlier messages are never read, so a look takes about as long in a long thread as in a short one.
 
-use super::stretch;
+use super::section;
 use crate::desktop::{
     Chat, WindowError, WindowResult,
     platform::{Element, Node, Role, Selector, Tree},
@@ -13,7 +13,7 @@ const CONTROLS: usize = 16;
 
 /// Where in the thread to start reading.
 #[derive(Clone, Copy)]
-pub enum Start<'a> {
+pub enum ReadFrom<'a> {
     After(&'a Node),
     At(&'a Node),
     /// The top of the thread that holds this element.
@@ -24,7 +24,7 @@ pub enum Start<'a> {
     Nowhere,
 }
 
-pub struct View {
+pub struct ThreadView {
     pub composer: Option<Element>,
     /// The web page, or else the window. A reload replaces it.
     pub page: Element,
@@ -36,15 +36,15 @@ pub struct View {
     pub controls: Vec<Node>,
 }
 
-impl View {
-    pub fn take(chat: &Chat, start: Start) -> WindowResult<Self> {
+impl ThreadView {
+    pub fn take(chat: &Chat, start: ReadFrom) -> WindowResult<Self> {
         let composer = chat.composer()?;
         let to_composer =
             composer.as_ref().map(|composer| chat.path(&composer.node)).transpose()?.unwrap_or_default();
         let path = match start {
-            Start::After(node) | Start::At(node) | Start::Around(node) => chat.path(node)?,
-            Start::Top | Start::Nowhere if composer.is_some() => to_composer.clone(),
-            Start::Top | Start::Nowhere => vec![chat.root()?.ok_or(WindowError::Gone)?],
+            ReadFrom::After(node) | ReadFrom::At(node) | ReadFrom::Around(node) => chat.path(node)?,
+            ReadFrom::Top | ReadFrom::Nowhere if composer.is_some() => to_composer.clone(),
+            ReadFrom::Top | ReadFrom::Nowhere => vec![chat.root()?.ok_or(WindowError::Gone)?],
         };
         let mut holders = path.iter().map(|node| chat.reader.element(node)).collect::<Result<Vec<_>, _>>()?;
         // A browser's own buttons and notices are no part of the chat.
@@ -52,8 +52,8 @@ impl View {
         holders.drain(..top);
         let page = holders[0].clone();
         let (thread, controls) = match start {
-            Start::Top => (vec![chat.reader.tree(&page.node)?], Vec::new()),
-            Start::Nowhere => (Vec::new(), vec![page.node.clone()]),
+            ReadFrom::Top => (vec![chat.reader.tree(&page.node)?], Vec::new()),
+            ReadFrom::Nowhere => (Vec::new(), vec![page.node.clone()]),
             _ => divide(chat, &path[top..], &to_composer, start)?,
         };
 
@@ -77,14 +77,14 @@ fn divide(
     chat: &Chat,
     path: &[Node],
     to_composer: &[Node],
-    start: Start,
+    start: ReadFrom,
 ) -> WindowResult<(Vec<Tree>, Vec<Node>)> {
     let fork = path.iter().rposition(|node| to_composer.contains(node)).unwrap_or(0);
     let (mut thread, mut controls) = (Vec::new(), Vec::new());
-    if let Start::At(node) = start {
+    if let ReadFrom::At(node) = start {
         thread.push(chat.reader.tree(node)?);
     }
-    let around = matches!(start, Start::Around(_));
+    let around = matches!(start, ReadFrom::Around(_));
     let deepest = if around { fork + 1 } else { path.len() };
     for (depth, pair) in path.windows(2).enumerate().take(deepest).rev() {
         let mut before = chat.reader.children(&pair[0])?;
@@ -116,11 +116,11 @@ fn divide(
 }
 
 /// The thread from the `count`th reply before its end, or from `otherwise` if it has no reply.
-pub fn view_of_last(chat: &Chat, count: usize, otherwise: Start) -> WindowResult<View> {
+pub fn view_of_last(chat: &Chat, count: usize, otherwise: ReadFrom) -> WindowResult<ThreadView> {
     let selectors = &chat.profile.reply;
     // A selector may fit several elements of one message.
     let mut found = chat.find(selectors, Some(count * 4))?;
-    found.retain(|element| stretch::is_reply(element, selectors));
+    found.retain(|element| section::is_reply(element, selectors));
     let mut replies: Vec<Node> = Vec::new();
     for element in found.iter().rev() {
         let path = chat.path(&element.node)?;
@@ -129,15 +129,15 @@ pub fn view_of_last(chat: &Chat, count: usize, otherwise: Start) -> WindowResult
             replies.push(outermost.node.clone());
         }
         if replies.len() == count {
-            return View::take(chat, Start::At(&outermost.node));
+            return ThreadView::take(chat, ReadFrom::At(&outermost.node));
         }
     }
-    View::take(chat, replies.last().map_or(otherwise, Start::Around))
+    ThreadView::take(chat, replies.last().map_or(otherwise, ReadFrom::Around))
 }
 
 /// All of the profile's `thread`, for an app that does not mark its replies.
-pub fn view_of_thread(chat: &Chat) -> WindowResult<View> {
-    let mut view = View::take(chat, Start::Nowhere)?;
+pub fn view_of_thread(chat: &Chat) -> WindowResult<ThreadView> {
+    let mut view = ThreadView::take(chat, ReadFrom::Nowhere)?;
     for holder in chat.reader.find(&view.controls, &chat.profile.thread, None)? {
         if !view.elements().any(|element| element.node == holder.node) {
             view.thread.push(chat.reader.tree(&holder.node)?);

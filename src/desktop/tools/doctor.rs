@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    config::{Home, app::desktop::Desktop},
+    config::app::desktop::Desktop,
     desktop::{
         Chat, Driver, Pasted, WindowError, WindowResult,
         platform::{self, Element, Role, Selector},
@@ -16,7 +16,7 @@ use crate::{
 const PROBE: &str = "relay doctor is testing this box.\n貼り付けのテストです。";
 
 #[derive(Debug)]
-pub enum Finding {
+pub enum StepResult {
     Works(String),
     /// It cannot be seen as the window is now. The text says how to see it.
     Unseen(String),
@@ -25,11 +25,10 @@ pub enum Finding {
 
 /// Each step's name and finding. It ends early when a failure leaves nothing to try.
 pub fn check(
-    _home: &Home,
     name: &str,
     profile: &Desktop,
     observer: Arc<dyn TurnObserver>,
-) -> Vec<(&'static str, Finding)> {
+) -> Vec<(&'static str, StepResult)> {
     let mut checkup = Checkup(Vec::new());
     // Looking for the composer is the point, even where a run would paste without one.
     let sighted = Desktop { blind_paste: false, ..profile.clone() };
@@ -45,13 +44,13 @@ pub fn check(
     checkup.0
 }
 
-struct Checkup(Vec<(&'static str, Finding)>);
+struct Checkup(Vec<(&'static str, StepResult)>);
 
 impl Checkup {
     /// Whether the step works.
-    fn step(&mut self, name: &'static str, outcome: WindowResult<Finding>) -> bool {
-        let finding = outcome.unwrap_or_else(|error| Finding::Fails(error.into()));
-        let works = matches!(finding, Finding::Works(_));
+    fn step(&mut self, name: &'static str, outcome: WindowResult<StepResult>) -> bool {
+        let finding = outcome.unwrap_or_else(|error| StepResult::Fails(error.into()));
+        let works = matches!(finding, StepResult::Works(_));
         self.0.push((name, finding));
         works
     }
@@ -65,7 +64,7 @@ impl Checkup {
             // Many apps show Send only while there is something to send.
             let mut sending = None;
             self.step("paste", paste(chat, || sending = Some(send(chat))));
-            let unseen = || Ok(Finding::Unseen("it is looked for during the paste".into()));
+            let unseen = || Ok(StepResult::Unseen("it is looked for during the paste".into()));
             self.step("send", sending.unwrap_or_else(unseen));
         }
         self.step("stop", stop(chat));
@@ -77,16 +76,16 @@ impl Checkup {
     }
 }
 
-fn window(chat: &Chat) -> WindowResult<Finding> {
+fn window(chat: &Chat) -> WindowResult<StepResult> {
     let window = &chat.window;
     if window.elevated {
         let problem = Problem::new("the app runs as administrator, so Windows keeps relay's keys from it");
         return Err(problem.help("start it without \"Run as administrator\"").into());
     }
-    Ok(Finding::Works(format!("\"{}\" of {}, raised", text::excerpt(&window.title, 60), window.process())))
+    Ok(StepResult::Works(format!("\"{}\" of {}, raised", text::excerpt(&window.title, 60), window.process())))
 }
 
-fn tree(driver: &Driver, may_paste_blind: bool) -> WindowResult<Finding> {
+fn tree(driver: &Driver, may_paste_blind: bool) -> WindowResult<StepResult> {
     let chat = &driver.chat;
     let content = [Selector::roles(&[Role::Document, Role::Textbox])];
     let awake = chat.until(if may_paste_blind { PATIENCE / 4 } else { PATIENCE }, || {
@@ -94,27 +93,27 @@ fn tree(driver: &Driver, may_paste_blind: bool) -> WindowResult<Finding> {
         Ok(chat.find(&content, Some(1))?.pop())
     })?;
     if awake.is_none() && may_paste_blind {
-        let rung = "there is none, so a run pastes unseen (`blind_paste`), and you bring back each reply";
-        return Ok(Finding::Unseen(rung.into()));
+        let fallback = "there is none, so a run pastes unseen (`blind_paste`), and you bring back each reply";
+        return Ok(StepResult::Unseen(fallback.into()));
     }
     if awake.is_none() {
         driver.check()?;
         return Err(chat.misfit("there is no page or text box", "window").into());
     }
-    Ok(Finding::Works("the window shows its accessibility tree".into()))
+    Ok(StepResult::Works("the window shows its accessibility tree".into()))
 }
 
-fn composer(chat: &Chat) -> WindowResult<Finding> {
+fn composer(chat: &Chat) -> WindowResult<StepResult> {
     let composer = chat.await_composer(PATIENCE / 2)?;
-    Ok(Finding::Works(label(&composer.ok_or_else(|| chat.misfit("there is no composer", "composer"))?)))
+    Ok(StepResult::Works(label(&composer.ok_or_else(|| chat.misfit("there is no composer", "composer"))?)))
 }
 
 /// Calls `meanwhile` while the probe is in the composer.
-fn paste(chat: &Chat, meanwhile: impl FnOnce()) -> WindowResult<Finding> {
+fn paste(chat: &Chat, meanwhile: impl FnOnce()) -> WindowResult<StepResult> {
     let composer = chat.composer()?.ok_or(WindowError::Gone)?;
     if !chat.draft(&composer)?.is_empty() {
         let why = "the composer holds a draft, which relay leaves alone; if it looks empty, set `empty` in apps.json";
-        return Ok(Finding::Unseen(why.into()));
+        return Ok(StepResult::Unseen(why.into()));
     }
     if !matches!(chat.paste(PROBE)?, Pasted::Exact | Pasted::Reformatted(_)) {
         // The person may have typed too, so it is not relay's to remove.
@@ -122,56 +121,57 @@ fn paste(chat: &Chat, meanwhile: impl FnOnce()) -> WindowResult<Finding> {
     }
     meanwhile();
     chat.clear()?;
-    Ok(Finding::Works("a test text arrived whole, and was removed again".into()))
+    Ok(StepResult::Works("a test text arrived whole, and was removed again".into()))
 }
 
-fn send(chat: &Chat) -> WindowResult<Finding> {
+fn send(chat: &Chat) -> WindowResult<StepResult> {
     let profile = &chat.profile;
     let usable = |send: &Element| send.enabled && !send.matches_any(&profile.stop);
     let patience = if profile.send.is_empty() { PATIENCE / 100 } else { PATIENCE / 2 };
     match chat.until(patience, || Ok(control(chat, &profile.send)?.filter(usable)))? {
-        Some(send) => Ok(Finding::Works(format!("{}, not pressed", label(&send)))),
+        Some(send) => Ok(StepResult::Works(format!("{}, not pressed", label(&send)))),
         None if profile.submit_key.is_some() => {
-            Ok(Finding::Unseen("there is no Send button, so relay would press `submit_key`".into()))
+            Ok(StepResult::Unseen("there is no Send button, so relay would press `submit_key`".into()))
         }
         None if control(chat, &profile.stop)?.is_some() => {
-            Ok(Finding::Unseen("the app is answering; check again when it has finished".into()))
+            Ok(StepResult::Unseen("the app is answering; check again when it has finished".into()))
         }
-        None if profile.send.is_empty() => {
-            Ok(Finding::Unseen("the profile has no `send` or `submit_key`, so you send each prompt".into()))
-        }
+        None if profile.send.is_empty() => Ok(StepResult::Unseen(
+            "the profile has no `send` or `submit_key`, so you send each prompt".into(),
+        )),
         None => Err(chat.misfit("there is no Send button to press", "send").into()),
     }
 }
 
-fn stop(chat: &Chat) -> WindowResult<Finding> {
+fn stop(chat: &Chat) -> WindowResult<StepResult> {
     Ok(match control(chat, &chat.profile.stop)? {
-        Some(stop) => {
-            Finding::Works(format!("{}; if the app is not answering now, `stop` fits too much", label(&stop)))
-        }
+        Some(stop) => StepResult::Works(format!(
+            "{}; if the app is not answering now, `stop` fits too much",
+            label(&stop)
+        )),
         None if chat.profile.stop.is_empty() => {
-            Finding::Unseen("the profile has no `stop`, so a reply ends when it stands still".into())
+            StepResult::Unseen("the profile has no `stop`, so a reply ends when it stands still".into())
         }
         None => {
-            Finding::Unseen("it shows only while the app answers; check again during a long reply".into())
+            StepResult::Unseen("it shows only while the app answers; check again during a long reply".into())
         }
     })
 }
 
-fn reply(chat: &Chat) -> WindowResult<Finding> {
+fn reply(chat: &Chat) -> WindowResult<StepResult> {
     let replies = chat.find(&chat.profile.reply, None)?.len();
     if replies > 0 {
-        return Ok(Finding::Works(format!("{replies} in this conversation")));
+        return Ok(StepResult::Works(format!("{replies} in this conversation")));
     }
     if control(chat, &chat.profile.copy)?.is_some() {
         return Err(chat.misfit("there is a Copy button but no reply", "reply").into());
     }
-    Ok(Finding::Unseen(
+    Ok(StepResult::Unseen(
         "none found; open a conversation that has one, and if this stays, correct `reply`".into(),
     ))
 }
 
-fn copy(chat: &Chat, has_reply: bool) -> WindowResult<Finding> {
+fn copy(chat: &Chat, has_reply: bool) -> WindowResult<StepResult> {
     let profile = &chat.profile;
     let from_tree = "replies are rebuilt from the tree, which can lose formatting";
     let button = match control(chat, &profile.copy)? {
@@ -180,28 +180,28 @@ fn copy(chat: &Chat, has_reply: bool) -> WindowResult<Finding> {
         }
         Some(button) if has_reply => button,
         _ if profile.copy.is_empty() => {
-            return Ok(Finding::Unseen(format!("the profile has no `copy`, so {from_tree}")));
+            return Ok(StepResult::Unseen(format!("the profile has no `copy`, so {from_tree}")));
         }
-        _ if !has_reply => return Ok(Finding::Unseen("it needs a reply".into())),
+        _ if !has_reply => return Ok(StepResult::Unseen("it needs a reply".into())),
         _ => {
             let why =
                 format!("none shows; unless it appears under the pointer, correct `copy`, or {from_tree}");
-            return Ok(Finding::Unseen(why));
+            return Ok(StepResult::Unseen(why));
         }
     };
     let copied = chat.copy(&button.node, |_| true)?;
     let copied = copied.ok_or_else(|| chat.misfit("the Copy button copied nothing", "copy"))?;
-    Ok(Finding::Works(format!(
+    Ok(StepResult::Works(format!(
         "{} copied {}",
         label(&button),
         text::count(copied.chars().count(), "character")
     )))
 }
 
-fn new_chat(chat: &Chat) -> WindowResult<Finding> {
+fn new_chat(chat: &Chat) -> WindowResult<StepResult> {
     let button = control(chat, &chat.profile.new_chat)?;
     let button = button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?;
-    Ok(Finding::Works(format!("{}, not pressed", label(&button))))
+    Ok(StepResult::Works(format!("{}, not pressed", label(&button))))
 }
 
 /// The last match that is not a control's own caption.

@@ -8,7 +8,7 @@ use self::vocabulary::Vocabulary;
 use crate::{
     config::{
         Config, Reach,
-        app::desktop::{AnyOf, Desktop, Patterns, Selectors, WindowSelector},
+        app::desktop::{AnyOf, Desktop, Patterns, WindowSelector},
     },
     desktop::{
         Chat, WindowResult,
@@ -59,25 +59,6 @@ fn read(chat: &Chat) -> WindowResult<Option<Tree>> {
     Ok(chat.until(PATIENCE, whole)?.flatten())
 }
 
-/// A profile's element selectors, under their keys.
-pub fn keys(profile: &Desktop) -> [(&'static str, &Selectors); 13] {
-    [
-        ("composer", &profile.composer),
-        ("empty", &profile.empty),
-        ("send", &profile.send),
-        ("stop", &profile.stop),
-        ("reply", &profile.reply),
-        ("label", &profile.label),
-        ("copy", &profile.copy),
-        ("new_chat", &profile.new_chat),
-        ("busy", &profile.busy),
-        ("error", &profile.error),
-        ("permission", &profile.permission),
-        ("harmless", &profile.harmless),
-        ("attachment", &profile.attachment),
-    ]
-}
-
 struct Writer<'a> {
     profile: &'a Desktop,
     /// `None` to show all text.
@@ -99,7 +80,8 @@ impl Writer<'_> {
 
     fn tree(&self, tree: &Tree, depth: usize, lines: &mut Vec<String>) {
         let element = &tree.element;
-        let fits = keys(self.profile).into_iter().filter(|(_, selectors)| element.matches_any(selectors));
+        let fits =
+            self.profile.selectors().into_iter().filter(|(_, selectors)| element.matches_any(selectors));
         let fits: Vec<&str> = fits.map(|(key, _)| key).collect();
         let selector = self.selector(element);
         let is_wrapper = tree.children.len() < 2 && selector == Selector::roles(&[Role::Group]);

@@ -1,35 +1,32 @@
 //! Working out a chat window's profile, by sending it two prompts and watching what its tree does.
 //!
 //! A `probe` records the page before, during and after a reply. The rest reads those recordings: `naming` proposes
-//! selectors for an element, steadiest first, and `controls` and `reply` take the first that holds in all of them.
+//! selectors for an element, steadiest first, and `controls` and `layout` take the first that holds in all of them.
 //! Nothing here knows any app.
 
 mod composer;
 mod controls;
 mod copy;
+mod flat_tree;
+mod layout;
 mod naming;
-mod page;
+mod options;
 mod probe;
-mod reply;
+mod recording;
 mod window;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
+pub use self::options::LearnOptions;
 use self::{
+    layout::{ProbeReply, ReplyLayout},
     probe::Prober,
-    reply::{Exchange, ReplyLayout},
 };
 use crate::{
-    config::{
-        Home,
-        app::desktop::{Desktop, Selectors},
-    },
+    config::app::desktop::{Desktop, Selectors},
     desktop::{Chat, WindowResult, platform},
     model::{Problem, TurnEvent, TurnObserver},
 };
-
-/// How long the person gets for a step that learning cannot go on without.
-const PERSON: Duration = Duration::from_secs(600);
 
 /// They ask for several kinds of block, and for enough text that signs of work have time to show.
 const PROBES: [&str; 2] = [
@@ -37,37 +34,24 @@ const PROBES: [&str; 2] = [
     "Please name three kinds of fruit and write a short paragraph about each.",
 ];
 
-pub struct Task {
-    pub home: Home,
-    pub name: String,
-    /// The window's title, or a part of it.
-    pub title: String,
-    /// The app's profile so far. What still holds in it is kept.
-    pub known: Desktop,
-    /// Whether the submit mode gives leave to press Send.
-    pub submit: bool,
-    /// Whether someone is there to answer a question that learning could do without.
-    pub attended: bool,
-}
-
-pub struct Lesson {
+pub struct LearntProfile {
     pub profile: Desktop,
     /// The window that it was learnt from.
     pub session: String,
 }
 
 /// Blocks until both probes have been answered. What the profile lacks is told as notes.
-pub fn learn(task: &Task, observer: Arc<dyn TurnObserver>) -> WindowResult<Lesson> {
-    let mut chat = window::open(platform::connect()?, task)?;
+pub fn learn(options: &LearnOptions, observer: Arc<dyn TurnObserver>) -> WindowResult<LearntProfile> {
+    let mut chat = window::open(platform::connect()?, options)?;
     chat.observer = observer;
-    let mut prober = Prober { chat, submit: task.submit, recordings: Vec::new() };
+    let mut prober = Prober { chat, submit: options.submit, recordings: Vec::new() };
     for request in PROBES {
         // The number tells this probe from an earlier one in the same conversation.
         prober
             .probe(&format!("This is test {} of the chat window. {request}", fastrand::u32(1000..10000)))?;
     }
     let Prober { chat, recordings, .. } = prober;
-    let known = &task.known;
+    let known = &options.known;
     let mut profile = Desktop {
         composer: composer::selector(&known.composer, &recordings)?,
         new_chat: if chat.find(&known.new_chat, Some(1))?.is_empty() {
@@ -79,23 +63,23 @@ pub fn learn(task: &Task, observer: Arc<dyn TurnObserver>) -> WindowResult<Lesso
     };
     controls::learn(&mut profile, &recordings);
 
-    let exchanges: Option<Vec<_>> = recordings.iter().map(Exchange::of).collect();
-    let exchanges = exchanges.unwrap_or_default();
+    let probes: Option<Vec<_>> = recordings.iter().map(ProbeReply::of).collect();
+    let probes = probes.unwrap_or_default();
     let unreadable = || {
         Problem::new("relay cannot tell which elements of the window are the replies")
             .help("look at the window with `relay inspect`, and write `reply` in apps.json yourself")
     };
-    let rough = reply::choose(known, &exchanges, false).ok_or_else(unreadable)?;
-    profile.copy = copy::learn(&chat, task, &rough, &exchanges[exchanges.len() - 1])?;
+    let rough = layout::choose(known, &probes, false).ok_or_else(unreadable)?;
+    profile.copy = copy::learn(&chat, options, &rough, &probes[probes.len() - 1])?;
     // With no Copy button the reply is read from the tree, so a name or a time beside it must be left out.
-    let reading = reply::choose(known, &exchanges, profile.copy.is_empty()).unwrap_or(rough);
-    note_gaps(&chat, &profile, &reading, task.submit);
+    let reading = layout::choose(known, &probes, profile.copy.is_empty()).unwrap_or(rough);
+    note_gaps(&chat, &profile, &reading, options.submit);
     let Desktop { reply, thread, label, .. } = reading.profile;
     (profile.reply, profile.thread) = (reply, thread);
     profile.label = if label.is_empty() { profile.label } else { label };
-    profile.window = window::selector(&chat, task, &recordings, &profile.composer);
+    profile.window = window::selector(&chat, options, &recordings, &profile.composer);
 
-    Ok(Lesson { profile, session: chat.session() })
+    Ok(LearntProfile { profile, session: chat.session() })
 }
 
 fn note_gaps(chat: &Chat, profile: &Desktop, reading: &ReplyLayout, submitted: bool) {

@@ -1,11 +1,11 @@
-//! A turn's two steps in a chat window, each falling back one rung at a time when it cannot be done.
+//! A turn's two steps in a chat window, each handing over to the person only what relay cannot do.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::{
     poll_schedule::PollSchedule,
     reply_watch::ReplyWatch,
-    state::{Bookmark, Stage, Turn},
+    state::{Bookmark, Stage, WindowTurn},
 };
 use crate::{
     desktop::{
@@ -14,7 +14,7 @@ use crate::{
         thread::{
             signs::{NoticeKind, Signs},
             tracker::Tracker,
-            view::{Start, View},
+            view::{ReadFrom, ThreadView},
         },
         window::{chat::PATIENCE, compose::Pasted},
     },
@@ -33,7 +33,7 @@ pub enum Delivered {
 
 pub struct Driver {
     pub chat: Chat,
-    turn: Option<Turn>,
+    turn: Option<WindowTurn>,
     /// See [`super::end_detector::EndDetector::proven`].
     proven: bool,
     was_raised: bool,
@@ -75,13 +75,13 @@ impl Driver {
             }
             self.await_free()?;
         };
-        let turn = self.turn.insert(Turn::new(tracker, Stage::Unpasted));
+        let turn = self.turn.insert(WindowTurn::new(tracker, Stage::Unpasted));
         let mut was_sent = false;
         let pasted = chat.paste_unless(text, || {
-            let sight = turn.tracker.look(chat)?;
-            turn.tracker.saw_busy |= sight.signs.stop.is_some();
-            was_sent = sight.signs.stop.is_some()
-                || sight.exchange.is_some_and(|exchange| !exchange.parts.is_empty());
+            let snapshot = turn.tracker.look(chat)?;
+            turn.tracker.saw_busy |= snapshot.signs.stop.is_some();
+            was_sent =
+                snapshot.signs.stop.is_some() || snapshot.reply.is_some_and(|reply| !reply.parts.is_empty());
             Ok(was_sent)
         });
         let pasted = match pasted {
@@ -137,11 +137,12 @@ impl Driver {
     fn await_free(&self) -> WindowResult<()> {
         let (chat, mut schedule, mut asked) = (&self.chat, PollSchedule::new(&self.chat), false);
         // The tree may still show what the last turn left.
-        let ask_at = Instant::now() + Duration::from_secs(1);
+        let ask_at = chat.now() + Duration::from_secs(1);
         loop {
             schedule.wait()?;
-            let start = Instant::now();
-            let look = || obstacle(chat, &Signs::read(chat, &View::take(chat, Start::Nowhere)?)?).map(Some);
+            let start = chat.now();
+            let look =
+                || obstacle(chat, &Signs::read(chat, &ThreadView::take(chat, ReadFrom::Nowhere)?)?).map(Some);
             match chat.until(PATIENCE, look)?.flatten() {
                 None => break,
                 Some(Obstacle::Person(what)) if !asked && start >= ask_at => {
@@ -153,7 +154,7 @@ impl Driver {
                 }
                 Some(Obstacle::Person(_)) => {}
             }
-            schedule.plan(start.elapsed(), None, false, Some(ask_at).filter(|ask_at| start < *ask_at));
+            schedule.plan(chat.since(start), None, false, Some(ask_at).filter(|ask_at| start < *ask_at));
         }
         if asked {
             chat.tell(TurnEvent::CarriesOn);
@@ -193,7 +194,7 @@ impl Driver {
 
     /// Takes up a turn that an earlier process delivered.
     pub fn resume(&mut self, text: &str, bookmark: Bookmark) {
-        self.turn = Some(Turn::resume(text, bookmark));
+        self.turn = Some(WindowTurn::resume(text, bookmark));
     }
 
     pub fn reply(&mut self) -> Result<String, Failure> {
@@ -210,7 +211,7 @@ impl Driver {
                 chat.misfit("the profile does not say which elements are replies", "reply"),
             ));
         }
-        let reply = ReplyWatch::keep(chat, turn, &mut self.proven);
+        let reply = ReplyWatch::watch(chat, turn, &mut self.proven);
         if !matches!(reply, Err(Failure::Stopped)) {
             self.turn = None;
         }

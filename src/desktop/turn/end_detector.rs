@@ -39,7 +39,7 @@ impl Observation {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verdict {
+pub enum ReplyState {
     Working,
     /// Nothing says that it is working. Look again at this time.
     Settling(Duration),
@@ -76,7 +76,7 @@ impl EndDetector {
         Self { proven, names_stop, quiet, ..Self::default() }
     }
 
-    pub fn observe(&mut self, now: Duration, seen: Observation) -> Verdict {
+    pub fn observe(&mut self, now: Duration, seen: Observation) -> ReplyState {
         let has_text = !seen.text.is_empty();
         if seen.text != self.last.text {
             self.changed = now;
@@ -98,11 +98,11 @@ impl EndDetector {
         self.last = seen;
         let due = self.changed.max(self.freed) + self.stillness_needed();
         match &self.last {
-            seen if seen.is_busy() && !seen.stop && now >= self.changed + STALLED => Verdict::Stalled,
-            seen if seen.is_busy() => Verdict::Working,
-            _ if now < due => Verdict::Settling(due),
-            _ if has_text => Verdict::Finished,
-            _ => Verdict::Silent,
+            seen if seen.is_busy() && !seen.stop && now >= self.changed + STALLED => ReplyState::Stalled,
+            seen if seen.is_busy() => ReplyState::Working,
+            _ if now < due => ReplyState::Settling(due),
+            _ if has_text => ReplyState::Finished,
+            _ => ReplyState::Silent,
         }
     }
 
@@ -115,13 +115,13 @@ impl EndDetector {
                 (false, false) => self.quiet * 4,
             };
         };
-        // A reply that came all at once can be over before a sign shows. One that grew with none has no such excuse.
+        // A reply that came all at once can be over before a sign shows. One that grew slowly should have shown one.
         // On a loaded machine two looks can straddle a quick reply and still be far apart.
         let was_quick = self.changed <= first_text + BATCH * 4 || self.names_stop && self.changes <= 2;
-        let is_vouched_for = self.saw_lasting_sign || was_quick && (self.proven || self.names_stop);
+        let is_confirmed = self.saw_lasting_sign || was_quick && (self.proven || self.names_stop);
         let needed = match () {
-            () if !is_vouched_for && self.lacked_copy && seen.copy == Some(true) => seconds(2),
-            () if !is_vouched_for => self.quiet,
+            () if !is_confirmed && self.lacked_copy && seen.copy == Some(true) => seconds(2),
+            () if !is_confirmed => self.quiet,
             () if seen.hint.is_some() && (seen.hint == self.busy_hint || !self.saw_busy) => seconds(5),
             () if !self.saw_lasting_sign && self.names_stop => BATCH * 5,
             () if !self.saw_lasting_sign || self.late_changes > 1 => seconds(2),
@@ -146,22 +146,22 @@ mod tests {
         Observation { stop: true, send: false, ..idle(text) }
     }
 
-    /// The verdict, and when it falls in milliseconds, if each observation holds from its time until the next.
-    fn outcome(names_stop: bool, steps: &[(u64, Observation)]) -> (Verdict, u64) {
+    /// The state, and when it falls in milliseconds, if each observation holds from its time until the next.
+    fn outcome(names_stop: bool, steps: &[(u64, Observation)]) -> (ReplyState, u64) {
         let mut detector = EndDetector::new(names_stop, false, QUIET);
-        let verdicts = (0..400_000).step_by(5).map(|now| {
+        let states = (0..400_000).step_by(5).map(|now| {
             let (_, seen) = steps.iter().rfind(|(from, _)| *from <= now).unwrap();
             (detector.observe(Duration::from_millis(now), seen.clone()), now)
         });
-        verdicts
+        states
             .into_iter()
-            .find(|(verdict, _)| !matches!(verdict, Verdict::Working | Verdict::Settling(_)))
+            .find(|(state, _)| !matches!(state, ReplyState::Working | ReplyState::Settling(_)))
             .unwrap()
     }
 
     #[test]
     fn a_long_pause_under_stop_is_not_the_end() {
-        assert_eq!(outcome(true, &[(0, stop("a")), (90_000, idle("ab"))]), (Verdict::Finished, 90_165));
+        assert_eq!(outcome(true, &[(0, stop("a")), (90_000, idle("ab"))]), (ReplyState::Finished, 90_165));
     }
 
     #[test]
@@ -180,37 +180,37 @@ mod tests {
 
     #[test]
     fn a_reply_too_quick_for_stop_is_taken_soon() {
-        assert_eq!(outcome(true, &[(0, idle("a"))]), (Verdict::Finished, 825));
+        assert_eq!(outcome(true, &[(0, idle("a"))]), (ReplyState::Finished, 825));
     }
 
     #[test]
     fn with_no_sign_a_pause_of_thirty_seconds_is_sat_out() {
-        assert_eq!(outcome(false, &[(0, idle("a")), (30_000, idle("ab"))]), (Verdict::Finished, 65_000));
+        assert_eq!(outcome(false, &[(0, idle("a")), (30_000, idle("ab"))]), (ReplyState::Finished, 65_000));
     }
 
     #[test]
     fn a_stop_that_never_shows_while_the_text_grows_is_not_relied_on() {
         assert_eq!(
             outcome(true, &[(0, idle("a")), (400, idle("ab")), (700, idle("abc"))]),
-            (Verdict::Finished, 35_700)
+            (ReplyState::Finished, 35_700)
         );
     }
 
     #[test]
     fn a_spinner_that_ends_at_the_first_word_is_not_relied_on() {
         let steps = [(0, Observation { active: true, ..idle("") }), (1000, idle("a"))];
-        assert_eq!(outcome(false, &steps), (Verdict::Finished, 36_000));
+        assert_eq!(outcome(false, &steps), (ReplyState::Finished, 36_000));
     }
 
     #[test]
     fn a_lock_that_ends_while_the_text_still_grows_is_not_relied_on() {
         let steps = [(0, Observation { locked: true, ..idle("") }), (500, idle("a")), (1500, idle("ab"))];
-        assert_eq!(outcome(false, &steps), (Verdict::Finished, 36_500));
+        assert_eq!(outcome(false, &steps), (ReplyState::Finished, 36_500));
     }
 
     #[test]
     fn nothing_waits_for_ever() {
-        assert_eq!(outcome(true, &[(0, stop("")), (1000, idle(""))]), (Verdict::Silent, 9000));
-        assert_eq!(outcome(true, &[(0, Observation { active: true, ..idle("a") })]).0, Verdict::Stalled);
+        assert_eq!(outcome(true, &[(0, stop("")), (1000, idle(""))]), (ReplyState::Silent, 9000));
+        assert_eq!(outcome(true, &[(0, Observation { active: true, ..idle("a") })]).0, ReplyState::Stalled);
     }
 }

@@ -28,7 +28,7 @@ pub struct PollSchedule<'a> {
 
 impl<'a> PollSchedule<'a> {
     pub fn new(chat: &'a Chat) -> Self {
-        let (now, restraint) = (Instant::now(), Duration::from_secs(1));
+        let (now, restraint) = (chat.now(), Duration::from_secs(1));
         Self {
             chat,
             sign: None,
@@ -47,32 +47,32 @@ impl<'a> PollSchedule<'a> {
         loop {
             self.chat.check_stop()?;
             let due = if changed { self.soonest.min(self.latest) } else { self.latest };
-            let left = due.saturating_duration_since(Instant::now());
+            let left = due.saturating_duration_since(self.chat.now());
             let timeout = if self.hidden_since.is_some() { TICK } else { left.min(TICK) };
             let woke = match self.chat.root()? {
                 Some(root) => self.chat.reader.changed(&root, timeout)?,
-                None => self.chat.until(TICK, || Ok(None::<()>))?.is_some(),
+                None => self.chat.pause(TICK).map(|()| false)?,
             };
             changed |= woke;
-            let poll = self.polled.elapsed() >= POLL;
+            let poll = self.chat.since(self.polled) >= POLL;
             if (woke || poll) && self.sign.as_ref().is_some_and(|sign| !self.still_holds(sign)) {
-                (self.sign, self.latest) = (None, Instant::now());
+                (self.sign, self.latest) = (None, self.chat.now());
             }
-            let is_due = Instant::now() >= if changed { self.soonest.min(self.latest) } else { self.latest };
+            let is_due = self.chat.now() >= if changed { self.soonest.min(self.latest) } else { self.latest };
             let in_sight = (is_due || poll) && self.is_in_sight()?;
             if in_sight && is_due {
                 return Ok(());
             }
             if woke {
                 // Changes come in bursts.
-                std::thread::sleep(Duration::from_millis(10));
+                self.chat.clock.sleep(Duration::from_millis(10));
             }
         }
     }
 
     /// Plans the next look, after one that took `cost`. Looks are spaced so that they take a small share of the time.
     pub fn plan(&mut self, cost: Duration, sign: Option<Element>, urgent: bool, deadline: Option<Instant>) {
-        let now = Instant::now();
+        let now = self.chat.now();
         let relaxed = (cost * 100).clamp(Duration::from_secs(1), Duration::from_secs(10));
         self.soonest = now
             + if urgent {
@@ -99,15 +99,15 @@ impl<'a> PollSchedule<'a> {
     }
 
     fn is_in_sight(&mut self) -> WindowResult<bool> {
-        self.polled = Instant::now();
+        self.polled = self.chat.now();
         if !self.chat.state()?.1 {
             if self.hidden_since.take().is_some() {
-                self.chat.until(THAW, || Ok(None::<()>))?;
-                self.latest = Instant::now();
+                self.chat.pause(THAW)?;
+                self.latest = self.chat.now();
             }
             return Ok(true);
         }
-        let hidden = self.hidden_since.get_or_insert_with(Instant::now).elapsed();
+        let hidden = self.chat.since(*self.hidden_since.get_or_insert(self.polled));
         if hidden < self.restraint {
             return Ok(false);
         }
@@ -115,7 +115,7 @@ impl<'a> PollSchedule<'a> {
         self.peeking = self.chat.peek()?;
         if self.peeking.is_some() {
             self.restraint = (self.restraint * 2).min(Duration::from_secs(20));
-            self.hidden_since = Some(Instant::now());
+            self.hidden_since = Some(self.chat.now());
         }
         Ok(false)
     }

@@ -3,33 +3,33 @@
 use std::time::{Duration, Instant};
 
 use super::{
-    end_detector::{self, EndDetector, Observation, Verdict},
+    end_detector::{self, EndDetector, Observation, ReplyState},
     poll_schedule::PollSchedule,
-    state::{Stage, Turn},
+    state::{Stage, WindowTurn},
 };
 use crate::{
     desktop::{
         Chat, WindowError, WindowResult,
         text_match::{self, Arrival, TextMatch, skeleton},
-        thread::{error_text, exchange::Exchange, markdown, signs::NoticeKind, tracker::Sight},
+        thread::{error_text, markdown, reply::ShownReply, signs::NoticeKind, tracker::Snapshot},
         window::chat::PATIENCE,
     },
     model::{Failure, Problem, TurnEvent},
 };
 
-/// How long something amiss must last before relay acts on it. Pages pass through odd states while they redraw.
+/// How long an anomaly must last before relay acts on it. Pages pass through odd states while they redraw.
 const GRACE: Duration = Duration::from_secs(2);
 
 pub struct ReplyWatch<'a> {
     chat: &'a Chat,
-    turn: &'a mut Turn,
+    turn: &'a mut WindowTurn,
     detector: EndDetector,
     start: Instant,
     /// The prompt as pasted, while the tracker's follows the person's edits.
     pasted: String,
     /// What the person has been asked to do.
     asked: Option<String>,
-    amiss: Option<(Amiss, Instant)>,
+    anomaly: Option<(Anomaly, Instant)>,
 
     /// The reply so far.
     draft: String,
@@ -39,7 +39,7 @@ pub struct ReplyWatch<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Amiss {
+enum Anomaly {
     Question,
     Error,
     /// The prompt is neither in the composer nor in the thread.
@@ -56,15 +56,15 @@ enum Next {
 }
 
 impl<'a> ReplyWatch<'a> {
-    pub fn keep(chat: &'a Chat, turn: &'a mut Turn, proven: &mut bool) -> Result<String, Failure> {
+    pub fn watch(chat: &'a Chat, turn: &'a mut WindowTurn, proven: &mut bool) -> Result<String, Failure> {
         let quiet = chat
             .profile
             .quiet_seconds
             .map_or(end_detector::QUIET, |seconds| Duration::from_secs(seconds.into()));
         let detector = EndDetector::new(!chat.profile.stop.is_empty(), *proven, quiet);
-        let (start, pasted) = (Instant::now(), turn.tracker.prompt.text().to_owned());
-        let (asked, amiss, draft, interrupted) = Default::default();
-        let mut watch = Self { chat, turn, detector, start, pasted, asked, amiss, draft, interrupted };
+        let (start, pasted) = (chat.now(), turn.tracker.prompt.text().to_owned());
+        let (asked, anomaly, draft, interrupted) = Default::default();
+        let mut watch = Self { chat, turn, detector, start, pasted, asked, anomaly, draft, interrupted };
         let refusal = watch
             .turn
             .refusal
@@ -74,27 +74,28 @@ impl<'a> ReplyWatch<'a> {
         let outcome = watch.run();
         *proven = watch.detector.proven;
         watch.ask(None);
-        outcome.unwrap_or_else(|error| Err(watch.miss(error)))
+        outcome.unwrap_or_else(|error| Err(watch.failure(error)))
     }
 
     fn run(&mut self) -> WindowResult<Result<String, Failure>> {
-        let (mut schedule, mut last_read) = (PollSchedule::new(self.chat), Instant::now());
+        let (mut schedule, mut last_read) = (PollSchedule::new(self.chat), self.chat.now());
         loop {
             let looked = schedule.wait().and_then(|()| {
-                let began = Instant::now();
+                let began = self.chat.now();
                 self.follow_edits()?;
-                let sight = self.turn.tracker.look(self.chat)?;
-                let cost = began.elapsed();
-                let activity = sight.signs.first(NoticeKind::Activity).map(|notice| &notice.element);
-                let sign = sight.signs.stop.as_ref().or(sight.signs.lock.as_ref()).or(activity).cloned();
-                Ok((self.consider(began, sight)?, cost, sign))
+                let snapshot = self.turn.tracker.look(self.chat)?;
+                let cost = self.chat.since(began);
+                let activity = snapshot.signs.first(NoticeKind::Activity).map(|notice| &notice.element);
+                let sign =
+                    snapshot.signs.stop.as_ref().or(snapshot.signs.lock.as_ref()).or(activity).cloned();
+                Ok((self.consider(began, snapshot)?, cost, sign))
             });
             match looked {
                 Ok((Next::End(outcome), ..)) => return Ok(outcome),
                 Ok((Next::Look { by }, cost, sign)) => {
-                    last_read = Instant::now();
+                    last_read = self.chat.now();
                     // The first words are what tells this reply from another chat's, so they are read at once.
-                    let is_early = self.draft.is_empty() && self.start.elapsed() < PATIENCE;
+                    let is_early = self.draft.is_empty() && self.chat.since(self.start) < PATIENCE;
                     let urgent = is_early || sign.is_none() && (self.detector.proven || !self.is_sent());
                     schedule.plan(cost, sign, urgent, by);
                 }
@@ -107,11 +108,11 @@ impl<'a> ReplyWatch<'a> {
                         .ok()
                         .and_then(|mut found| found.pop());
                     if stop.is_some() {
-                        last_read = Instant::now();
-                    } else if last_read.elapsed() > PATIENCE * 15 {
+                        last_read = self.chat.now();
+                    } else if self.chat.since(last_read) > PATIENCE * 15 {
                         return Err(WindowError::Gone);
                     }
-                    let retry = Instant::now() + if stop.is_some() { GRACE / 4 } else { GRACE / 50 };
+                    let retry = self.chat.now() + if stop.is_some() { GRACE / 4 } else { GRACE / 50 };
                     schedule.plan(GRACE, stop, false, Some(retry));
                 }
                 Err(error) => return Err(error),
@@ -135,61 +136,61 @@ impl<'a> ReplyWatch<'a> {
         Ok(())
     }
 
-    fn consider(&mut self, now: Instant, sight: Sight) -> WindowResult<Next> {
+    fn consider(&mut self, now: Instant, snapshot: Snapshot) -> WindowResult<Next> {
         let name = &self.chat.name;
-        let seen = self.observation(&sight);
+        let seen = self.observation(&snapshot);
         self.turn.tracker.saw_busy |= seen.stop || seen.locked && self.is_sent();
-        self.turn.stop = sight
+        self.turn.stop = snapshot
             .signs
             .stop
             .clone()
-            .filter(|_| sight.exchange.is_some() || self.turn.stage == Stage::Pressed);
-        let draft = sight
+            .filter(|_| snapshot.reply.is_some() || self.turn.stage == Stage::Pressed);
+        let draft = snapshot
             .composer
             .as_ref()
             .map(|composer| self.chat.draft(composer))
             .transpose()?
             .unwrap_or_default();
-        match &sight.exchange {
-            Some(exchange)
-                if self.turn.stage == Stage::Sent || draft.is_empty() || !exchange.parts.is_empty() =>
-            {
-                self.confirm_sent(exchange);
-                self.track(&sight, exchange, &seen);
+        match &snapshot.reply {
+            Some(reply) if self.turn.stage == Stage::Sent || draft.is_empty() || !reply.parts.is_empty() => {
+                self.confirm_sent(reply);
+                self.track(&snapshot, reply, &seen);
             }
             _ => {}
         }
         let is_busy = seen.is_busy();
         let has_stop = seen.stop;
-        let verdict = self.detector.observe(now - self.start, seen);
-        if let Some(question) = sight.signs.first(NoticeKind::Question).filter(|_| self.is_sent()) {
+        let state = self.detector.observe(now - self.start, seen);
+        if let Some(question) = snapshot.signs.first(NoticeKind::Question).filter(|_| self.is_sent()) {
             let what = format!("Answer `{name}` in its window: {}", question.text);
-            return Ok(self.after(Amiss::Question, GRACE / 4, |watch| watch.ask(Some(what))));
+            return Ok(self.after(Anomaly::Question, GRACE / 4, |watch| watch.ask(Some(what))));
         }
-        if let Some(error) =
-            sight.signs.first(NoticeKind::Error).filter(|_| !has_stop && (draft.is_empty() || self.is_sent()))
+        if let Some(error) = snapshot
+            .signs
+            .first(NoticeKind::Error)
+            .filter(|_| !has_stop && (draft.is_empty() || self.is_sent()))
         {
             let problem =
                 Problem::new(format!("`{name}` shows: {}", error.text)).help("see to it in the window");
-            let miss =
-                if self.draft.is_empty() { Failure::Failed(problem) } else { self.miss(problem.into()) };
-            return Ok(self.end_after(Amiss::Error, GRACE, miss));
+            let failure =
+                if self.draft.is_empty() { Failure::Failed(problem) } else { self.failure(problem.into()) };
+            return Ok(self.end_after(Anomaly::Error, GRACE, failure));
         }
-        match sight.exchange.filter(|_| self.turn.stage == Stage::Sent) {
-            Some(exchange) => self.conclude(verdict, &exchange),
-            None => Ok(self.without_exchange(is_busy, !draft.is_empty())),
+        match snapshot.reply.filter(|_| self.turn.stage == Stage::Sent) {
+            Some(reply) => self.conclude(state, &reply),
+            None => Ok(self.without_reply(is_busy, !draft.is_empty())),
         }
     }
 
-    fn observation(&self, sight: &Sight) -> Observation {
-        let (signs, baseline) = (&sight.signs, &self.turn.tracker.baseline);
-        let last = sight.exchange.as_ref().and_then(|exchange| exchange.parts.last());
+    fn observation(&self, snapshot: &Snapshot) -> Observation {
+        let (signs, baseline) = (&snapshot.signs, &self.turn.tracker.baseline);
+        let last = snapshot.reply.as_ref().and_then(|reply| reply.parts.last());
         let lost_send = signs.send < baseline.send;
         // A new chat's opening page often has other buttons than the thread that follows.
         let is_sure = !baseline.is_new_chat() || self.chat.profile.stop.is_empty();
         let status = signs.first(NoticeKind::Status).map(|status| status.text.clone());
         Observation {
-            text: sight.exchange.as_ref().map(Exchange::text).unwrap_or_default(),
+            text: snapshot.reply.as_ref().map(ShownReply::text).unwrap_or_default(),
             stop: signs.stop.is_some(),
             locked: signs.lock.is_some() || lost_send && is_sure,
             active: signs.first(NoticeKind::Activity).is_some(),
@@ -199,10 +200,10 @@ impl<'a> ReplyWatch<'a> {
         }
     }
 
-    fn confirm_sent(&mut self, exchange: &Exchange) {
+    fn confirm_sent(&mut self, reply: &ShownReply) {
         if !self.is_sent() {
             let tracker = &mut self.turn.tracker;
-            let text = exchange.edited.clone().unwrap_or_else(|| tracker.prompt.text().into());
+            let text = reply.edited.clone().unwrap_or_else(|| tracker.prompt.text().into());
             tracker.prompt = TextMatch::new(&text);
             let is_edited = text_match::arrival(&self.pasted, &text) == Arrival::Different;
             self.chat.tell(TurnEvent::Submitted(is_edited.then_some(text)));
@@ -212,17 +213,17 @@ impl<'a> ReplyWatch<'a> {
         }
     }
 
-    /// Keeps the draft, and notices when the page has been pulled from under the reply.
-    fn track(&mut self, sight: &Sight, exchange: &Exchange, seen: &Observation) {
-        if self.turn.tracker.page.replace(sight.page.clone()).is_some_and(|page| page != sight.page) {
+    /// Keeps the draft, and notices when the page is reloaded or the reply replaced.
+    fn track(&mut self, snapshot: &Snapshot, reply: &ShownReply, seen: &Observation) {
+        if self.turn.tracker.page.replace(snapshot.page.clone()).is_some_and(|page| page != snapshot.page) {
             self.interrupted = Some("its page was reloaded");
-        } else if sight.replaced {
+        } else if snapshot.replaced {
             self.interrupted = Some("its reply was replaced, or is another chat's");
         }
         if seen.stop || seen.locked {
             self.interrupted = None;
         }
-        let draft: Vec<_> = exchange.parts.iter().map(|part| markdown::rebuild(&part.message)).collect();
+        let draft: Vec<_> = reply.parts.iter().map(|part| markdown::rebuild(&part.message)).collect();
         let draft = draft.join("\n\n");
         if draft != self.draft && (self.interrupted.is_none() || self.draft.is_empty()) {
             self.chat.tell(TurnEvent::Draft(draft.clone()));
@@ -230,29 +231,31 @@ impl<'a> ReplyWatch<'a> {
         }
     }
 
-    fn without_exchange(&mut self, is_busy: bool, has_draft: bool) -> Next {
+    fn without_reply(&mut self, is_busy: bool, has_draft: bool) -> Next {
         let name = &self.chat.name;
         match self.turn.stage {
             Stage::Sent => {
                 self.interrupted = Some("its window showed something else for a while");
                 let problem = Problem::new(format!("the window of `{name}` no longer shows this turn"));
-                let miss =
-                    self.miss(problem.help("go back to the conversation, and bring back the reply").into());
-                self.end_after(Amiss::Missing, if is_busy { PATIENCE * 4 } else { PATIENCE }, miss)
+                let failure = self
+                    .failure(problem.help("go back to the conversation, and bring back the reply").into());
+                self.end_after(Anomaly::Missing, if is_busy { PATIENCE * 4 } else { PATIENCE }, failure)
             }
-            Stage::Pressed if has_draft && !is_busy => self.after(Amiss::Unsent, PATIENCE, |watch| {
+            Stage::Pressed if has_draft && !is_busy => self.after(Anomaly::Unsent, PATIENCE, |watch| {
                 watch.turn.stage = Stage::Pasted;
                 watch.ask(Some(format!("`{name}` did not take the prompt. Press Send in its window.")));
             }),
-            Stage::Pasted if has_draft && self.turn.is_resumed => self.after(Amiss::Unsent, GRACE, |watch| {
-                watch.ask(Some(format!(
-                    "The prompt is still in the composer of `{name}`. Press Send in its window."
-                )));
-            }),
+            Stage::Pasted if has_draft && self.turn.is_resumed => {
+                self.after(Anomaly::Unsent, GRACE, |watch| {
+                    watch.ask(Some(format!(
+                        "The prompt is still in the composer of `{name}`. Press Send in its window."
+                    )));
+                })
+            }
             Stage::Pressed if !is_busy => {
                 let problem =
                     self.chat.misfit("the prompt was sent, but it and its reply do not show", "reply");
-                self.end_after(Amiss::Missing, PATIENCE * 2, Failure::Unknown(problem))
+                self.end_after(Anomaly::Missing, PATIENCE * 2, Failure::Unknown(problem))
             }
             Stage::Pasted if !has_draft && !is_busy && self.turn.tracker.baseline.attachment.is_none() => {
                 // It may also have been sent in a chat that is no longer on show, so it is not known to be unsent.
@@ -260,58 +263,58 @@ impl<'a> ReplyWatch<'a> {
                     "the prompt left the composer of `{name}`, and is not in its thread"
                 ));
                 self.end_after(
-                    Amiss::Missing,
+                    Anomaly::Missing,
                     PATIENCE,
                     Failure::Unknown(problem.help("if you cleared it, paste it again or give a reply")),
                 )
             }
             _ => {
-                self.amiss = None;
+                self.anomaly = None;
                 Next::Look { by: None }
             }
         }
     }
 
-    fn conclude(&mut self, verdict: Verdict, exchange: &Exchange) -> WindowResult<Next> {
+    fn conclude(&mut self, state: ReplyState, reply: &ShownReply) -> WindowResult<Next> {
         let name = &self.chat.name;
         self.ask(None);
-        let is_error = || exchange.parts.last().is_some_and(|part| error_text::is_error(&part.message));
-        let doubt = match (verdict, self.interrupted) {
-            _ if exchange.overtaken => "another prompt was sent before relay had read the reply",
-            (Verdict::Stalled, _) => "it has looked busy for minutes and written nothing",
-            (Verdict::Finished | Verdict::Silent, Some(cause)) => cause,
-            (Verdict::Silent, None) => {
+        let is_error = || reply.parts.last().is_some_and(|part| error_text::is_error(&part.message));
+        let doubt = match (state, self.interrupted) {
+            _ if reply.overtaken => "another prompt was sent before relay had read the reply",
+            (ReplyState::Stalled, _) => "it has looked busy for minutes and written nothing",
+            (ReplyState::Finished | ReplyState::Silent, Some(cause)) => cause,
+            (ReplyState::Silent, None) => {
                 return Ok(Next::End(Err(Failure::Unknown(self.chat.misfit("no reply came", "reply")))));
             }
-            (Verdict::Finished, None) if is_error() => "it looks like the app's own error message",
-            (Verdict::Finished, None) => return self.read(exchange),
-            (Verdict::Working | Verdict::Settling(_), _) => {
-                self.amiss = None;
-                let by = if let Verdict::Settling(due) = verdict { Some(self.start + due) } else { None };
+            (ReplyState::Finished, None) if is_error() => "it looks like the app's own error message",
+            (ReplyState::Finished, None) => return self.read(reply),
+            (ReplyState::Working | ReplyState::Settling(_), _) => {
+                self.anomaly = None;
+                let by = if let ReplyState::Settling(due) = state { Some(self.start + due) } else { None };
                 return Ok(Next::Look { by });
             }
         };
         let problem = Problem::new(format!("the reply of `{name}` may not be whole: {doubt}"));
-        let miss = self.miss(problem.help("check the reply in the window").into());
-        Ok(self.end_after(Amiss::Interrupted, GRACE, miss))
+        let failure = self.failure(problem.help("check the reply in the window").into());
+        Ok(self.end_after(Anomaly::Interrupted, GRACE, failure))
     }
 
     /// Takes the finished reply: through Copy where that works, and from the tree where it does not.
-    fn read(&mut self, exchange: &Exchange) -> WindowResult<Next> {
+    fn read(&mut self, reply: &ShownReply) -> WindowResult<Next> {
         let chat = self.chat;
         let copied = if chat.profile.copy.is_empty() {
-            Some(vec![None; exchange.parts.len()])
+            Some(vec![None; reply.parts.len()])
         } else {
-            chat.copy_reply(&mut self.turn.tracker, exchange)?
+            chat.copy_reply(&mut self.turn.tracker, reply)?
         };
         let copied = match copied {
             Some(copied) => copied,
             // The button may be missing because the reply is not over, or is an error message.
-            None if !self.has_lasted(Amiss::NoCopy, GRACE * 2) => {
-                return Ok(Next::Look { by: Some(Instant::now() + GRACE) });
+            None if !self.has_lasted(Anomaly::NoCopy, GRACE * 2) => {
+                return Ok(Next::Look { by: Some(self.chat.now() + GRACE) });
             }
             None if self.turn.tracker.baseline.hides_copy || self.turn.tracker.baseline.is_new_chat() => {
-                vec![None; exchange.parts.len()]
+                vec![None; reply.parts.len()]
             }
             None => {
                 return Err(chat
@@ -327,7 +330,7 @@ impl<'a> ReplyWatch<'a> {
         }
         let texts = copied
             .into_iter()
-            .zip(&exchange.parts)
+            .zip(&reply.parts)
             .map(|(text, part)| text.unwrap_or_else(|| markdown::rebuild(&part.message)));
         let mut texts: Vec<_> = texts.filter(|text| !text.is_empty()).collect();
         // One button may copy all the parts.
@@ -339,25 +342,25 @@ impl<'a> ReplyWatch<'a> {
         Ok(Next::End(Ok(texts.join("\n\n"))))
     }
 
-    fn has_lasted(&mut self, amiss: Amiss, grace: Duration) -> bool {
-        let (_, since) = *self
-            .amiss
-            .insert(self.amiss.filter(|(known, _)| *known == amiss).unwrap_or((amiss, Instant::now())));
-        since.elapsed() >= grace
+    fn has_lasted(&mut self, anomaly: Anomaly, grace: Duration) -> bool {
+        let (_, since) = *self.anomaly.insert(
+            self.anomaly.filter(|(known, _)| *known == anomaly).unwrap_or((anomaly, self.chat.now())),
+        );
+        self.chat.since(since) >= grace
     }
 
-    fn after(&mut self, amiss: Amiss, grace: Duration, act: impl FnOnce(&mut Self)) -> Next {
-        if self.has_lasted(amiss, grace) {
+    fn after(&mut self, anomaly: Anomaly, grace: Duration, act: impl FnOnce(&mut Self)) -> Next {
+        if self.has_lasted(anomaly, grace) {
             act(self);
             return Next::Look { by: None };
         }
-        Next::Look { by: self.amiss.map(|(_, since)| (since + grace).min(Instant::now() + GRACE)) }
+        Next::Look { by: self.anomaly.map(|(_, since)| (since + grace).min(self.chat.now() + GRACE)) }
     }
 
-    fn end_after(&mut self, amiss: Amiss, grace: Duration, miss: Failure) -> Next {
+    fn end_after(&mut self, anomaly: Anomaly, grace: Duration, failure: Failure) -> Next {
         let mut ended = None;
-        let next = self.after(amiss, grace, |_| ended = Some(miss));
-        ended.map_or(next, |miss| Next::End(Err(miss)))
+        let next = self.after(anomaly, grace, |_| ended = Some(failure));
+        ended.map_or(next, |failure| Next::End(Err(failure)))
     }
 
     fn ask(&mut self, what: Option<String>) {
@@ -369,7 +372,7 @@ impl<'a> ReplyWatch<'a> {
         self.asked = what;
     }
 
-    fn miss(&self, error: WindowError) -> Failure {
+    fn failure(&self, error: WindowError) -> Failure {
         match error {
             WindowError::Stopped => Failure::Stopped,
             error if self.draft.is_empty() => Failure::Unknown(error.into()),

@@ -33,7 +33,7 @@ pub enum Stage {
 }
 
 /// A turn in flight.
-pub struct Turn {
+pub struct WindowTurn {
     pub tracker: Tracker,
     pub stage: Stage,
     /// The Stop button, while it is known to belong to this turn.
@@ -44,7 +44,7 @@ pub struct Turn {
     pub is_resumed: bool,
 }
 
-impl Turn {
+impl WindowTurn {
     pub fn new(tracker: Tracker, stage: Stage) -> Self {
         Self { tracker, stage, stop: None, refusal: None, is_resumed: false }
     }

@@ -27,7 +27,7 @@ impl Vocabulary {
     pub fn new<'a>(profiles: impl IntoIterator<Item = &'a Desktop>) -> Self {
         let mut patterns = Vec::new();
         for profile in profiles {
-            let selectors = super::keys(profile).into_iter().flat_map(|(_, selectors)| selectors.iter());
+            let selectors = profile.selectors().into_iter().flat_map(|(_, selectors)| selectors.iter());
             let titles = profile.window.iter().map(|window| &window.title);
             let all = selectors.map(|selector| &selector.name).chain(titles).flat_map(|names| names.iter());
             patterns.extend(all.cloned().map(Patterns::from));

@@ -1,11 +1,8 @@
 //! Telling the composer from a page's other text boxes.
 
-use std::{
-    cmp::Reverse,
-    time::{Duration, Instant},
-};
+use std::{cmp::Reverse, time::Duration};
 
-use super::{PERSON, naming, page, probe::Recording};
+use super::{flat_tree, naming, options::WAIT_FOR_PERSON, recording::Recording};
 use crate::{
     config::app::desktop::{AnyOf, Selectors},
     desktop::{
@@ -38,7 +35,7 @@ pub fn find(chat: &mut Chat, earlier: Option<&Element>) -> WindowResult<Element>
     })?;
     let same = boxes.iter().find(|candidate| earlier.is_some_and(|earlier| earlier.node == candidate.node));
     let composer = same.cloned().map_or_else(|| choose(chat, &boxes), Ok)?;
-    let scopes = page::scopes(chat)?;
+    let scopes = flat_tree::scopes(chat)?;
     let is_only = |selectors: &Selectors| {
         chat.reader.find(&scopes, selectors, None).is_ok_and(|mut found| {
             chat.drop_wrappers(&mut found).is_ok()
@@ -50,8 +47,11 @@ pub fn find(chat: &mut Chat, earlier: Option<&Element>) -> WindowResult<Element>
 }
 
 fn text_boxes(chat: &Chat) -> WindowResult<Vec<Element>> {
-    let mut boxes =
-        chat.reader.find(&page::scopes(chat)?, &[Selector::roles(&[Role::Textbox, Role::Combobox])], None)?;
+    let mut boxes = chat.reader.find(
+        &flat_tree::scopes(chat)?,
+        &[Selector::roles(&[Role::Textbox, Role::Combobox])],
+        None,
+    )?;
     boxes.retain(|candidate| !matches!(candidate.tag.as_str(), "select" | "button"));
     chat.drop_wrappers(&mut boxes)?;
     Ok(boxes)
@@ -88,13 +88,13 @@ fn choose(chat: &Chat, boxes: &[Element]) -> WindowResult<Element> {
 
 fn ask(chat: &Chat) -> WindowResult<Element> {
     const REST: Duration = Duration::from_millis(1500);
-    let asked = Instant::now();
+    let asked = chat.now();
     chat.tell(TurnEvent::NeedsPerson(
         "The window has several text boxes. Click in the one that takes prompts.".into(),
     ));
-    let clicked = chat.until(PERSON, || {
+    let clicked = chat.until(WAIT_FOR_PERSON, || {
         // One box may have had the focus all along, so the person must have acted and come to rest.
-        let has_pointed = chat.used_within(asked.elapsed())? && !chat.used_within(REST)?;
+        let has_pointed = chat.used_within(chat.since(asked))? && !chat.used_within(REST)?;
         Ok(text_boxes(chat)?.into_iter().find(|candidate| candidate.focused && has_pointed))
     })?;
     Ok(clicked.ok_or_else(|| Problem::new("nobody clicked in a text box").help("run `relay learn` again"))?)

@@ -2,7 +2,7 @@
 
 use super::{
     naming::{self, SEND, STOP, WORK},
-    probe::{Recording, Way, size},
+    recording::{Recording, SendMethod, size},
 };
 use crate::{
     config::app::desktop::{Desktop, Selectors, SubmitKey},
@@ -33,7 +33,7 @@ pub fn learn(profile: &mut Desktop, recordings: &[Recording]) {
         profile.busy = Selectors::default();
     }
     let key = recordings.iter().find_map(|recording| match recording.way {
-        Some(Way::Key(key)) => Some(key),
+        Some(SendMethod::Key(key)) => Some(key),
         _ => None,
     });
     profile.send = send(&profile.send, recordings, key.is_none()).unwrap_or_default();
@@ -115,16 +115,17 @@ fn senders<'a>(recording: &'a Recording, all: &[Recording]) -> (Option<&'a Eleme
 }
 
 /// The ways that the probe in the composer may be sent, likeliest and most harmless first.
-pub fn ways(recording: &Recording, earlier: &[Recording]) -> Vec<Way> {
+pub fn ways(recording: &Recording, earlier: &[Recording]) -> Vec<SendMethod> {
     let (certain, possible) = senders(recording, earlier);
     let keys = match earlier.last().and_then(|last| last.way.as_ref()) {
-        Some(Way::Key(SubmitKey::CtrlEnter)) => [SubmitKey::CtrlEnter, SubmitKey::Enter],
+        Some(SendMethod::Key(SubmitKey::CtrlEnter)) => [SubmitKey::CtrlEnter, SubmitKey::Enter],
         _ => [SubmitKey::Enter, SubmitKey::CtrlEnter],
     };
-    let mut ways: Vec<_> = certain.cloned().map(Way::Button).into_iter().chain(keys.map(Way::Key)).collect();
+    let mut ways: Vec<_> =
+        certain.cloned().map(SendMethod::Button).into_iter().chain(keys.map(SendMethod::Key)).collect();
     if let Some(possible) = possible.filter(|_| certain.is_none()) {
-        let has_worked = earlier.iter().any(|last| matches!(last.way, Some(Way::Button(_))));
-        ways.insert(if has_worked { 0 } else { ways.len() }, Way::Button(possible.clone()));
+        let has_worked = earlier.iter().any(|last| matches!(last.way, Some(SendMethod::Button(_))));
+        ways.insert(if has_worked { 0 } else { ways.len() }, SendMethod::Button(possible.clone()));
     }
     ways
 }
@@ -132,8 +133,8 @@ pub fn ways(recording: &Recording, earlier: &[Recording]) -> Vec<Way> {
 /// With `needed`, a selector will do that fits other buttons too, as long as the driver would pick the right one.
 fn send(known: &Selectors, recordings: &[Recording], needed: bool) -> Option<Selectors> {
     let used = recordings.iter().filter_map(|recording| match &recording.way {
-        Some(Way::Button(button)) => Some((recording, button)),
-        Some(Way::Key(_)) => None,
+        Some(SendMethod::Button(button)) => Some((recording, button)),
+        Some(SendMethod::Key(_)) => None,
         None => Some((
             recording,
             senders(recording, recordings)

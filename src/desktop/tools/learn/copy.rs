@@ -4,18 +4,17 @@
 use std::time::Duration;
 
 use super::{
-    Task,
+    flat_tree::{self, FlatTree},
+    layout::{ProbeReply, ReplyLayout},
     naming::{self, COPY},
-    page::{self, Page},
-    probe::pause,
-    reply::{Exchange, ReplyLayout},
+    options::LearnOptions,
 };
 use crate::{
     config::app::desktop::Selectors,
     desktop::{
         Chat, Hold, WindowError, WindowResult,
         platform::{Element, Role, Tree},
-        thread::{exchange::Part, stretch},
+        thread::{reply::ShownMessage, section},
     },
     model::TurnEvent,
 };
@@ -27,39 +26,38 @@ const POINTING: Duration = Duration::from_secs(30);
 /// The selector for `copy`, which is empty if no button gave the reply.
 pub fn learn(
     chat: &Chat,
-    task: &Task,
+    options: &LearnOptions,
     reading: &ReplyLayout,
-    exchange: &Exchange,
+    probe: &ProbeReply,
 ) -> WindowResult<Selectors> {
-    let message =
-        exchange.read(&reading.profile).and_then(|mut parts| parts.pop()).ok_or(WindowError::Gone)?;
+    let message = probe.read(&reading.profile).and_then(|mut parts| parts.pop()).ok_or(WindowError::Gone)?;
     let hold = chat.hold()?;
-    let search = Search { chat, hold, message, exchange, known: &task.known.copy };
-    if let Some(selectors) = search.press_worded(exchange.page)? {
+    let search = CopySearch { chat, hold, message, probe, known: &options.known.copy };
+    if let Some(selectors) = search.press_worded(probe.page)? {
         return Ok(selectors);
     }
     chat.hover(&search.hold, &search.message)?;
-    Ok(search.under_pointer(task.attended)?.unwrap_or_default())
+    Ok(search.under_pointer(options.attended)?.unwrap_or_default())
 }
 
-struct Search<'a> {
+struct CopySearch<'a> {
     chat: &'a Chat,
     hold: Hold,
     message: Tree,
-    exchange: &'a Exchange<'a>,
+    probe: &'a ProbeReply<'a>,
     known: &'a Selectors,
 }
 
-impl Search<'_> {
+impl CopySearch<'_> {
     fn under_pointer(&self, attended: bool) -> WindowResult<Option<Selectors>> {
-        pause(self.chat, HOVER / 2)?;
-        let page = &Page::take(self.chat)?;
-        if page.elements.len() != self.exchange.page.elements.len()
+        self.chat.pause(HOVER / 2)?;
+        let page = &FlatTree::take(self.chat)?;
+        if page.elements.len() != self.probe.page.elements.len()
             && let Some(selectors) = self.press_worded(page)?
         {
             return Ok(Some(selectors));
         }
-        let last_run = self.place_on(page, self.exchange.runs[self.exchange.runs.len() - 1]);
+        let last_run = self.place_on(page, self.probe.runs[self.probe.runs.len() - 1]);
         let mut buttons = self.around(page);
         buttons.retain(|place| page.elements[*place].role == Role::Button && Some(*place) > last_run);
         let count = buttons.len();
@@ -74,26 +72,26 @@ impl Search<'_> {
         if attended && count > 1 && !buttons.is_empty() { self.ask(page, &buttons) } else { Ok(None) }
     }
 
-    /// Where an element of the exchange's page is on `page`.
-    fn place_on(&self, page: &Page, place: usize) -> Option<usize> {
-        page.place(&self.exchange.page.elements.get(place)?.node)
+    /// Where an element of the probe's page is on `page`.
+    fn place_on(&self, page: &FlatTree, place: usize) -> Option<usize> {
+        page.place(&self.probe.page.elements.get(place)?.node)
     }
 
     /// What lies in the reply or after it, and not beside the composer or on a code block.
-    fn around(&self, page: &Page) -> Vec<usize> {
+    fn around(&self, page: &FlatTree) -> Vec<usize> {
         let Some(start) = page.place(&self.message.element.node) else { return Vec::new() };
-        let composer = self.place_on(page, self.exchange.end);
+        let composer = self.place_on(page, self.probe.end);
         let fork = composer.map(|composer| page.fork(start, composer));
         let branch = composer
             .and_then(|composer| page.ancestors(composer).take_while(|above| Some(*above) != fork).last());
         let is_own = |place: &usize| {
             let element = &page.elements[*place];
-            self.exchange.is_new(element) && !stretch::is_on_code(&self.message, element)
+            self.probe.is_new(element) && !section::is_on_code(&self.message, element)
         };
         (start..branch.or(composer).unwrap_or(page.elements.len())).filter(is_own).collect()
     }
 
-    fn press_worded(&self, page: &Page) -> WindowResult<Option<Selectors>> {
+    fn press_worded(&self, page: &FlatTree) -> WindowResult<Option<Selectors>> {
         let is_worded = |place: &usize| {
             let element = &page.elements[*place];
             let is_icon = !page.span(*place).any(|inner| page.is_run(inner))
@@ -113,16 +111,18 @@ impl Search<'_> {
     }
 
     /// Whether resting the pointer on the button shows a tip that says it copies.
-    fn has_tip(&self, page: &Page, place: usize) -> WindowResult<bool> {
+    fn has_tip(&self, page: &FlatTree, place: usize) -> WindowResult<bool> {
         let chat = self.chat;
         let count =
             |elements: &[Element]| elements.iter().filter(|element| naming::mentions(element, COPY)).count();
-        let before = count(&page::glance(chat)?);
+        let before = count(&flat_tree::all_elements(chat)?);
         chat.hover(&self.hold, &Tree { element: page.elements[place].clone(), children: Vec::new() })?;
-        Ok(chat.until(HOVER, || Ok((count(&page::glance(chat)?) > before).then_some(())))?.is_some())
+        Ok(chat
+            .until(HOVER, || Ok((count(&flat_tree::all_elements(chat)?) > before).then_some(())))?
+            .is_some())
     }
 
-    fn ask(&self, page: &Page, buttons: &[usize]) -> WindowResult<Option<Selectors>> {
+    fn ask(&self, page: &FlatTree, buttons: &[usize]) -> WindowResult<Option<Selectors>> {
         let chat = self.chat;
         chat.tell(TurnEvent::NeedsPerson(format!(
             "The last reply's buttons have no labels. If one of them copies it, click that within {} s.",
@@ -135,9 +135,9 @@ impl Search<'_> {
     }
 
     /// Names the button, if it can be told from its neighbours and pressing it gives the reply.
-    fn press(&self, page: &Page, place: usize) -> WindowResult<Option<Selectors>> {
+    fn press(&self, page: &FlatTree, place: usize) -> WindowResult<Option<Selectors>> {
         let (button, around) = (&page.elements[place], self.around(page));
-        let last_run = self.place_on(page, self.exchange.anchor);
+        let last_run = self.place_on(page, self.probe.anchor);
         // The driver may press anything around a reply that fits.
         let is_harmless = |other: usize| {
             page.span(other).contains(&place)
@@ -153,7 +153,7 @@ impl Search<'_> {
             return Ok(None);
         };
         self.chat.check_stop()?;
-        let part = Part { message: self.message.clone(), copies: vec![button.clone()] };
+        let part = ShownMessage { message: self.message.clone(), copies: vec![button.clone()] };
         match self.chat.copy_part(&part) {
             Err(WindowError::Gone) => Ok(None),
             copied => Ok(copied?.map(|_| selectors)),

@@ -1,15 +1,16 @@
 //! Sending a probe to a window whose profile is not known yet, and recording what the window does.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::{
-    PERSON, composer, controls,
+    composer, controls,
+    flat_tree::{self, FlatTree},
+    layout::ProbeReply,
     naming::{self, STOP},
-    page::{self, Page},
-    reply::Exchange,
+    options::WAIT_FOR_PERSON,
+    recording::{Recording, SendMethod, size},
 };
 use crate::{
-    config::app::desktop::SubmitKey,
     desktop::{
         Chat, Pasted, WindowError, WindowResult,
         platform::{Element, Role},
@@ -21,35 +22,6 @@ use crate::{
 
 /// How long a probe's reply may take.
 const REPLY: Duration = Duration::from_secs(300);
-
-/// A way to send.
-#[derive(Clone)]
-pub enum Way {
-    Button(Element),
-    Key(SubmitKey),
-}
-
-pub struct Recording {
-    pub prompt: String,
-    pub composer: Element,
-    pub before: Page,
-    /// With the prompt in the composer.
-    pub typed: Page,
-    /// What sent it, unless the person did.
-    pub way: Option<Way>,
-    /// The page's elements, again and again from the sending to the end of the reply.
-    pub frames: Vec<Vec<Element>>,
-    pub after: Page,
-    /// The window's title afterwards.
-    pub title: String,
-}
-
-impl Recording {
-    /// The pages on which the app was not at work.
-    pub fn idle(&self) -> [&Page; 3] {
-        [&self.before, &self.typed, &self.after]
-    }
-}
 
 pub struct Prober {
     pub chat: Chat,
@@ -68,15 +40,15 @@ impl Prober {
             self.recordings.len() + 1
         )));
         let hold = chat.hold()?;
-        let before = Page::take(chat)?;
+        let before = FlatTree::take(chat)?;
         if chat.paste(prompt)? == Pasted::Garbled {
             let problem = Problem::new("the text box does not hold the probe as it was pasted");
             return Err(problem.help("clear it, and check that it is where prompts go").into());
         }
         // Send may be enabled a moment after the text shows.
-        pause(chat, Duration::from_millis(400))?;
-        let typed = Page::take(chat)?;
-        let after = Page::new(typed.tree.clone());
+        chat.pause(Duration::from_millis(400))?;
+        let typed = FlatTree::take(chat)?;
+        let after = FlatTree::new(typed.tree.clone());
         let mut recording = Recording {
             prompt: prompt.into(),
             composer,
@@ -93,7 +65,7 @@ impl Prober {
         drop(hold);
         if recording.way.is_none() {
             chat.tell(TurnEvent::NeedsPerson("The probe is in the composer. Send it as it is.".into()));
-            if !has_left(chat, &recording, PERSON)? {
+            if !has_left(chat, &recording, WAIT_FOR_PERSON)? {
                 return Err(Problem::new("the probe was not sent")
                     .help("clear it, and run `relay learn` again")
                     .into());
@@ -106,7 +78,7 @@ impl Prober {
     }
 
     /// Tries one way after another, for as long as the probe is still in the composer and not in the thread.
-    fn send(&self, recording: &Recording) -> WindowResult<Option<Way>> {
+    fn send(&self, recording: &Recording) -> WindowResult<Option<SendMethod>> {
         let chat = &self.chat;
         for way in controls::ways(recording, &self.recordings) {
             let composer = chat.composer()?.ok_or(WindowError::Gone)?;
@@ -116,8 +88,8 @@ impl Prober {
             chat.check_stop()?;
             match &way {
                 // A press that reports an error may still have gone through.
-                Way::Button(button) => drop(chat.press(&button.node)),
-                Way::Key(key) => chat.submit_key(&composer.node, *key)?,
+                SendMethod::Button(button) => drop(chat.press(&button.node)),
+                SendMethod::Key(key) => chat.submit_key(&composer.node, *key)?,
             }
             if has_left(chat, recording, PATIENCE / 2)? {
                 return Ok(Some(way));
@@ -127,17 +99,13 @@ impl Prober {
     }
 }
 
-pub fn pause(chat: &Chat, span: Duration) -> WindowResult<()> {
-    chat.until(span, || Ok(None::<()>)).map(drop)
-}
-
 /// Whether the probe leaves the composer within `patience`. Some apps keep it there while they answer.
 fn has_left(chat: &Chat, recording: &Recording, patience: Duration) -> WindowResult<bool> {
     let prompt = TextMatch::new(&recording.prompt);
     let showings = |elements: &[Element]| {
         elements.iter().filter(|element| element.role == Role::Text && prompt.is(&element.name)).count()
     };
-    let mut glanced = Instant::now();
+    let mut checked = chat.now();
     let left = chat.until(patience, || {
         chat.state()?;
         let Some(composer) = chat.composer()?.filter(|composer| composer.enabled) else {
@@ -146,30 +114,27 @@ fn has_left(chat: &Chat, recording: &Recording, patience: Duration) -> WindowRes
         if chat.draft(&composer)?.is_empty() {
             return Ok(Some(()));
         }
-        let is_due = glanced.elapsed() > Duration::from_secs(1);
-        let is_shown = is_due && showings(&page::glance(chat)?) > showings(&recording.typed.elements);
-        glanced = if is_due { Instant::now() } else { glanced };
+        let is_due = chat.since(checked) > Duration::from_secs(1);
+        let is_shown =
+            is_due && showings(&flat_tree::all_elements(chat)?) > showings(&recording.typed.elements);
+        checked = if is_due { chat.now() } else { checked };
         Ok(is_shown.then_some(()))
     })?;
     Ok(left.is_some())
 }
 
-/// How much text there is among `elements`.
-pub fn size(elements: &[Element]) -> usize {
-    elements.iter().filter(|element| element.role == Role::Text).map(|element| element.name.len()).sum()
-}
-
 /// Records frames until a reply is there and the page has come to rest.
 fn watch(chat: &Chat, recording: &mut Recording) -> WindowResult<()> {
-    let (start, mut changed, mut saw_work) = (Instant::now(), Instant::now(), false);
-    while start.elapsed() < REPLY {
-        let began = Instant::now();
+    let (start, mut changed, mut saw_work) = (chat.now(), chat.now(), false);
+    while chat.since(start) < REPLY {
+        let began = chat.now();
         if chat.state()?.1 {
-            pause(chat, Duration::from_secs(2))?;
+            chat.pause(Duration::from_secs(2))?;
             drop(chat.hold()?);
-            changed = Instant::now();
+            changed = chat.now();
         }
-        let frame = chat.until(PATIENCE, || page::glance(chat).map(Some))?.ok_or(WindowError::Gone)?;
+        let frame =
+            chat.until(PATIENCE, || flat_tree::all_elements(chat).map(Some))?.ok_or(WindowError::Gone)?;
         let is_working = is_working(recording, &frame);
         saw_work |= is_working;
         let is_changed = recording.frames.last().is_none_or(|last| {
@@ -184,19 +149,19 @@ fn watch(chat: &Chat, recording: &mut Recording) -> WindowResult<()> {
             () => 10,
         };
         if is_changed {
-            changed = Instant::now();
+            changed = chat.now();
             recording.frames.push(frame);
-        } else if changed.elapsed() >= Duration::from_secs(stillness) {
-            recording.after = Page::take(chat)?;
-            if Exchange::of(recording).is_some() {
+        } else if chat.since(changed) >= Duration::from_secs(stillness) {
+            recording.after = FlatTree::take(chat)?;
+            if ProbeReply::of(recording).is_some() {
                 return Ok(());
             }
-            if changed.elapsed() >= Duration::from_secs(if saw_work { 15 } else { 60 }) {
+            if chat.since(changed) >= Duration::from_secs(if saw_work { 15 } else { 60 }) {
                 break;
             }
-            pause(chat, Duration::from_millis(500))?;
+            chat.pause(Duration::from_millis(500))?;
         }
-        pause(chat, (began.elapsed() / 2).clamp(Duration::from_millis(30), Duration::from_millis(500)))?;
+        chat.pause((chat.since(began) / 2).clamp(Duration::from_millis(30), Duration::from_millis(500)))?;
     }
     let problem = Problem::new("the window does not show the probe with a finished reply after it");
     Err(problem.help("check that the app answers when you write to it yourself").into())

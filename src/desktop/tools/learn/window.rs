@@ -1,6 +1,6 @@
 //! Finding the window that the person means, and naming it so that it is found again.
 
-use super::{Task, probe::Recording};
+use super::{options::LearnOptions, recording::Recording};
 use crate::{
     config::app::desktop::{AnyOf, Desktop, Patterns, Selectors, WindowSelector},
     desktop::{
@@ -10,12 +10,13 @@ use crate::{
     model::{Problem, TurnEvent, text},
 };
 
-/// Leases the window with the task's title, or else the only one whose title contains it.
-pub fn open(backend: Backend, task: &Task) -> WindowResult<Chat> {
+/// Leases the window with the given title, or else the only one whose title contains it.
+pub fn open(backend: Backend, options: &LearnOptions) -> WindowResult<Chat> {
     let mut open = backend.reader.windows()?;
     // A terminal's title may be the very command that names the window.
     open.retain(|window| !window.overlay && !window.title.is_empty() && !window.title.contains("--window"));
-    let (whole, part) = (Patterns::from(task.title.clone()), Patterns::from(format!("*{}*", task.title)));
+    let (whole, part) =
+        (Patterns::from(options.title.clone()), Patterns::from(format!("*{}*", options.title)));
     let mut fitting: Vec<_> = open.iter().filter(|window| whole.allows(&window.title)).collect();
     if fitting.is_empty() {
         fitting.extend(open.iter().filter(|window| part.matches_path(&window.title)));
@@ -29,14 +30,14 @@ pub fn open(backend: Backend, task: &Task) -> WindowResult<Chat> {
     };
     let problem = match fitting.as_slice() {
         [] if open.is_empty() => Problem::new("no window is open").help("open the chat app first"),
-        [] => Problem::new(format!("no window has {:?} in its title", task.title))
+        [] => Problem::new(format!("no window has {:?} in its title", options.title))
             .help(format!("the open windows are {}", list(&Vec::from_iter(&open)))),
         [only] => {
             let window = named(only, only.title.clone().into());
-            let profile = Desktop { window, empty: task.known.empty.clone(), ..Desktop::default() };
-            return Chat::open(backend, &task.name, &profile, None);
+            let profile = Desktop { window, empty: options.known.empty.clone(), ..Desktop::default() };
+            return Chat::open(backend, &options.name, &profile, None);
         }
-        several => Problem::new(format!("several windows fit {:?}: {}", task.title, list(several)))
+        several => Problem::new(format!("several windows fit {:?}: {}", options.title, list(several)))
             .help("give more of the title, or close the others"),
     };
     Err(problem.into())
@@ -50,7 +51,7 @@ fn named(window: &Window, title: Patterns) -> AnyOf<WindowSelector> {
 /// A selector that fits the window under every title that it had.
 pub fn selector(
     chat: &Chat,
-    task: &Task,
+    options: &LearnOptions,
     recordings: &[Recording],
     composer: &Selectors,
 ) -> AnyOf<WindowSelector> {
@@ -61,9 +62,10 @@ pub fn selector(
         let retitled = |title: &&str| Window { title: title.to_string(), ..chat.window.clone() };
         titles.iter().map(retitled).all(|window| selectors.iter().any(|selector| window.matches(selector)))
     };
-    let patterns = patterns(&task.title, &titles).into_iter().map(|title| named(&chat.window, title.into()));
+    let patterns =
+        patterns(&options.title, &titles).into_iter().map(|title| named(&chat.window, title.into()));
     if let Some(steady) =
-        [task.known.window.clone()].into_iter().chain(patterns).find(|window| fits_all(window))
+        [options.known.window.clone()].into_iter().chain(patterns).find(|window| fits_all(window))
     {
         return steady;
     }

@@ -21,19 +21,19 @@ pub fn scopes(chat: &Chat) -> WindowResult<Vec<Node>> {
 }
 
 /// Every element, in document order. Unlike a tree, this can be had from a page that keeps changing.
-pub fn glance(chat: &Chat) -> WindowResult<Vec<Element>> {
+pub fn all_elements(chat: &Chat) -> WindowResult<Vec<Element>> {
     chat.reader.find(&scopes(chat)?, &[Selector::default()], None)
 }
 
 /// Places count elements in document order.
-pub struct Page {
+pub struct FlatTree {
     pub tree: Tree,
     pub elements: Vec<Element>,
     parents: Vec<Option<usize>>,
     ends: Vec<usize>,
 }
 
-impl Page {
+impl FlatTree {
     pub fn take(chat: &Chat) -> WindowResult<Self> {
         let read = || {
             let children =

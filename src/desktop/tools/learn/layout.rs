@@ -5,16 +5,16 @@
 use std::{cmp::Reverse, slice};
 
 use super::{
+    flat_tree::FlatTree,
     naming::{self, APP},
-    page::Page,
-    probe::Recording,
+    recording::Recording,
 };
 use crate::{
     config::app::desktop::{AnyOf, Desktop, Selectors},
     desktop::{
         platform::{Element, Node, Role, Selector, Tree},
         text_match::{TextMatch, skeleton},
-        thread::{exchange::drop_labels, stretch, unmarked::Sequel},
+        thread::{reply::drop_labels, section, unmarked::AfterPrompt},
     },
 };
 
@@ -22,9 +22,9 @@ use crate::{
 const LONGEST_LABEL: usize = 32;
 
 /// A probe and its reply, as places on the page afterwards.
-pub struct Exchange<'a> {
-    pub page: &'a Page,
-    before: &'a Page,
+pub struct ProbeReply<'a> {
+    pub page: &'a FlatTree,
+    before: &'a FlatTree,
     pub prompt: usize,
     /// The new runs of text after the prompt, which may include labels.
     pub runs: Vec<usize>,
@@ -35,7 +35,7 @@ pub struct Exchange<'a> {
     text: &'a str,
 }
 
-impl<'a> Exchange<'a> {
+impl<'a> ProbeReply<'a> {
     pub fn of(recording: &'a Recording) -> Option<Self> {
         let (page, before, text) = (&recording.after, &recording.before, recording.prompt.as_str());
         let composer = page
@@ -98,17 +98,17 @@ impl<'a> Exchange<'a> {
     pub fn read(&self, profile: &Desktop) -> Option<Vec<Tree>> {
         let (page, prompt) = (slice::from_ref(&self.page.tree), &self.page.elements[self.prompt].node);
         if !profile.thread.is_empty() {
-            let sequel = Sequel::after(page, prompt, profile, |node| {
+            let after = AfterPrompt::after(page, prompt, profile, |node| {
                 self.before.place(node).is_some() || self.page.place(node) == Some(self.end)
             });
-            let (replies, has_more) = sequel.replies(profile);
-            return (!has_more).then(|| replies.into_iter().filter_map(|stretch| stretch.reply).collect());
+            let (replies, has_more) = after.replies(profile);
+            return (!has_more).then(|| replies.into_iter().filter_map(|section| section.reply).collect());
         }
         let recent = [self.recent(&self.page.tree)];
-        let mut stretches = stretch::stretches(&recent, &profile.reply);
+        let mut sections = section::sections(&recent, &profile.reply);
         let own =
-            stretches.iter().position(|stretch| stretch.after.iter().any(|piece| piece.node() == prompt))?;
-        Some(stretches.drain(own + 1..).filter_map(|stretch| stretch.reply).collect())
+            sections.iter().position(|section| section.after.iter().any(|piece| piece.node() == prompt))?;
+        Some(sections.drain(own + 1..).filter_map(|section| section.reply).collect())
     }
 
     /// The tree from the end of the earlier messages to the composer, which is what the driver reads.
@@ -149,7 +149,7 @@ impl<'a> Exchange<'a> {
 }
 
 /// The prompt in the thread. A list of conversations or a title may show it too, further from the composer.
-fn locate(page: &Page, text: &str, composer: usize) -> Option<usize> {
+fn locate(page: &FlatTree, text: &str, composer: usize) -> Option<usize> {
     let prompt = TextMatch::new(text);
     let showings = (0..page.elements.len())
         .filter(|place| page.is_run(*place) && prompt.is(&page.elements[*place].name));
@@ -168,8 +168,8 @@ pub struct ReplyLayout {
 }
 
 /// The way that reads both replies best, and of equals the first.
-pub fn choose(known: &Desktop, exchanges: &[Exchange], minds_labels: bool) -> Option<ReplyLayout> {
-    let [first, second] = exchanges else { return None };
+pub fn choose(known: &Desktop, probes: &[ProbeReply], minds_labels: bool) -> Option<ReplyLayout> {
+    let [first, second] = probes else { return None };
     let profile = |reply: &Selectors, thread: &Selectors| Desktop {
         reply: reply.clone(),
         thread: thread.clone(),
@@ -206,15 +206,15 @@ pub fn choose(known: &Desktop, exchanges: &[Exchange], minds_labels: bool) -> Op
 
 /// Selectors for the elements that hold a label and nothing else. Each takes all of an element's classes, since one
 /// that fitted more could cost a reply its first or last words.
-fn label(exchange: &Exchange, other: &Exchange) -> Selectors {
-    let says_something = |exchange: &Exchange, other: &Exchange, selector: &Selector| {
-        let mut content = exchange.content(other).iter();
-        content.any(|run| exchange.page.is_within(*run, |above| above.matches(selector)))
+fn label(probe: &ProbeReply, other: &ProbeReply) -> Selectors {
+    let says_something = |probe: &ProbeReply, other: &ProbeReply, selector: &Selector| {
+        let mut content = probe.content(other).iter();
+        content.any(|run| probe.page.is_within(*run, |above| above.matches(selector)))
     };
-    let (page, content) = (exchange.page, exchange.content(other));
+    let (page, content) = (probe.page, probe.content(other));
     let mut selectors = Vec::new();
-    for run in exchange.runs.iter().filter(|run| !content.contains(run)) {
-        let holders = page.ancestors(*run).take_while(|above| *above > exchange.prompt);
+    for run in probe.runs.iter().filter(|run| !content.contains(run)) {
+        let holders = page.ancestors(*run).take_while(|above| *above > probe.prompt);
         let classed =
             holders.map(|above| &page.elements[above]).filter(|holder| !holder.class.trim().is_empty());
         let selector = classed
@@ -223,7 +223,7 @@ fn label(exchange: &Exchange, other: &Exchange) -> Selectors {
                 ..Selector::roles(&[holder.role])
             })
             .find(|selector| {
-                !says_something(exchange, other, selector) && !says_something(other, exchange, selector)
+                !says_something(probe, other, selector) && !says_something(other, probe, selector)
             });
         selectors.extend(selector.filter(|selector| !selectors.contains(selector)));
     }
@@ -231,18 +231,18 @@ fn label(exchange: &Exchange, other: &Exchange) -> Selectors {
 }
 
 /// Selectors for the elements around the reply: first each one's best, from the outside in.
-fn containers(exchange: &Exchange) -> Vec<Selectors> {
-    let page = exchange.page;
-    let said: String = exchange
+fn containers(probe: &ProbeReply) -> Vec<Selectors> {
+    let page = probe.page;
+    let said: String = probe
         .runs
         .iter()
-        .filter(|run| exchange.is_prose(**run) || **run == exchange.anchor)
-        .map(|run| skeleton(exchange.name(*run)))
+        .filter(|run| probe.is_prose(**run) || **run == probe.anchor)
+        .map(|run| skeleton(probe.name(*run)))
         .collect();
     let quotes_reply =
         |selectors: &Selectors| selectors[0].name.iter().any(|name| said.starts_with(&skeleton(name)));
     let mut ranked = Vec::new();
-    for (depth, place) in exchange.holders().into_iter().enumerate() {
+    for (depth, place) in probe.holders().into_iter().enumerate() {
         let holder = &page.elements[place];
         // A list or a code block is a part of what the reply says, even where it is all of it.
         if matches!(holder.role, Role::List | Role::Table | Role::Heading) && depth > 0
@@ -268,28 +268,28 @@ fn containers(exchange: &Exchange) -> Vec<Selectors> {
 }
 
 /// Selectors for what may open a reply: an avatar, or a label such as "Assistant said:".
-fn markers(exchange: &Exchange, other: &Exchange) -> Vec<Selectors> {
-    let (page, opening) = (exchange.page, exchange.content(other)[0]);
+fn markers(probe: &ProbeReply, other: &ProbeReply) -> Vec<Selectors> {
+    let (page, opening) = (probe.page, probe.content(other)[0]);
     let is_marker = |place: &usize| {
         let element = &page.elements[*place];
         let is_label = element.name.trim_end().ends_with([':', '：']) || *place < opening;
-        let is_first = exchange.runs.iter().all(|run| run >= place || !exchange.is_prose(*run));
+        let is_first = probe.runs.iter().all(|run| run >= place || !probe.is_prose(*run));
         is_first
             && match element.role {
                 Role::Image => true,
-                Role::Heading => element.name.contains([':', '：']) || !exchange.is_prose(place + 1),
-                Role::Text => is_label && !exchange.is_prose(*place),
+                Role::Heading => element.name.contains([':', '：']) || !probe.is_prose(place + 1),
+                Role::Text => is_label && !probe.is_prose(*place),
                 _ => false,
             }
     };
-    let markers = (exchange.prompt + 1..exchange.anchor).filter(is_marker);
+    let markers = (probe.prompt + 1..probe.anchor).filter(is_marker);
     markers.flat_map(|place| naming::selectors(&[&page.elements[place]], APP)).collect()
 }
 
 /// Selectors for the element that holds both the prompt and its reply. The fewer others they fit, the better.
-fn threads(exchange: &Exchange) -> Vec<Selectors> {
-    let page = exchange.page;
-    let holder = &page.elements[page.fork(exchange.prompt, exchange.anchor)];
+fn threads(probe: &ProbeReply) -> Vec<Selectors> {
+    let page = probe.page;
+    let holder = &page.elements[page.fork(probe.prompt, probe.anchor)];
     // A page's name is its title.
     let mut selectors =
         if holder.role == Role::Document { Vec::new() } else { naming::selectors(&[holder], &[]) };

@@ -2,7 +2,7 @@
 
 use super::{
     markdown,
-    stretch::{self, Kind, Piece, Stretch},
+    section::{self, Piece, Section, Shape},
 };
 use crate::desktop::{
     Chat,
@@ -10,57 +10,57 @@ use crate::desktop::{
 };
 
 /// One message of a reply. An app that works with tools may answer in several.
-pub struct Part {
+pub struct ShownMessage {
     pub message: Tree,
     /// The Copy buttons in it and after it.
     pub copies: Vec<Element>,
 }
 
 #[derive(Default)]
-pub struct Exchange {
-    pub parts: Vec<Part>,
+pub struct ShownReply {
+    pub parts: Vec<ShownMessage>,
     /// What was sent, if it is not what relay pasted.
     pub edited: Option<String>,
     /// Whether another prompt has come between this one and the last reply.
     pub overtaken: bool,
 }
 
-impl Exchange {
+impl ShownReply {
     pub fn text(&self) -> String {
         self.parts.iter().flat_map(|part| markdown::runs(&part.message)).collect()
     }
 }
 
-/// The replies in `stretches`, the first of which starts within the prompt's `message`.
-pub fn exchange(chat: &Chat, stretches: &[Stretch], message: &[Kind]) -> Exchange {
+/// The replies in `sections`, the first of which starts within the prompt's `message`.
+pub fn shown_reply(chat: &Chat, sections: &[Section], message: &[Shape]) -> ShownReply {
     let is_prompt = |piece: &Piece| {
-        stretch::is_built_like(piece.tree, message)
-            && !piece.tree.walk().any(|tree| stretch::is_reply(&tree.element, &chat.profile.reply))
+        section::is_built_like(piece.tree, message)
+            && !piece.tree.walk().any(|tree| section::is_reply(&tree.element, &chat.profile.reply))
     };
-    let unchecked = usize::from(!message.iter().any(Kind::is_distinctive));
-    let between = stretches[..stretches.len() - 1].iter().enumerate().skip(unchecked);
+    let unchecked = usize::from(!message.iter().any(Shape::is_distinctive));
+    let between = sections[..sections.len() - 1].iter().enumerate().skip(unchecked);
     let next_prompt =
-        between.filter(|(_, stretch)| stretch.after.iter().any(is_prompt)).map(|(place, _)| place).next();
-    let own = &stretches[1..next_prompt.map_or(stretches.len(), |place| place + 1)];
-    Exchange { parts: parts(chat, own), edited: None, overtaken: next_prompt.is_some() }
+        between.filter(|(_, section)| section.after.iter().any(is_prompt)).map(|(place, _)| place).next();
+    let own = &sections[1..next_prompt.map_or(sections.len(), |place| place + 1)];
+    ShownReply { parts: parts(chat, own), edited: None, overtaken: next_prompt.is_some() }
 }
 
-pub fn parts(chat: &Chat, stretches: &[Stretch]) -> Vec<Part> {
-    let part = |stretch: &Stretch| {
-        let mut message = stretch.reply.clone()?;
-        let trees = message.walk().chain(stretch.after.iter().map(|piece| piece.tree));
+pub fn parts(chat: &Chat, sections: &[Section]) -> Vec<ShownMessage> {
+    let part = |section: &Section| {
+        let mut message = section.reply.clone()?;
+        let trees = message.walk().chain(section.after.iter().map(|piece| piece.tree));
         let is_copy =
             |element: &&Element| element.role != Role::Text && element.matches_any(&chat.profile.copy);
         let copies = trees
             .map(|tree| &tree.element)
             .filter(is_copy)
-            .filter(|button| !stretch::is_on_code(&message, button))
+            .filter(|button| !section::is_on_code(&message, button))
             .cloned()
             .collect();
         drop_labels(&mut message, &chat.profile.label);
-        Some(Part { message, copies })
+        Some(ShownMessage { message, copies })
     };
-    stretches.iter().filter_map(part).collect()
+    sections.iter().filter_map(part).collect()
 }
 
 /// Removes what fits `labels` from both ends of `message`. What lies between its words is always kept.

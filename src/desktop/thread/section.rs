@@ -1,4 +1,4 @@
-//! Reading a stretch of a thread: which parts are replies, and where a prompt is shown.
+//! Splitting a thread into sections, one for each reply: which parts are replies, and where a prompt is shown.
 
 use super::markdown;
 use crate::desktop::{
@@ -7,7 +7,7 @@ use crate::desktop::{
 };
 
 /// One of the app's messages, with the elements between it and the next.
-pub struct Stretch<'a> {
+pub struct Section<'a> {
     /// `None` for what comes before the first reply.
     pub reply: Option<Tree>,
     pub after: Vec<Piece<'a>>,
@@ -45,7 +45,7 @@ pub fn is_reply(element: &Element, selectors: &[Selector]) -> bool {
     selectors.iter().any(|selector| element.matches(selector) && !(is_incidental && selector.role.is_empty()))
 }
 
-pub fn stretches<'a>(thread: &'a [Tree], selectors: &[Selector]) -> Vec<Stretch<'a>> {
+pub fn sections<'a>(thread: &'a [Tree], selectors: &[Selector]) -> Vec<Section<'a>> {
     let has_containers = thread
         .iter()
         .flat_map(Tree::walk)
@@ -54,9 +54,9 @@ pub fn stretches<'a>(thread: &'a [Tree], selectors: &[Selector]) -> Vec<Stretch<
     let opens = |tree: &Tree| {
         is_reply(&tree.element, selectors) && !(has_containers && tree.element.role == Role::Heading)
     };
-    let mut stretches = vec![Stretch { reply: None, after: Vec::new() }];
-    split(thread, None, &opens, &mut stretches);
-    stretches
+    let mut sections = vec![Section { reply: None, after: Vec::new() }];
+    split(thread, None, &opens, &mut sections);
+    sections
 }
 
 /// The heading or avatar that opens a reply, if `tree` is that, or ends in it within `depth` levels and says nothing else.
@@ -72,7 +72,7 @@ fn split<'a>(
     siblings: &'a [Tree],
     above: Option<Piece<'a>>,
     opens: &dyn Fn(&Tree) -> bool,
-    into: &mut Vec<Stretch<'a>>,
+    into: &mut Vec<Section<'a>>,
 ) {
     let mut rest = siblings;
     while let Some((tree, later)) = rest.split_first() {
@@ -88,14 +88,14 @@ fn split<'a>(
                 opens(tree)
                     || is_label(&marker.element)
                         && is_label(&tree.element)
-                        && Kind::of(&marker.element).fits(&tree.element)
+                        && Shape::of(&marker.element).fits(&tree.element)
             };
             let (body, later) = later.split_at(later.iter().position(is_next).unwrap_or(later.len()));
             let element = Element::new(marker.element.node.clone(), Role::Group);
-            into.push(Stretch { reply: Some(Tree { element, children: body.to_vec() }), after: Vec::new() });
+            into.push(Section { reply: Some(Tree { element, children: body.to_vec() }), after: Vec::new() });
             rest = later;
         } else if opens(tree) {
-            into.push(Stretch { reply: Some(tree.clone()), after: Vec::new() });
+            into.push(Section { reply: Some(tree.clone()), after: Vec::new() });
         } else {
             let role = tree.element.role;
             let piece = Piece {
@@ -112,7 +112,7 @@ fn split<'a>(
                     || ["nav", "header"].contains(&tree.element.tag.as_str())
                     || above.is_some_and(|above| above.in_title),
             };
-            into.last_mut().into_iter().for_each(|stretch| stretch.after.push(piece));
+            into.last_mut().into_iter().for_each(|section| section.after.push(piece));
             split(&tree.children, Some(piece), opens, into);
         }
     }
@@ -141,7 +141,7 @@ pub fn longest<'a>(pieces: &[Piece<'a>], wanted: impl Fn(&Piece, &str) -> bool) 
 /// The message that `found` is a run of, if it says something other than `prompt`.
 pub fn edited(found: Piece, pieces: &[Piece], prompt: &TextMatch) -> Option<String> {
     let message = found.group.or(found.parent).unwrap_or(found.tree);
-    let kind = found.parent.map(|parent| Kind::of(&parent.element));
+    let kind = found.parent.map(|parent| Shape::of(&parent.element));
     let is_prose = |tree: &&Tree| kind.as_ref().is_none_or(|kind| kind.fits(&tree.element));
     let own_runs = |tree: &'_ Tree| {
         tree.children
@@ -166,7 +166,7 @@ pub fn edited(found: Piece, pieces: &[Piece], prompt: &TextMatch) -> Option<Stri
 
 /// What elements that play the same part have in common.
 #[derive(Clone, Debug)]
-pub struct Kind {
+pub struct Shape {
     role: Role,
     class: String,
     tag: String,
@@ -174,7 +174,7 @@ pub struct Kind {
     label: String,
 }
 
-impl Kind {
+impl Shape {
     pub fn of(element: &Element) -> Self {
         Self {
             role: element.role,
@@ -202,7 +202,7 @@ fn label(element: &Element) -> &str {
 }
 
 /// Whether `tree` is a message built as `kinds` describes, from the outside in.
-pub fn is_built_like(tree: &Tree, kinds: &[Kind]) -> bool {
+pub fn is_built_like(tree: &Tree, kinds: &[Shape]) -> bool {
     match kinds {
         [] => false,
         [only] => only.fits(&tree.element) && !markdown::runs(tree).is_empty(),
