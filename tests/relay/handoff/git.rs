@@ -131,11 +131,40 @@ fn a_push_that_loses_a_race_is_built_again() {
     for step in ["add .", "commit -qm Theirs"] {
         git(&shop.far.work(), step);
     }
-    let rival = format!("env -u GIT_DIR git -C {} push -q 2>/dev/null; exit 0", shop.far.work().display());
-    shop.hook(&shop.near.work().join(".git"), "pre-push", &rival);
+    // The rival pushes just as the remote takes relay's first push.
+    let rival = format!("git -C {} push -q 2>/dev/null; git-receive-pack", shop.far.work().display());
+    let config = shop.near.work().join(".git/config");
+    shop.near.write(
+        &config,
+        format!("{}[remote \"origin\"]\nreceivepack = \"{rival}\"\n", shop.near.read(&config)),
+    );
     shop.near.relay(&["send", "team", "one"]).exits(0);
     assert_eq!((shop.upstream("other.txt"), shop.upstream("handoff/to_team")), (1, 1));
     assert!(!shop.near.work().join("other.txt").exists());
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/remote"]
+fn the_clones_hooks_do_not_run_for_a_message() {
+    let shop = Shop::open("", command("cat"));
+    let mark = shop.near.work().join("hook-ran");
+    for name in ["pre-push", "post-merge", "reference-transaction"] {
+        shop.hook(&shop.near.work().join(".git"), name, &format!("touch '{}'; exit 1", mark.display()));
+    }
+    shop.near.relay(&["send", "team", "one"]).exits(0);
+    assert!(shop.upstream("handoff/to_team") == 1 && !mark.exists());
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/remote"]
+fn a_clone_with_another_owner_is_named_as_such() {
+    let shop = Shop::open("", command("cat"));
+    std::os::unix::fs::chown(shop.near.work(), Some(65534), None).unwrap();
+    shop.near
+        .relay(&["send", "team", "one"])
+        .exits(2)
+        .says("another user owns it")
+        .says("--add safe.directory");
 }
 
 #[test]

@@ -14,8 +14,14 @@ use crate::{
 
 const COMMAND_WAIT: Duration = Duration::from_secs(120);
 const OUTPUT_BYTES: usize = 64 << 20;
-const SETTINGS: [&str; 4] =
-    ["gc.auto=0", "maintenance.auto=false", "core.fsmonitor=false", "core.splitIndex=false"];
+/// The clone's hooks are for the user's own work. One that runs the tests would run them for every message.
+const SETTINGS: [&str; 5] = [
+    "core.hooksPath=/dev/null",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+];
 const VARIABLES: [(&str, &str); 4] = [
     ("LC_ALL", "C"),
     ("GIT_TERMINAL_PROMPT", "0"),
@@ -88,6 +94,14 @@ impl Program {
     /// What a command prints, or `None` where it says no by failing.
     pub async fn ask(&self, arguments: &[&str]) -> Result<Option<String>, Problem> {
         let output = self.output(arguments, b"").await?;
+        if output.stderr.contains("safe.directory") && !output.status.success() {
+            let advice = output.stderr.lines().map(str::trim).find(|line| line.starts_with("git config"));
+            let message = format!("git refuses the clone at {}: another user owns it", self.folder.display());
+            return Err(Problem::new(message).help(format!(
+                "if you trust it, run `{}`",
+                advice.unwrap_or("git config --global --add safe.directory FOLDER")
+            )));
+        }
         Ok(output.status.success().then(|| printed(&output)))
     }
 
