@@ -11,6 +11,7 @@ mod desktop;
 pub mod handoff;
 mod human;
 mod mailbox;
+mod reasoning;
 pub mod remote;
 pub mod stand_in;
 
@@ -95,7 +96,6 @@ pub struct Seating {
     /// Whether the seat has had a turn already, before a resume or on another machine.
     pub continued: bool,
     /// Whether no turn follows the first, as in `relay send`.
-    #[expect(dead_code, reason = "the API route is about to read it")]
     pub is_single: bool,
     /// The file of `--trace`, which all of a run's seats share.
     pub trace: Option<PathBuf>,

@@ -1,30 +1,44 @@
 //! Models behind an HTTP API. The server keeps no session, so every request carries the seat's history.
 
-mod protocol;
+mod counts;
+mod ollama;
+mod reply;
+mod request;
+mod retry;
 mod server;
 mod stream;
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use reqwest::Response;
+use tokio::time::Instant;
 
 use self::{
-    protocol::{Question, StreamedReply},
+    ollama::Ollama,
+    reply::StreamedReply,
+    request::{Conversation, RequestFormat},
+    retry::Retries,
     server::Server,
 };
-use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating, reasoning};
 use crate::{
-    config::app::api::Api,
-    model::{Facts, Failure, Problem, Setting, TurnEvent, Usage, text::estimate_tokens},
+    config::app::api::{Api, Protocol},
+    model::{Facts, Failure, Problem, Setting, TurnEvent},
 };
 
-struct Model {
-    settings: Api,
-    model: String,
-    effort: Option<String>,
+/// How long Claude's cache keeps a prompt.
+const CACHE_LIFE: Duration = Duration::from_secs(5 * 60);
+
+struct ApiRoute {
+    format: RequestFormat,
     role: Option<String>,
     server: Server,
-    /// The accepted request, between `deliver` and `reply`.
-    response: Option<Response>,
+    ollama: Option<Ollama>,
+    is_single: bool,
+    last_asked: Option<Instant>,
+    /// The turn between `deliver` and `reply`.
+    accepted: Option<(Response, Conversation, Retries)>,
 }
 
 pub(super) fn open(name: &str, settings: &Api, seating: Seating) -> Result<Box<dyn Route>, Problem> {
@@ -32,18 +46,27 @@ pub(super) fn open(name: &str, settings: &Api, seating: Seating) -> Result<Box<d
     let model = options.model.or_else(|| settings.model.clone()).ok_or_else(|| {
         Problem::new(format!("`{name}` names no model")).help("add `model` to its entry in apps.json")
     })?;
-    Ok(Box::new(Model {
+    let format = RequestFormat {
         settings: settings.clone(),
         model,
         effort: options.effort.or_else(|| settings.effort.clone()),
+        is_worth_caching: false,
+        context: None,
+        refused: Vec::new(),
+    };
+    Ok(Box::new(ApiRoute {
+        format,
         role: options.role,
         server: Server::new(settings),
-        response: None,
+        ollama: None,
+        is_single: seating.is_single,
+        last_asked: None,
+        accepted: None,
     }))
 }
 
 #[async_trait]
-impl Route for Model {
+impl Route for ApiRoute {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             takes_role: true,
@@ -54,88 +77,128 @@ impl Route for Model {
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
-        self.server.check().await?;
-        Ok(format!("{} at {}", self.model, self.server.name()))
+        let RequestFormat { settings, model, .. } = &mut self.format;
+        settings.protocol = self.server.check().await?;
+        self.server = Server::new(settings);
+        if settings.protocol == Protocol::Ollama {
+            self.ollama = Some(Ollama::open(&self.server, model).await?);
+        }
+        Ok(format!("{model} at {}", self.server.name()))
     }
 
     async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
-        let question = Question {
-            settings: &self.settings,
-            model: &self.model,
-            effort: self.effort.as_deref(),
-            role: self.role.as_deref(),
-            history: prompt.history,
-            text: prompt.text,
-        };
-        self.response = Some(self.server.post(question.url(), &question.body(), prompt).await?);
+        let (conversation, mut retries) = (Conversation::new(self.role.as_deref(), prompt), Retries::new());
+        // Writing to the cache costs extra, which is lost if the next turn comes late or never.
+        let last_asked = self.last_asked.replace(Instant::now());
+        self.format.is_worth_caching =
+            !self.is_single && last_asked.is_none_or(|last| last.elapsed() < CACHE_LIFE);
+        if let Some(ollama) = &mut self.ollama {
+            self.format.context =
+                Some(ollama.fit(&self.server, &conversation, self.format.settings.max_tokens).await);
+        }
+        let response = self.send(&conversation, &mut retries, prompt).await?;
+        self.accepted = Some((response, conversation, retries));
         Ok(Delivery::Sent)
     }
 
     async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
         let lost = || Failure::Unknown(Problem::new("the connection that carried the request is gone"));
-        let response = self.response.take().ok_or_else(lost)?;
-        let mut reading = StreamedReply::new(self.settings.protocol);
-        // What is shown stays behind the reply by the key's length, so that no part of the key is ever a draft.
-        let (mut shown, held) = (0, self.server.key_length());
-        let show = |text: &str| {
-            let fresh = &text[shown..];
-            let masked = self.server.mask_key(fresh);
-            let end = if masked.is_some() {
-                fresh.len()
-            } else {
-                fresh.floor_char_boundary(fresh.len().saturating_sub(held))
+        let (mut response, conversation, mut retries) = self.accepted.take().ok_or_else(lost)?;
+        loop {
+            let reply = self.read(response, prompt).await;
+            let (hint, facts) = (reply.retry_hint(), self.facts(&reply, &conversation));
+            let failure = match self.whole_text(reply, &conversation, prompt) {
+                Ok(text) => return Ok(Answer { text, facts, ..Answer::default() }),
+                Err(failure) => failure,
             };
-            shown += end;
-            prompt.watch.signal(TurnEvent::Text(masked.unwrap_or_else(|| fresh[..end].into())));
-        };
-        stream::read(response, &mut reading, prompt.reply_bytes, show).await;
-        let facts = self.facts(&reading, prompt);
-        if let Some(masked) = self.server.mask_key(&reading.text) {
-            reading.text = masked;
-            prompt.watch.signal(TurnEvent::Note("Masked the app's own API key in the reply.".into()));
-        }
-        match reading.verdict(prompt.reply_bytes, |message| self.server.without_key(message)) {
-            Ok(text) => Ok(Answer { text, facts, ..Answer::default() }),
-            Err(fault) => {
-                // A reply that was cut off has been paid for too.
+            // A reply that was cut off has been paid for too.
+            if !hint.is_passing {
                 prompt.watch.signal(TurnEvent::Facts(Box::new(facts)));
-                Err(fault)
             }
+            retries.wait(hint, failure, prompt).await?;
+            response = self.send(&conversation, &mut retries, prompt).await?;
         }
     }
 
     async fn cancel(&mut self) -> Option<String> {
-        self.response = None;
+        self.accepted = None;
         None
     }
 }
 
-impl Model {
-    fn facts(&self, reading: &StreamedReply, prompt: &Prompt) -> Facts {
-        Facts {
-            model: Setting { requested: Some(self.model.clone()), observed: reading.model.clone() },
-            effort: Setting { requested: self.effort.clone(), observed: None },
-            usage: self.priced(reading, prompt),
-            ..Facts::default()
+impl ApiRoute {
+    /// Makes the request, and makes it again only while it is certain that none has been accepted.
+    async fn send(
+        &mut self,
+        conversation: &Conversation,
+        retries: &mut Retries,
+        prompt: &Prompt<'_>,
+    ) -> Result<Response, Failure> {
+        while !prompt.watch.stopped() {
+            let refusal = match self.server.post(self.format.url(), &self.format.body(conversation)).await {
+                Ok(response) => return Ok(response),
+                Err(refusal) => refusal,
+            };
+            let ollama = self.ollama.as_mut().filter(|_| refusal.complaint.contains("context length"));
+            if let Some(context) = ollama.and_then(|ollama| ollama.grow(conversation)) {
+                self.format.context = Some(context);
+            } else if !self.format.adapt(&refusal.complaint) {
+                retries.wait(refusal.hint, refusal.failure, prompt).await?;
+            }
         }
+        Err(Failure::Stopped)
     }
 
-    /// Counts that the server left out are estimated here, or the cost limit would never bite.
-    fn priced(&self, reading: &StreamedReply, prompt: &Prompt) -> Usage {
-        let usage = reading.usage;
-        let Some(price) = self.settings.price.filter(|_| usage.cost.is_none()) else { return usage };
-        let history = prompt.history.iter().flat_map(|exchange| {
-            exchange.prompt.parts.iter().map(|part| &*part.text).chain([&*exchange.reply])
+    /// Reads a response to its end, and shows the reply as it comes.
+    async fn read(&self, response: Response, prompt: &Prompt<'_>) -> StreamedReply {
+        let mut reply = StreamedReply::new(self.format.settings.protocol);
+        // What is shown stays behind the reply by the key's length, so that no part of the key is ever a draft.
+        let (mut shown, mut next_look, held) = (None, 0, self.server.key_length());
+        let show = |text: &str| {
+            // Looking for the end of reasoning only as the text grows by a share keeps the work linear.
+            if shown.is_none() && text.len() >= next_look {
+                let reply = reasoning::reply(text);
+                shown = (!reasoning::may_open(reply)).then(|| text.len() - reply.len());
+                next_look = text.len() + text.len() / 64;
+            }
+            let Some(shown) = &mut shown else { return };
+            let fresh = &text[*shown..];
+            let masked = self.server.mask_key(fresh);
+            let end = fresh.floor_char_boundary(fresh.len().saturating_sub(if masked.is_some() {
+                0
+            } else {
+                held
+            }));
+            *shown += end;
+            prompt.watch.signal(TurnEvent::Text(masked.unwrap_or_else(|| fresh[..end].into())));
+        };
+        stream::read(response, &mut reply, prompt.reply_bytes, show).await;
+        reply
+    }
+
+    fn whole_text(
+        &self,
+        reply: StreamedReply,
+        conversation: &Conversation,
+        prompt: &Prompt,
+    ) -> Result<String, Failure> {
+        reply.counts.check_whole(conversation).map_err(Failure::Failed)?;
+        let text = reasoning::remove(&reply.text, &*prompt.watch);
+        let masked = self.server.mask_key(text).inspect(|_| {
+            prompt.watch.signal(TurnEvent::Note("Masked the app's own API key in the reply.".into()));
         });
-        let sent = history.chain([&**prompt.text]).chain(self.role.as_deref());
-        let input = usage.input_tokens.unwrap_or_else(|| sent.map(estimate_tokens).sum());
-        let output = usage.output_tokens.unwrap_or_else(|| estimate_tokens(&reading.text));
-        Usage {
-            cached_tokens: None,
-            input_tokens: Some(input),
-            output_tokens: Some(output),
-            cost: Some(price.of(input, output)),
-            estimated: usage.input_tokens.is_none() || usage.output_tokens.is_none(),
+        let text = masked.unwrap_or_else(|| text.into());
+        reply.judge(text, prompt.reply_bytes, |message| self.server.without_key(message))
+    }
+
+    fn facts(&self, reply: &StreamedReply, conversation: &Conversation) -> Facts {
+        let RequestFormat { settings, model, effort, .. } = &self.format;
+        Facts {
+            model: Setting { requested: Some(model.clone()), observed: reply.model.clone() },
+            effort: Setting { requested: effort.clone(), observed: None },
+            usage: reply.counts.usage(settings.price, self.format.is_claude(), conversation, &reply.text),
+            login: settings.api_key_env.as_ref().map(|variable| format!("the API key in {variable}")),
+            ..Facts::default()
         }
     }
 }

@@ -1,12 +1,13 @@
 //! The `command` route: a new process for each turn, with the prompt on standard input.
 
+mod screen;
 mod script;
 
 use std::{env, path::Path, process::ExitStatus};
 
 use async_trait::async_trait;
 
-use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating, reasoning};
 use crate::{
     config::app::command::Command,
     model::{Exchange, Facts, Failure, Problem, Status, TurnEvent, text},
@@ -15,6 +16,9 @@ use crate::{
 
 /// How much of the end of a verifier's output reaches the script. Test runners put their verdict last.
 const VERIFIER_BYTES: usize = 32 << 10;
+
+/// Output up to this size is shown as soon as it comes.
+const LIVE_BYTES: usize = 8 << 10;
 
 pub(super) fn open(name: &str, settings: &Command, seating: Seating) -> Result<Box<dyn Route>, Problem> {
     Ok(Box::new(CommandRoute { name: name.into(), settings: settings.clone(), seating, child: None }))
@@ -89,7 +93,7 @@ impl CommandRoute {
     }
 
     async fn answer(&self, mut child: Child, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
-        let (mut stdout, mut shown) = (Vec::new(), 0);
+        let (mut stdout, mut shown, mut next_look) = (Vec::new(), String::new(), 0);
         let status = loop {
             match child.read().await.map_err(Failure::Unknown)? {
                 Event::Stdout(bytes) => stdout.extend(bytes),
@@ -98,29 +102,37 @@ impl CommandRoute {
             }
             // The line ending after the reply is not part of it.
             if stdout.len() > prompt.reply_bytes.saturating_add("\r\n".len()) {
-                return Err(Failure::Oversize {
-                    text: whole_characters(&stdout[..prompt.reply_bytes]).into(),
-                });
+                let text = reply_in(whole_characters(&stdout[..prompt.reply_bytes]), prompt);
+                return Err(Failure::Oversize { text });
             }
-            let fresh = whole_characters(&stdout[shown..]);
-            shown += fresh.len();
-            prompt.watch.signal(TurnEvent::Text(fresh.into()));
+            // Later output can change what came before. Looking only as it grows by a share keeps the work linear.
+            if stdout.len() >= next_look {
+                next_look = stdout.len() + stdout.len().saturating_sub(LIVE_BYTES) / 16;
+                let draft = reasoning::reply(&screen::render(whole_characters(&stdout))).to_owned();
+                if !reasoning::may_open(&draft) {
+                    let more = draft.strip_prefix(&shown).map(|more| TurnEvent::Text(more.into()));
+                    prompt.watch.signal(more.unwrap_or_else(|| TurnEvent::Draft(draft.clone())));
+                    shown = draft;
+                }
+            }
         };
         let facts = Facts { exit_code: status.code(), ..Facts::default() };
         if !status.success() {
             prompt.watch.signal(TurnEvent::Facts(Box::new(facts)));
-            return Err(self.fault(status, whole_characters(&stdout), &child.stderr()));
+            return Err(self.failure(status, &reply_in(whole_characters(&stdout), prompt), &child.stderr()));
         }
-        let text = text::decode(&stdout, &format!("the output of `{}`", self.name))
+        let output = text::decode(&stdout, &format!("the output of `{}`", self.name))
             .map_err(|problem| Failure::Failed(problem.help("make the command print UTF-8")))?;
+        let text = reply_in(&output, prompt);
         if text.trim().is_empty() {
-            let problem = self.problem("printed nothing", &child.stderr());
+            let what = if output.trim().is_empty() { "printed nothing" } else { "printed no reply" };
+            let problem = self.problem(what, &child.stderr());
             return Err(Failure::Failed(problem.help("make it print its reply on standard output")));
         }
         Ok(Answer { text: text.trim_end_matches('\n').into(), status: Status::Done, facts })
     }
 
-    fn fault(&self, status: ExitStatus, stdout: &str, stderr: &str) -> Failure {
+    fn failure(&self, status: ExitStatus, stdout: &str, stderr: &str) -> Failure {
         let problem = self.problem(&process::ending(status), if stderr.is_empty() { stdout } else { stderr });
         match status.code() {
             Some(_) => Failure::Failed(problem),
@@ -158,6 +170,15 @@ impl CommandRoute {
         let facts = Facts { exit_code: status.code(), folder, ..Facts::default() };
         Ok(Answer { text, status: if status.success() { Status::Done } else { Status::Failed }, facts })
     }
+}
+
+/// The reply in a command's output. The turn's record says what was left out.
+fn reply_in(output: &str, prompt: &Prompt) -> String {
+    let shown = screen::render(output);
+    if shown != output {
+        prompt.watch.signal(TurnEvent::Note("Applied the terminal codes in the command's output.".into()));
+    }
+    reasoning::remove(&shown, &*prompt.watch).into()
 }
 
 /// `prompt`, led by the earlier turns for an app that does not remember them.

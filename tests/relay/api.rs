@@ -1,3 +1,7 @@
+mod counts;
+mod live;
+mod ollama;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -57,8 +61,11 @@ fn each_protocol_carries_the_key_role_model_effort_and_history() {
         );
         assert!(call.messages().ends_with(&["一", "REPLY-1", "two"]), "{call:?}");
         assert_eq!(column(&run["turns"], "reply"), ["REPLY-1", "REPLY-2"]);
-        let usage = json!({ "input_tokens": 100, "output_tokens": 20, "cost": 0.0005, "estimated": false });
-        assert_eq!(run["turns"][0]["usage"], usage);
+        let usage = &run["turns"][0]["usage"];
+        assert_eq!(
+            [&usage["input_tokens"], &usage["output_tokens"], &usage["cost"]],
+            [&json!(100), &json!(20), &json!(0.0005)]
+        );
     }
 }
 
@@ -119,6 +126,8 @@ fn streams_are_read_as_the_vendors_send_them() {
 #[test]
 fn only_a_request_that_was_not_accepted_is_made_again() {
     let quota = Serve::Raw(429, "A: b".into(), r#"{"error":{"code":"insufficient_quota"}}"#.into());
+    let daily =
+        r#"{"error":{"details":[{"violations":[{"quotaId":"RequestsPerDay"}]},{"retryDelay":"0s"}]}}"#;
     let far_off = Serve::Raw(429, "Retry-After: Fri, 01 Jan 2100 00:00:00 GMT".into(), String::new());
     for (serve, calls, state) in [
         (Serve::Status(429), 4, "failed"),
@@ -129,6 +138,11 @@ fn only_a_request_that_was_not_accepted_is_made_again() {
         (Serve::Close, 1, "unknown"),
         (reply(""), 1, "failed"),
         (quota, 1, "failed"),
+        (Serve::Raw(429, "A: b".into(), daily.into()), 1, "failed"),
+        (Serve::Raw(500, "x-should-retry: true\r\nRetry-After: 0".into(), String::new()), 4, "failed"),
+        (Serve::Raw(529, "x-should-retry: false".into(), String::new()), 1, "failed"),
+        (events(&[r#"{"error":{"message":"no memory"}}"#]), 1, "failed"),
+        (events(&[r#"{"choices":[{"delta":{"content":"Y"}}]}"#, r#"{"error":{"code":503}}"#]), 1, "partial"),
         (far_off, 1, "failed"),
     ] {
         let about = format!("{serve:?}");
@@ -140,12 +154,88 @@ fn only_a_request_that_was_not_accepted_is_made_again() {
 
 #[test]
 fn a_retry_waits_as_long_as_the_server_asks() {
-    let server = ModelServer::start(|call| match call.number {
-        1 => Serve::Raw(429, "Retry-After: 1".into(), String::new()),
-        _ => reply("now"),
+    let google = r#"[{"error":{"details":[{"@type":"type.googleapis.com/google.rpc.RetryInfo","retryDelay":"1.1s"}]}}]"#;
+    for (header, body) in
+        [("Retry-After: 1", ""), ("retry-after-ms: 1000\r\nRetry-After: 9999", ""), ("A: b", google)]
+    {
+        let server = ModelServer::start(move |call| match call.number {
+            1 => Serve::Raw(429, header.into(), body.into()),
+            _ => reply("now"),
+        });
+        assert_eq!(turn(&send(&server, json!({})).exits(0))["reply"], "now");
+        assert!(server.calls()[1].at - server.calls()[0].at >= Duration::from_secs(1), "{header}");
+    }
+}
+
+#[test]
+fn an_overload_before_any_text_is_waited_out() {
+    let start = r#"{"type":"message_start","message":{"usage":{"input_tokens":5}}}"#;
+    for (protocol, serve) in [
+        ("anthropic", events(&[start, "{\"error\":{\"type\":\"overloaded_error\"}}\nevent: error"])),
+        ("openai", events(&[r#"{"error":{"code":429,"message":"Slow down"}}"#])),
+        (
+            "gemini",
+            Serve::Raw(200, "Content-Type: application/json".into(), r#"{"error":{"code":503}}"#.into()),
+        ),
+    ] {
+        let server =
+            ModelServer::start(move |call| if call.number == 1 { serve.clone() } else { reply("now") });
+        assert_eq!(turn(&send(&server, json!({ "protocol": protocol })).exits(0))["reply"], "now");
+    }
+}
+
+#[test]
+fn a_field_that_the_server_refuses_is_changed_once_for_the_seat() {
+    let server = ModelServer::start(|call| {
+        let refuse =
+            |message| Serve::Raw(400, "A: b".into(), json!({ "error": { "message": message } }).to_string());
+        match (call.body.get("max_tokens"), call.body.get("cache_control")) {
+            (Some(_), _) => {
+                refuse("'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.")
+            }
+            (_, Some(_)) => refuse("cache_control: Extra inputs are not permitted"),
+            _ => reply("Yes"),
+        }
     });
-    assert_eq!(turn(&send(&server, json!({})).exits(0))["reply"], "now");
-    assert!(server.calls()[1].at - server.calls()[0].at >= Duration::from_secs(1));
+    let sandbox = sandbox(&server, json!({ "max_tokens": 50, "model": "claude" }));
+    sandbox.script(r#"seat("a", "model").ask("Well?");"#).run(&[]).exits(0);
+    // Two refusals, the turn and the summary.
+    assert_eq!(server.calls().len(), 4);
+    assert_eq!(server.calls()[3].body["max_completion_tokens"], 50);
+}
+
+#[test]
+fn azure_gets_the_key_in_its_own_header() {
+    let server = ModelServer::counting();
+    let address = server.url().replace("/v1", "/openai/deployments/d?api-version=2024-10-21");
+    send(&server, json!({ "base_url": address, "api_key_env": "MODEL_KEY" })).exits(0);
+    let call = &server.calls()[0];
+    assert_eq!(call.path, "/openai/deployments/d/chat/completions?api-version=2024-10-21");
+    assert_eq!(call.headers["api-key"], KEY);
+}
+
+#[test]
+fn reasoning_in_tags_is_neither_kept_nor_passed_on() {
+    let piece = |text| json!({ "choices": [{ "delta": { "content": text } }] }).to_string();
+    let pieces = ["<", "think", ">\nI doubt my own side.", "\n</think>\n\n", "Pick SQLite."].map(piece);
+    let server = ModelServer::start(move |_| {
+        events(&[&pieces[0], &pieces[1], &pieces[2], &pieces[3], &pieces[4], "[DONE]"])
+    });
+    let sandbox = Sandbox::new().served_by(&server).pair("a.ask(`Which?`); b.ask(`Answer.`);");
+    let output = sandbox.run(&[]).exits(0).prints("Left out the model's reasoning");
+    assert_eq!(turn(&output)["reply"], "Pick SQLite.");
+    assert!(sandbox.files_holding("doubt").is_empty() && !output.stderr.contains("doubt"));
+    assert!(server.calls().iter().all(|call| !call.body.to_string().contains("doubt")));
+}
+
+#[test]
+fn reasoning_alone_is_no_reply() {
+    for (serve, cause) in
+        [(reply("<think>Hm.</think>\n"), "no reply"), (Serve::TooLong("<think>Hm".into()), "max_tokens")]
+    {
+        let turn = turn(&send(&ModelServer::start(move |_| serve.clone()), json!({})).exits(1).says(cause));
+        assert_eq!((&turn["state"], &turn["reply"]), (&json!("failed"), &Value::Null));
+    }
 }
 
 #[test]

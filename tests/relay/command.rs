@@ -68,10 +68,23 @@ fn output_is_the_same_however_it_is_encoded() {
 }
 
 #[test]
+fn cursor_codes_and_reasoning_are_no_part_of_a_reply() {
+    for (bytes, reply, note) in [
+        (r"One found\033[5D\033[K\nfoundational fact.\n", "One \nfoundational fact.", "terminal codes"),
+        (r"<think>\nHm.\n</think>\n\nYes.\n", "Yes.", "reasoning"),
+        (r"Thinking...\nHm.\n...done thinking.\n\nYes.\n", "Yes.", "reasoning"),
+    ] {
+        let run = bot(&format!("printf '{bytes}'"), json!({}), ASK).run(&[]).exits(0).prints(note).json();
+        assert_eq!(run["turns"][0]["reply"], reply);
+    }
+}
+
+#[test]
 fn only_a_whole_reply_is_an_answer() {
     for (shell, state, cause) in [
         ("echo Half; echo 'no such model' >&2; exit 3", "failed", "exited with code 3: no such model"),
         ("true", "failed", "printed nothing"),
+        ("echo '<think>Hm.</think>'", "failed", "printed no reply"),
         (r"printf '\213\143\221\350'", "failed", "print UTF-8"),
         ("echo Half; kill -9 $$", "partial", "was killed"),
         ("kill -9 $$", "unknown", "was killed"),
@@ -160,6 +173,12 @@ fn no_child_outlives_a_killed_relay() {
 fn a_process_left_in_the_background_neither_holds_the_turn_nor_survives_it() {
     let run = bot("sleep 600 & echo $!", json!({}), ASK).run(&[]).exits(0).json();
     until("it has ended", || !is_alive(run["turns"][0]["reply"].as_str().unwrap()));
+}
+
+#[test]
+fn a_filter_may_pass_the_reply_on_after_the_command_has_exited() {
+    let run = bot("(sleep 0.1; echo Late.) &", json!({}), ASK).run(&[]).exits(0).json();
+    assert_eq!(run["turns"][0]["reply"], "Late.");
 }
 
 #[test]

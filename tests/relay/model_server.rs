@@ -192,8 +192,12 @@ impl Call {
         [head.to_owned()].into_iter().chain(chunks).chain(whole.map(|_| "0\r\n\r\n".into())).collect()
     }
 
+    fn endpoint(&self) -> &str {
+        self.path.split('?').next().unwrap().rsplit('/').next().unwrap()
+    }
+
     fn piece(&self, text: String) -> Value {
-        match self.path.rsplit('/').next().unwrap() {
+        match self.endpoint() {
             "completions" => json!({ "model": self.model(), "choices": [{ "delta": { "content": text } }] }),
             "messages" => {
                 json!({ "type": "content_block_delta", "delta": { "type": "text_delta", "text": text } })
@@ -204,7 +208,7 @@ impl Call {
 
     fn ending(&self, whole: bool) -> Vec<String> {
         let reason = |natural, cut| if whole { natural } else { cut };
-        match self.path.rsplit('/').next().unwrap() {
+        match self.endpoint() {
             "completions" => vec![
                 json!({ "choices": [{ "delta": {}, "finish_reason": reason("stop", "length") }] })
                     .to_string(),

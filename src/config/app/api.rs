@@ -11,6 +11,7 @@ named_enum! {
         OpenAi = "openai",
         Anthropic = "anthropic",
         Gemini = "gemini",
+        Ollama = "ollama",
     }
 }
 
@@ -40,11 +41,32 @@ pub struct Price {
     pub input: f64,
     #[serde(deserialize_with = "dollars")]
     pub output: f64,
+    /// Input that is read from a cache.
+    #[serde(default, deserialize_with = "some_dollars")]
+    pub cached: Option<f64>,
 }
 
-impl Price {
-    pub fn of(self, input_tokens: u64, output_tokens: u64) -> f64 {
-        (input_tokens as f64 * self.input + output_tokens as f64 * self.output) / 1e6
+impl Api {
+    /// Whether the server is `domain` or under it.
+    pub fn is_on(&self, domain: &str) -> bool {
+        let host = self.base_url.host_str().unwrap_or_default();
+        host.strip_suffix(domain).is_some_and(|start| start.is_empty() || start.ends_with('.'))
+    }
+
+    /// Whether this is Azure OpenAI, or a gateway with its paths.
+    pub fn is_azure(&self) -> bool {
+        let is_azures =
+            ["azure.com", "azure.us", "azure.cn", "azure-api.net"].iter().any(|domain| self.is_on(domain));
+        self.protocol == Protocol::OpenAi
+            && (is_azures || self.base_url.path().contains("/openai/deployments/"))
+    }
+
+    /// The address of `path` on the server, outside its OpenAI-compatible part.
+    pub fn beside_base(&self, path: &str) -> Url {
+        let mut url = self.base_url.clone();
+        let base = self.base_url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
+        url.set_path(&format!("{}/{path}", base.trim_end_matches("/v1")));
+        url
     }
 }
 
@@ -67,6 +89,10 @@ fn variable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>
         }
         name => Ok(name),
     }
+}
+
+fn some_dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    dollars(deserializer).map(Some)
 }
 
 fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {

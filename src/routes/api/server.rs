@@ -1,42 +1,52 @@
-//! The connection to a model server: its key, and when a request may be made again.
+//! The connection to a model server: its key, and what its refusals mean.
 
 use std::{env, error::Error, net::IpAddr, sync::OnceLock, time::Duration};
 
-use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::{
     Client, Response, StatusCode, Url,
-    header::{HeaderMap, HeaderValue, RETRY_AFTER},
+    header::{HeaderMap, HeaderValue},
     redirect,
 };
 use serde_json::Value;
-use tokio::{
-    net::TcpStream,
-    time::{Instant, sleep, timeout},
-};
+use tokio::time::timeout;
 
-use super::{protocol::error_in, stream};
+use super::{
+    counts::MORE_CONTEXT,
+    reply::{error_in, error_message},
+    retry::RetryHint,
+};
 use crate::{
     config::app::api::{Api, Protocol},
-    model::{Failure, Problem, TurnEvent, text},
-    routes::Prompt,
+    model::{Failure, Problem, text},
 };
 
-const RETRIES: u32 = 3;
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
 /// Servers drop idle connections after as little as two seconds. A request that crossed with that could
 /// not be told from one that was lost.
 const IDLE_CONNECTION: Duration = Duration::from_millis(1500);
 const ERROR_BYTES: usize = 64 << 10;
+const DETAILS_BYTES: usize = 16 << 20;
+/// What Ollama answers at its root.
+const OLLAMA_GREETING: &str = "Ollama is running";
+/// Windows takes two seconds to give up on each address of a closed port.
+const LOCAL_GREETING_WAIT: Duration = Duration::from_secs(5);
 
 pub struct Server {
     settings: Api,
 }
 
-/// A request that was not accepted, and how long the server wants relay to wait before another.
-struct Refusal {
-    fault: Failure,
-    pause: Option<Duration>,
+/// A request that was not accepted.
+pub struct Refusal {
+    pub failure: Failure,
+    pub hint: RetryHint,
+    /// The server's words, if it found fault with the request itself.
+    pub complaint: String,
+}
+
+impl From<Failure> for Box<Refusal> {
+    fn from(failure: Failure) -> Self {
+        Box::new(Refusal { failure, hint: RetryHint::default(), complaint: String::new() })
+    }
 }
 
 impl Server {
@@ -48,83 +58,85 @@ impl Server {
         self.settings.base_url.origin().ascii_serialization()
     }
 
-    /// Checks that the key is set and that something listens. The key is not sent.
-    pub async fn check(&self) -> Result<(), Problem> {
+    /// Checks that the key is set and that something listens, and says which protocol to use. The key is not sent.
+    pub async fn check(&self) -> Result<Protocol, Problem> {
         self.headers()?;
-        let url = &self.settings.base_url;
-        let contact = async {
-            if self.is_local() {
-                let address = (self.host(), url.port_or_known_default().unwrap_or_default());
-                return TcpStream::connect(address).await.map(drop).map_err(|error| self.unreachable(&error));
+        let wait = if self.is_local() { LOCAL_GREETING_WAIT } else { CONNECT_WAIT * 2 };
+        let request = self.client()?.get(self.settings.beside_base(""));
+        let greeting = match timeout(wait, request.send()).await {
+            Ok(Err(error)) if error.is_connect() => return Err(self.unreachable(&error)),
+            Ok(Ok(response)) => {
+                timeout(wait, body(response, OLLAMA_GREETING.len())).await.ok().and_then(Result::ok)
             }
-            // Unlike a bare connection, this goes through the user's proxy.
-            match self.client()?.head(url.clone()).send().await {
-                Err(error) if error.is_connect() => Err(self.unreachable(&error)),
-                _ => Ok(()),
-            }
+            _ => None,
         };
-        timeout(CONNECT_WAIT * 2, contact).await.unwrap_or(Ok(()))
+        Ok(if greeting.as_deref() == Some(OLLAMA_GREETING) {
+            Protocol::Ollama
+        } else {
+            self.settings.protocol
+        })
     }
 
-    /// Makes the request, and makes it again only while it is certain that none has been accepted.
-    pub async fn post(&self, url: Url, body: &Value, prompt: &Prompt<'_>) -> Result<Response, Failure> {
-        let (start, mut retries) = (Instant::now(), 0);
-        let (client, headers) =
-            (self.client().map_err(Failure::NotSent)?, self.headers().map_err(Failure::NotSent)?);
-        loop {
-            if prompt.watch.stopped() {
-                return Err(Failure::Stopped);
+    /// The answer to a question beside the conversation, or null.
+    pub async fn ask(&self, path: &str, question: Option<Value>) -> Value {
+        let answer = async {
+            let (client, url) = (self.client().ok()?, self.settings.beside_base(path));
+            let request = match &question {
+                Some(question) => client.post(url).json(question),
+                None => client.get(url),
+            };
+            let response = request.headers(self.headers().ok()?).send().await.ok()?;
+            serde_json::from_str(&body(response, DETAILS_BYTES).await.ok()?).ok()
+        };
+        answer.await.unwrap_or_default()
+    }
+
+    pub async fn post(&self, url: Url, body: &Value) -> Result<Response, Box<Refusal>> {
+        let request = self.client().and_then(|client| Ok(client.post(url).headers(self.headers()?)));
+        match request.map_err(Failure::NotSent)?.json(body).send().await {
+            Ok(response) if response.status().is_success() => Ok(response),
+            Ok(response) => Err(Box::new(self.refusal(response).await)),
+            Err(error) if error.is_connect() => {
+                let mut refusal = Box::<Refusal>::from(Failure::NotSent(self.unreachable(&error)));
+                refusal.hint.is_passing = true;
+                Err(refusal)
             }
-            let backoff = FIRST_PAUSE * (1 << retries);
-            let refusal = match client.post(url.clone()).headers(headers.clone()).json(body).send().await {
-                Ok(response) if response.status().is_success() => return Ok(response),
-                Ok(response) => self.refusal(response, backoff).await,
-                Err(error) if error.is_connect() => {
-                    Refusal { fault: Failure::NotSent(self.unreachable(&error)), pause: Some(backoff) }
-                }
-                Err(error) => {
-                    let message =
-                        format!("{} took the request and gave no answer: {}", self.name(), cause(&error));
-                    return Err(Failure::Unknown(Problem::new(message).help("check the server's log")));
-                }
-            };
-            let time_left = prompt.time_left.saturating_sub(start.elapsed());
-            let Some(pause) = refusal.pause.filter(|pause| retries < RETRIES && *pause < time_left) else {
-                return Err(refusal.fault);
-            };
-            retries += 1;
-            let seconds = pause.as_secs_f64();
-            let progress = format!("not accepted; retry {retries} of {RETRIES} in {seconds:.1} s");
-            prompt.watch.signal(TurnEvent::Progress(progress));
-            sleep(pause).await;
+            Err(error) => {
+                let message =
+                    format!("{} took the request and gave no answer: {}", self.name(), cause(&error));
+                Err(Failure::Unknown(Problem::new(message).help("check the server's log")).into())
+            }
         }
     }
 
-    async fn refusal(&self, response: Response, backoff: Duration) -> Refusal {
-        let (status, asked) = (response.status(), retry_after(response.headers()));
-        let body = timeout(CONNECT_WAIT, stream::body(response, ERROR_BYTES)).await;
-        let body = body.ok().and_then(Result::ok).unwrap_or_default();
-        // OpenAI reports an empty account with the status of a rate limit.
-        let busy = matches!(status.as_u16(), 408 | 429 | 503 | 529) && !body.contains("insufficient_quota");
-        let said = serde_json::from_str(&body).ok().and_then(|body| error_in(&body)).unwrap_or(body);
+    async fn refusal(&self, response: Response) -> Refusal {
+        let (status, headers) = (response.status(), response.headers().clone());
+        let text = timeout(CONNECT_WAIT, body(response, ERROR_BYTES)).await;
+        let text = text.ok().and_then(Result::ok).unwrap_or_default();
+        let parsed = serde_json::from_str(&text).unwrap_or_default();
+        let error = error_in(&parsed).cloned().unwrap_or(Value::String(text));
+        let (hint, said) = (RetryHint::read(status.as_u16(), &headers, &error), error_message(&error));
         let message =
             format!("{} answered HTTP {}: {}", self.name(), status.as_u16(), self.without_key(&said));
-        let problem = Problem::new(message.trim_end_matches([':', ' '])).help(self.advice(status, asked));
-        let fault = match status {
+        let problem =
+            Problem::new(message.trim_end_matches([':', ' '])).help(self.advice(status, hint.pause, &said));
+        let failure = match status {
             // The model behind the gateway may have done the work.
             StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT => Failure::Unknown(problem),
             _ => Failure::Failed(problem),
         };
-        Refusal { fault, pause: busy.then(|| asked.unwrap_or(backoff)) }
+        let complaint = if matches!(status.as_u16(), 400 | 422) { said } else { String::new() };
+        Refusal { failure, hint, complaint }
     }
 
-    fn advice(&self, status: StatusCode, asked: Option<Duration>) -> String {
-        match (status.as_u16(), &self.settings.api_key_env, asked) {
+    fn advice(&self, status: StatusCode, pause: Option<Duration>, said: &str) -> String {
+        match (status.as_u16(), &self.settings.api_key_env, pause) {
             (300..400, ..) => "relay follows no redirect, so set `base_url` to the final address".into(),
             (401 | 403, Some(variable), _) => format!("check the key in {variable}"),
             (401 | 403, None, _) => "set `api_key_env` to the name of a variable that holds the key".into(),
             (_, _, Some(pause)) => format!("the server asks for a wait of {} s", pause.as_secs()),
             (402 | 429, ..) => "check the account's quota, or try again later".into(),
+            (400 | 413, ..) if said.contains("context") || said.contains("too long") => MORE_CONTEXT.into(),
             (400..500, ..) => "check the app's `base_url`, `protocol`, `model` and `effort`".into(),
             _ => "try again later, or check the server's log".into(),
         }
@@ -159,7 +171,7 @@ impl Server {
     fn headers(&self) -> Result<HeaderMap, Problem> {
         let mut headers = HeaderMap::new();
         let (name, scheme) = match self.settings.protocol {
-            Protocol::OpenAi => ("authorization", "Bearer "),
+            Protocol::OpenAi | Protocol::Ollama => ("authorization", "Bearer "),
             Protocol::Gemini => ("x-goog-api-key", ""),
             Protocol::Anthropic => {
                 headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
@@ -167,13 +179,17 @@ impl Server {
             }
         };
         if let Some(key) = self.key()? {
-            let value = HeaderValue::from_str(&format!("{scheme}{key}")).ok().filter(|_| key.is_ascii());
-            let mut value = value.ok_or_else(|| {
-                Problem::new("the API key holds a line break or a character that no key has")
-                    .help("copy it again into the variable that `api_key_env` names")
-            })?;
-            value.set_sensitive(true);
-            headers.insert(name, value);
+            // Azure's older addresses take a key only as `api-key`, and an Entra token only as a bearer.
+            let azure = (self.settings.is_azure() && !key.starts_with("eyJ")).then_some(("api-key", ""));
+            for (name, scheme) in [(name, scheme)].into_iter().chain(azure) {
+                let value = HeaderValue::from_str(&format!("{scheme}{key}")).ok().filter(|_| key.is_ascii());
+                let mut value = value.ok_or_else(|| {
+                    Problem::new("the API key holds a line break or a character that no key has")
+                        .help("copy it again into the variable that `api_key_env` names")
+                })?;
+                value.set_sensitive(true);
+                headers.insert(name, value);
+            }
         }
         Ok(headers)
     }
@@ -192,7 +208,7 @@ impl Server {
                 .retry(reqwest::retry::never())
                 .connect_timeout(CONNECT_WAIT)
                 .pool_idle_timeout(IDLE_CONNECTION);
-            // StreamedReply the system's certificates takes longer than a whole run against a local server.
+            // Reading the system's certificates takes longer than a whole run against a local server.
             let builder = if secure { builder } else { builder.tls_certs_only([]) };
             if local { builder.no_proxy() } else { builder }.build().map_err(|error| cause(&error))
         });
@@ -220,12 +236,14 @@ pub fn cause(error: &dyn Error) -> String {
     error.source().map_or_else(|| error.to_string(), cause)
 }
 
-/// `Retry-After` is a number of seconds or a date.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    if let Ok(seconds) = value.parse::<f64>() {
-        return Some(Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX));
+/// A whole body of at most `limit` bytes.
+pub async fn body(mut response: Response, limit: usize) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|error| cause(&error))? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > limit {
+            return Err("the response is too large".into());
+        }
     }
-    let date = DateTimeParser::new().parse_timestamp(value).ok()?;
-    Some(date.duration_since(Timestamp::now()).try_into().unwrap_or_default())
+    text::decode(&bytes, "the response").map_err(|problem| problem.message)
 }

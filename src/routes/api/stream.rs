@@ -7,14 +7,14 @@ use std::{
 
 use futures_util::StreamExt;
 use reqwest::{Response, header::CONTENT_TYPE};
+use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
-    protocol::{End, StreamedReply, error_in},
-    server::cause,
+    reply::{StreamEnd, StreamedReply, error_in},
+    server::{body, cause},
 };
-use crate::model::text;
 
 /// How long the token counts may lag behind the end of the reply.
 const USAGE_WAIT: Duration = Duration::from_secs(2);
@@ -22,39 +22,51 @@ const USAGE_WAIT: Duration = Duration::from_secs(2);
 const BODY_END_WAIT: Duration = Duration::from_millis(20);
 
 /// `show` is given all of the text whenever it has grown.
-pub async fn read(
-    response: Response,
-    reading: &mut StreamedReply,
-    reply_bytes: usize,
-    show: impl FnMut(&str),
-) {
+pub async fn read(response: Response, reply: &mut StreamedReply, reply_bytes: usize, show: impl FnMut(&str)) {
     // JSON spells a byte with at most six, so a longer event cannot be within the limit.
     let event_bytes = reply_bytes.saturating_mul(6).saturating_add(1 << 20);
     let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+    if kind.starts_with("application/x-ndjson") {
+        return read_lines(response, reply, reply_bytes, show, event_bytes).await;
+    }
     if !kind.starts_with("application/json") && !kind.starts_with("text/html") {
-        return read_events(response, reading, reply_bytes, show, event_bytes).await;
+        return read_events(response, reply, reply_bytes, show, event_bytes).await;
     }
     match body(response, event_bytes).await {
-        Ok(body) => reading.take(&body),
-        Err(why) => reading.close(End::Broken(why)),
+        Ok(body) => reply.take(&body),
+        Err(why) => reply.close(StreamEnd::Broken(why)),
     }
 }
 
-/// A whole body of at most `limit` bytes.
-pub async fn body(mut response: Response, limit: usize) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| cause(&error))? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() > limit {
-            return Err("the response is too large".into());
+/// Ollama sends an event on each line.
+async fn read_lines(
+    mut response: Response,
+    reply: &mut StreamedReply,
+    reply_bytes: usize,
+    mut show: impl FnMut(&str),
+    event_bytes: usize,
+) {
+    let mut line = Vec::new();
+    while !reply.closed && reply.text.len() <= reply_bytes {
+        let chunk = match response.chunk().await {
+            Ok(Some(chunk)) if line.len() <= event_bytes => chunk,
+            Ok(Some(_)) => return reply.close(StreamEnd::Broken("one event is too large".into())),
+            Ok(None) => return reply.take(&String::from_utf8_lossy(&line)),
+            Err(error) => return reply.close(StreamEnd::Broken(cause(&error))),
+        };
+        for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+            line.extend(piece);
+            if piece.ends_with(b"\n") && !reply.closed {
+                reply.take(&String::from_utf8_lossy(&std::mem::take(&mut line)));
+            }
         }
+        show(&reply.text);
     }
-    text::decode(&bytes, "the response").map_err(|problem| problem.message)
 }
 
 async fn read_events(
     response: Response,
-    reading: &mut StreamedReply,
+    reply: &mut StreamedReply,
     reply_bytes: usize,
     mut show: impl FnMut(&str),
     event_bytes: usize,
@@ -78,38 +90,38 @@ async fn read_events(
     });
     let mut events = std::pin::pin!(SseByteStream::new(chunks));
     let mut deadline = None;
-    while !reading.closed {
+    while !reply.closed {
         let next = match deadline {
             Some(deadline) => timeout_at(deadline, events.next()).await.unwrap_or_default(),
             None => events.next().await,
         };
-        let shown = reading.text.len();
+        let shown = reply.text.len();
         match next {
             Some(Ok(event)) if event.event.as_deref() == Some("error") => {
                 let data = event.data.unwrap_or_default();
-                let words = serde_json::from_str(&data).ok().and_then(|body| error_in(&body));
-                reading.fail(End::Error(words.unwrap_or(data)));
+                let body = serde_json::from_str(&data).unwrap_or(Value::String(data));
+                reply.fail(StreamEnd::Error(error_in(&body).unwrap_or(&body).clone()));
             }
             Some(Ok(event))
                 if has_error_field.load(Relaxed)
                     && event.data.as_deref().is_some_and(|data| data.trim() == "[DONE]") =>
             {
-                reading.fail(End::Error("the server reported an error in mid-reply".into()));
+                reply.fail(StreamEnd::Error("the server reported an error in mid-reply".into()));
             }
-            Some(Ok(event)) => reading.take(&event.data.unwrap_or_default()),
-            Some(Err(error)) => return reading.close(End::Broken(cause(&error))),
+            Some(Ok(event)) => reply.take(&event.data.unwrap_or_default()),
+            Some(Err(error)) => return reply.close(StreamEnd::Broken(cause(&error))),
             None => return,
         }
         pending.store(0, Relaxed);
-        if reading.text.len() > reply_bytes {
+        if reply.text.len() > reply_bytes {
             return;
         }
-        if reading.text.len() > shown {
-            show(&reading.text);
+        if reply.text.len() > shown {
+            show(&reply.text);
             // Some gateways put a finish reason on every event, so only silence ends their reply.
             deadline = None;
         }
-        deadline = deadline.or_else(|| reading.end.as_ref().map(|_| Instant::now() + USAGE_WAIT));
+        deadline = deadline.or_else(|| reply.end.as_ref().map(|_| Instant::now() + USAGE_WAIT));
     }
     let _ = timeout(BODY_END_WAIT, events.next()).await;
 }
