@@ -39,7 +39,10 @@ pub use readiness::{examine, readiness};
 pub use replay::{Choice, Replay};
 pub use seats::{check_overrides, check_seat, late_seat};
 
-use crate::model::{Cause, Ending, Outcome, Place, Problem, SingleSend, Summary};
+use crate::{
+    ledger::RunEnd,
+    model::{Cause, Ending, Outcome, Place, Problem, SingleSend},
+};
 
 pub struct Engine {
     discussion: Discussion,
@@ -118,7 +121,7 @@ impl Engine {
     }
 
     /// Gets the summary and closes every route. An error is a refusal: nothing was sent.
-    pub async fn finish(mut self) -> Result<(Outcome, Option<Summary>), Problem> {
+    pub async fn finish(mut self) -> Result<RunEnd, Problem> {
         let error = self.ending.take().unwrap_or_else(|| {
             ActionError::End(Outcome::new(Ending::Finished, Problem::new("the script reached its end")))
         });
@@ -126,7 +129,7 @@ impl Engine {
             Ok(outcome) => self.discussion.conclude(outcome).await,
             Err(refusal) => Err(refusal),
         };
-        self.discussion.close().await;
-        result
+        let (spent, unrecorded) = self.discussion.close().await;
+        result.map(|(outcome, summary)| RunEnd { outcome, summary, spent, unrecorded })
     }
 }

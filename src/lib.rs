@@ -14,6 +14,7 @@ mod mailbox;
 mod mcp;
 pub mod model;
 mod notice;
+mod orders;
 mod process;
 mod routes;
 mod runner;

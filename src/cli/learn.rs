@@ -15,14 +15,10 @@ use super::{
 };
 use crate::{
     config::{Config, DEFAULT_APPS, Home, Reach, app::desktop::Desktop, parse_options},
-    desktop::{
-        hotkey::Hotkey,
-        tools::learn::{self, LearnOptions, LearntProfile},
-    },
+    desktop::tools::learn::{self, LearnOptions, LearntProfile},
     guard::submit_permission,
-    ledger::{self, Ledger, Order},
     model::{Job, Origin, Plan, Problem, SeatOptions, SingleSend, TurnEvent, TurnObserver, text},
-    runner::{self, Audience, Frontend, KillSwitch, PlaceholderRun},
+    runner::{self, Audience, Frontend, KillSwitch, StopListener},
 };
 
 const PROOF: &str =
@@ -47,14 +43,12 @@ pub struct Arguments {
 /// Says what goes on, and knows every form of the kill switch.
 struct TerminalObserver {
     switch: KillSwitch,
-    placeholder: PlaceholderRun,
+    listener: StopListener,
 }
 
 impl TurnObserver for TerminalObserver {
     fn stopped(&self) -> bool {
-        if self.placeholder.is_stopped() {
-            self.switch.stop("`relay stop`");
-        }
+        self.switch.obey(&self.listener.orders);
         self.switch.stopped_by().is_some()
     }
 
@@ -81,11 +75,12 @@ pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Hom
 
     let (front, events) = Frontend::new(Audience::Nobody);
     signals::stop_on_signal(&front.switch)?;
-    let terminal = Arc::new(TerminalObserver {
-        switch: front.switch.clone(),
-        placeholder: PlaceholderRun::begin(home, &plan)?,
-    });
-    let _hotkey = hold_hotkey(&config)?;
+    let listener = StopListener::for_process(&config, "learn", &front.switch)?;
+    match &listener.no_hotkey {
+        None => output::say(&format!("Ctrl-C or {} stops.", config.safety.stop_hotkey)),
+        Some(problem) => output::say_styled(&output::warning(&problem.message)),
+    }
+    let terminal = Arc::new(TerminalObserver { switch: front.switch.clone(), listener });
     let sender = may_submit
         .as_ref()
         .map_or_else(|why| format!("You send each, because {why}"), |()| "Relay sends each".into());
@@ -104,7 +99,7 @@ pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Hom
         // The proving turn stays in the conversation that the probes were sent to.
         let options = SeatOptions { fresh: false, ..SeatOptions::default() };
         let send = SingleSend { entry: Some(entry(&profile)), session: Some(session), options, ..send };
-        prove(home, Plan { job: Job::Send(Box::new(send)), ..plan }, front, events, &terminal)
+        prove(home, Plan { job: Job::Send(Box::new(send)), ..plan }, front, events)
             .await
             .inspect_err(|_| output::say(&format!("The profile that was tried:\n{}", listing(&profile))))?;
         Ok(profile)
@@ -135,26 +130,14 @@ fn known_profile(config: &Config, name: &str) -> Result<Desktop, Problem> {
     }
 }
 
-fn hold_hotkey(config: &Config) -> Result<Option<Hotkey>, Problem> {
-    let (ledger, keys) = (Ledger::open(&config.home)?, &config.safety.stop_hotkey);
-    let hotkey = Hotkey::hold(&config.home, keys, move || drop(runner::stop(&ledger, None, Order::Stop)));
-    match &hotkey {
-        Ok(_) => output::say(&format!("Ctrl-C or {keys} stops.")),
-        Err(problem) => output::say_styled(&output::warning(&problem.message)),
-    }
-    Ok(hotkey.ok())
-}
-
 /// Makes one ordinary turn with the profile. Nobody is asked for the reply, since that would prove nothing.
 async fn prove(
     home: &Home,
     plan: Plan,
     front: Frontend,
     mut events: tokio::sync::mpsc::UnboundedReceiver<runner::Event>,
-    terminal: &TerminalObserver,
 ) -> Result<(), Problem> {
     output::say(&format!("Proving turn: {PROOF}"));
-    terminal.stopped();
     let turn = runner::start(home, plan, front);
     tokio::pin!(turn);
     let ended = loop {
@@ -164,9 +147,6 @@ async fn prove(
                 if let runner::Event::Asked(request) = event {
                     output::say(&request.question);
                 }
-            }
-            () = tokio::time::sleep(ledger::POLL) => {
-                terminal.stopped();
             }
         }
     };

@@ -1,5 +1,5 @@
 use super::{Exit, output, runtime::RuntimeThread};
-use crate::{config::Home, ledger::Ledger, mailbox::Client, mcp, notice, runner::throttle};
+use crate::{config::Home, mailbox::Client, mcp, notice, runner::throttle};
 
 /// Serve MCP on standard input and output. An AI app starts this; `relay setup` tells it how
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Arguments {
 
 pub async fn run(Arguments { client, sound, lift_halt }: Arguments, home: &Home) -> Exit {
     if lift_halt {
-        throttle::lift_halt(&Ledger::open(home)?)?;
+        throttle::lift_halt(home)?;
         output::say("MCP clients can send again.");
     } else {
         let worker = RuntimeThread::start()?;

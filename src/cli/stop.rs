@@ -1,13 +1,9 @@
 use std::time::{Duration, Instant};
 
 use super::{Exit, output};
-use crate::{
-    config::Home,
-    ledger::{self, Ledger, Order},
-    model::Problem,
-    runner,
-};
+use crate::{config::Home, model::Problem, orders::Order, runner};
 
+const POLL: Duration = Duration::from_millis(5);
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Stop a run at once, or every live run
@@ -24,28 +20,30 @@ pub struct Arguments {
 }
 
 pub async fn run(Arguments { run, wrap_up }: Arguments, home: &Home) -> Exit {
-    let (ledger, start) = (Ledger::open(home)?, Instant::now());
-    let told = runner::stop(&ledger, run.as_deref(), if wrap_up { Order::WrapUp } else { Order::Stop })?;
+    let start = Instant::now();
+    let told = runner::stop(home, run.as_deref(), if wrap_up { Order::WrapUp } else { Order::Stop })?;
     if told.is_empty() {
         output::say(if run.is_some() { "That run has ended already." } else { "No run is live." });
     }
     let mut code = 0;
-    for run in told {
-        while !wrap_up && runner::is_live(&ledger, &run)? && start.elapsed() < PATIENCE {
-            tokio::time::sleep(ledger::POLL / 5).await;
+    for each in told {
+        // Only a server's name has a hyphen.
+        let run = format!("{}{}", if each.name.contains('-') { "" } else { "run " }, each.name);
+        while !wrap_up && each.is_live() && start.elapsed() < PATIENCE {
+            tokio::time::sleep(POLL).await;
         }
         if wrap_up {
-            output::say(&format!("Run {run} will wrap up after its current turn."));
-        } else if runner::is_live(&ledger, &run)? {
+            output::say(&format!("Told {run} to wrap up after its current turn."));
+        } else if each.is_live() {
             let problem =
-                Problem::new(format!("run {run} will send nothing more, but its process has not ended"));
+                Problem::new(format!("{run} will send nothing more, but its process has not ended"));
             output::error(&problem.help("it may be suspended; bring it to the foreground, or end it"));
             code = 1;
         } else {
-            output::say(&format!("Stopped run {run}."));
+            output::say(&format!("Stopped {run}."));
         }
     }
-    if run.is_none() && runner::throttle::is_halted(&ledger)? {
+    if run.is_none() && runner::throttle::is_halted(home) {
         output::say("Sending over MCP is halted for an hour; `relay mcp --lift-halt` ends that.");
     }
     Ok(code)

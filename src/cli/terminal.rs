@@ -87,9 +87,7 @@ pub fn say_ending(report: &Report, reason: Option<Problem>) {
     if run.ending == Some(Ending::Stopped) {
         line += &format!("\nTo go on: relay resume {}", run.id);
     }
-    if summary.reason.is_some() && report.turns.iter().any(|turn| turn.answer().is_some()) {
-        line += &format!("\nTo ask a seat for a summary: relay summarize {}", run.id);
-    }
+    line.extend(summary.remedy.iter().map(|remedy| format!("\nNext: {remedy}")));
     if let Some(path) = &run.transcript {
         let folder = std::env::current_dir().unwrap_or_default();
         line += &format!("\nTranscript: {}", path.strip_prefix(folder).unwrap_or(path).display());

@@ -9,7 +9,6 @@ use jiff::Timestamp;
 
 use super::{
     context::{Context, OpenRequest},
-    error::unrecorded,
     frontend::{Audience, Event},
     limits::Bounds,
 };
@@ -39,7 +38,8 @@ struct TurnProgress {
     request: Option<OpenRequest>,
     /// The turn's own time, without its waits for a person.
     worked: Duration,
-    ticked_at: Instant,
+    /// The run's time when that was last brought up to date.
+    ticked_at: Duration,
     draft: String,
     progress: String,
     /// When the live view first fell behind.
@@ -65,7 +65,7 @@ impl ActiveTurn {
             recorded,
             request: None,
             worked: Duration::ZERO,
-            ticked_at: Instant::now(),
+            ticked_at: context.clock.spent().total(),
             draft: String::new(),
             progress: String::new(),
             stale_since: None,
@@ -91,15 +91,11 @@ impl ActiveTurn {
         let mut state = self.state();
         let before = state.recorded.turn.state;
         change(&mut state.recorded);
-        let context = &self.context;
-        context
-            .ledger
-            .update_turn(&context.run, &state.recorded, context.clock.spent())
-            .map_err(unrecorded)?;
+        let saved = self.context.save_turn(&state.recorded);
         if state.recorded.turn.state != before {
             self.announce(&state.recorded);
         }
-        Ok(())
+        saved
     }
 
     pub fn announce(&self, recorded: &Recorded) {
@@ -124,7 +120,10 @@ impl ActiveTurn {
     /// The reply that a person has brought, if one has.
     pub fn brought(&self) -> Result<Option<Answered>, Outcome> {
         let subject = subject(&self.state().recorded);
-        self.context.ledger.answer_about(&self.context.run, &subject).map_err(unrecorded)
+        self.context
+            .ledger
+            .answer_about(&self.context.run, &subject)
+            .map_err(|problem| self.context.write_failed(problem))
     }
 
     /// Tells the route, on whatever thread it is, that it must paste and submit nothing more.
@@ -140,9 +139,9 @@ impl ActiveTurn {
 
     pub fn check(&self) -> Result<(), Interruption> {
         self.context.check_stop().map_err(Interruption::Ended)?;
-        let (spent, now, mut state) = (self.context.clock.spent(), Instant::now(), self.state());
+        let (spent, mut state) = (self.context.clock.spent(), self.state());
         state.interruption.take().map_or(Ok(()), Err)?;
-        let elapsed = now - std::mem::replace(&mut state.ticked_at, now);
+        let elapsed = spent.total().saturating_sub(std::mem::replace(&mut state.ticked_at, spent.total()));
         if state.request.is_some() {
             drop(state);
             self.brought()
@@ -167,7 +166,7 @@ impl ActiveTurn {
         let text = masked[masked.ceil_char_boundary(masked.len().saturating_sub(LIVE_BYTES))..].to_owned();
         let seat = state.recorded.turn.seat.clone();
         // The live view is a courtesy. A ledger that has failed is noticed at the next write that matters.
-        let _ = self.context.ledger.set_draft(&self.context.run, &seat, &text);
+        let _ = self.context.ledger.until(|_| true).set_draft(&self.context.run, &seat, &text);
         self.context.front.show(Event::Live { seat, text });
     }
 
@@ -190,12 +189,12 @@ impl ActiveTurn {
             }),
             TurnEvent::Draft(text) => self.live(|state| state.draft = text),
             TurnEvent::Progress(text) => self.live(|state| {
-                state.progress = guard.scrub(&text);
+                state.progress = guard.scrub(start_of(&text));
                 let (seat, text) = (state.recorded.turn.seat.clone(), state.progress.clone());
                 self.context.front.show(Event::Progress { seat, text });
             }),
             TurnEvent::Note(note) => {
-                self.update(|recorded| add_note(&mut recorded.turn, guard.scrub(&note)))?
+                self.update(|recorded| add_note(&mut recorded.turn, guard.scrub(start_of(&note))))?
             }
             TurnEvent::Milestone(what) => self.update(|recorded| add_milestone(&mut recorded.turn, &what))?,
             TurnEvent::Facts(facts) => self.update(|recorded| add_facts(&mut recorded.turn, *facts))?,
@@ -229,8 +228,10 @@ impl ActiveTurn {
 
 impl TurnObserver for ActiveTurn {
     fn stopped(&self) -> bool {
-        let state = self.state();
-        state.is_abandoned || state.interruption.is_some() || self.context.check_stop().is_err()
+        self.context.check_stop().is_err() || {
+            let state = self.state();
+            state.is_abandoned || state.interruption.is_some()
+        }
     }
 
     fn signal(&self, signal: TurnEvent) {
@@ -258,6 +259,15 @@ fn start_of_end(text: &str, bytes: usize) -> usize {
     match text.ceil_char_boundary(text.len().saturating_sub(bytes)) {
         0 => 0,
         cut => text.len() - text[cut..].trim_start_matches(is_in_word).len(),
+    }
+}
+
+/// As much of the start of `text` as the guard reads in no time, cut between words.
+fn start_of(text: &str) -> &str {
+    if text.len() <= SCREENED_BYTES {
+        text
+    } else {
+        text[..text.floor_char_boundary(SCREENED_BYTES)].trim_end_matches(is_in_word)
     }
 }
 

@@ -2,11 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    context::Context,
-    error::{ActionError, unrecorded},
-    record::Record,
-};
+use super::{context::Context, error::ActionError, record::Record};
 use crate::model::{Cause, EntryKind, Outcome, Problem, RequestKind, Response, StandIns};
 
 const NOBODY: &str =
@@ -48,7 +44,10 @@ pub async fn obtain(
     question: &str,
 ) -> Result<bool, ActionError> {
     let answer = || {
-        let answered = context.ledger.answer_about(&context.run, subject).map_err(unrecorded)?;
+        let answered = context
+            .ledger
+            .answer_about(&context.run, subject)
+            .map_err(|problem| context.write_failed(problem))?;
         Ok::<_, Outcome>(answered.map(|answered| answered.response == Response::Approved(true)))
     };
     if let Some(approved) = answer()? {

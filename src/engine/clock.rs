@@ -1,11 +1,15 @@
 //! A run's time.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
-    time::Instant,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
 };
 
 use crate::ledger::Spent;
+
+/// A run reads its clock many times a second, so a longer gap means that its process was suspended. That time does
+/// not count, or a reply that arrived meanwhile would be thrown away as late.
+const LONGEST_GAP: Duration = Duration::from_millis(500);
 
 /// Divides a run's time into working, and waiting for a person.
 #[derive(Clone)]
@@ -15,6 +19,8 @@ struct ClockState {
     spent: Spent,
     read_at: Instant,
     waits: usize,
+    /// The working time at which the nearest limit is reached.
+    deadline: Duration,
 }
 
 /// While this lives, time counts as waiting.
@@ -22,11 +28,31 @@ pub struct Wait(Clock);
 
 impl Clock {
     pub fn new(spent: Spent) -> Self {
-        Self(Arc::new(Mutex::new(ClockState { spent, read_at: Instant::now(), waits: 0 })))
+        Self(Arc::new(Mutex::new(ClockState {
+            spent,
+            read_at: Instant::now(),
+            waits: 0,
+            deadline: Duration::MAX,
+        })))
     }
 
     pub fn spent(&self) -> Spent {
         self.advance(0)
+    }
+
+    /// Sets the deadline to `left` from now.
+    pub fn allow(&self, left: Duration) {
+        let deadline = self.spent().worked.saturating_add(left);
+        self.state().deadline = deadline;
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        let worked = self.spent().worked;
+        worked >= self.state().deadline
+    }
+
+    fn state(&self) -> MutexGuard<'_, ClockState> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn wait(&self) -> Wait {
@@ -35,10 +61,10 @@ impl Clock {
     }
 
     fn advance(&self, waits: isize) -> Spent {
-        let state = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = &mut *self.state();
         let now = Instant::now();
         *if state.waits > 0 { &mut state.spent.waited } else { &mut state.spent.worked } +=
-            now - state.read_at;
+            Some(now - state.read_at).filter(|gap| *gap < LONGEST_GAP).unwrap_or_default();
         (state.read_at, state.waits) = (now, state.waits.saturating_add_signed(waits));
         state.spent
     }

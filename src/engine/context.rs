@@ -2,9 +2,11 @@
 
 use std::{
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
+        mpsc,
     },
+    thread,
     time::Duration,
 };
 
@@ -12,7 +14,6 @@ use jiff::Timestamp;
 
 use super::{
     clock::{Clock, Wait},
-    error::unrecorded,
     frontend::{Audience, Event, Frontend},
     limits::Bounds,
     replay::Replay,
@@ -20,13 +21,17 @@ use super::{
 use crate::{
     config::Config,
     guard::{Cleared, Guard},
-    ledger::{Ledger, Order, Recorded},
-    model::{Cause, Ending, Outcome, Plan, Problem, Request, RequestKind, text},
+    ledger::{Ledger, Recorded, Unrecorded},
+    model::{Cause, Ending, Entry, Outcome, Plan, Problem, Report, Request, RequestKind, text},
     notice,
+    orders::Orders,
 };
 
 /// How often a waiting run looks for answers and deadlines.
 const TICK: Duration = Duration::from_millis(50);
+
+/// The guard reads a longer text on another thread, so that a stop does not wait for it.
+const QUICK_TO_GUARD: usize = 32 << 10;
 
 /// What the runner gives the engine.
 pub struct Setup {
@@ -37,6 +42,7 @@ pub struct Setup {
     pub config: Arc<Config>,
     pub ledger: Ledger,
     pub front: Frontend,
+    pub orders: Orders,
     /// Whether relay may press Send, and if not, why.
     pub submit_permission: Result<(), String>,
     /// Why the stop hotkey does not work, if it does not.
@@ -51,6 +57,7 @@ pub struct Context {
     bounds: Mutex<Bounds>,
     /// Whether the ledger has the script's next turn.
     is_replaying: AtomicBool,
+    unrecorded: Mutex<Unrecorded>,
 }
 
 /// A request that is withdrawn when this is dropped, unless it has been answered.
@@ -69,17 +76,22 @@ impl std::ops::Deref for Context {
 }
 
 impl Context {
-    pub fn new(setup: Setup) -> Result<Arc<Self>, Problem> {
+    pub fn new(mut setup: Setup) -> Result<Arc<Self>, Problem> {
+        let clock = Clock::new(setup.ledger.spent(&setup.run)?);
+        let (switch, deadline) = (setup.front.switch.clone(), clock.clone());
+        setup.ledger = setup.ledger.until(move |_| switch.stopped_by().is_some() || deadline.is_overdue());
         let (bounds, warnings) =
             Bounds::new(&setup.config.safety.limits, setup.plan.budget, setup.plan.origin);
         let context = Self {
             guard: Guard::new(&setup.config.safety),
-            clock: Clock::new(setup.ledger.spent(&setup.run)?),
+            clock,
+            unrecorded: Mutex::default(),
             bounds: Mutex::new(bounds),
             is_replaying: setup.replay.reaches_past(0).into(),
             setup,
         };
         warnings.iter().for_each(|warning| context.warn(warning));
+        context.set_bounds(bounds);
         Ok(Arc::new(context))
     }
 
@@ -89,6 +101,7 @@ impl Context {
 
     pub fn set_bounds(&self, bounds: Bounds) {
         *self.bounds.lock().unwrap_or_else(PoisonError::into_inner) = bounds;
+        self.clock.allow(bounds.time_left_in_run(self.clock.spent()));
     }
 
     pub fn set_turns_done(&self, turns: u32) {
@@ -103,18 +116,10 @@ impl Context {
         self.front.audience != Audience::Nobody
     }
 
-    /// Fails once the kill switch has been used, in this process or through the ledger.
+    /// Fails once the kill switch has been used, in this process or from another.
     pub fn check_stop(&self) -> Result<(), Outcome> {
         let switch = &self.front.switch;
-        if switch.stopped_by().is_none() {
-            match self.ledger.order(&self.run).map_err(unrecorded)? {
-                Some(Order::Stop) => {
-                    switch.stop("an order from outside (`relay stop`, the hotkey, MCP or the page)")
-                }
-                Some(Order::WrapUp) => switch.wrap_up(),
-                None => {}
-            }
-        }
+        switch.obey(&self.orders);
         let stopped = |by| Outcome::new(Ending::Stopped, Problem::new(format!("stopped by {by}")));
         switch.stopped_by().map(stopped).map_or(Ok(()), Err)
     }
@@ -174,10 +179,82 @@ impl Context {
 
     /// Blocks a secret in a person's or a script's words, or masks it if the plan says so.
     pub fn screen(&self, what: &str, text: &str) -> Result<Cleared, Outcome> {
-        match self.plan.mask_secrets {
-            true => Ok(self.guard.mask(what, text)),
-            false => self.guard.clear(what, text).map_err(|problem| Outcome::failed(Cause::Blocked, problem)),
+        let cleared = match self.plan.mask_secrets {
+            true => Ok(self.mask(what, text)?),
+            false => self.guarded(what, text, Guard::clear)?,
+        };
+        cleared.map_err(|problem| Outcome::failed(Cause::Blocked, problem))
+    }
+
+    /// Masks the secrets in a text that is not needed after a stop.
+    pub fn mask(&self, what: &str, text: &str) -> Result<Cleared, Outcome> {
+        self.guarded(what, text, Guard::mask)
+    }
+
+    fn guarded<T: Send + 'static>(
+        &self,
+        what: &str,
+        text: &str,
+        check: fn(&Guard, &str, &str) -> T,
+    ) -> Result<T, Outcome> {
+        if text.len() <= QUICK_TO_GUARD {
+            return Ok(check(&self.guard, what, text));
         }
+        let (guard, what, text, (done, result)) =
+            (self.guard.clone(), what.to_owned(), text.to_owned(), mpsc::channel());
+        thread::spawn(move || done.send(check(&guard, &what, &text)).is_ok());
+        loop {
+            match result.recv_timeout(TICK / 10) {
+                Ok(result) => return Ok(result),
+                Err(mpsc::RecvTimeoutError::Timeout) => self.check_stop()?,
+                Err(_) => return Err(Outcome::failed(Cause::Blocked, guard_crashed())),
+            }
+            self.clock.spent();
+        }
+    }
+
+    /// Masks the secrets in a reply. It is kept even after a stop, so this runs to its end while other turns go on.
+    pub async fn mask_reply(&self, text: String) -> Result<Cleared, Outcome> {
+        let (guard, is_quick) = (self.guard.clone(), text.len() <= QUICK_TO_GUARD);
+        let mask = move || guard.mask("the reply", &text);
+        let masked = if is_quick { Ok(mask()) } else { tokio::task::spawn_blocking(mask).await };
+        masked.map_err(|_| Outcome::failed(Cause::Blocked, guard_crashed()))
+    }
+
+    /// Records a turn as it stands. If that fails the run ends, and its last write tries again.
+    pub fn save_turn(&self, recorded: &Recorded) -> Result<(), Outcome> {
+        let saved = self.ledger.update_turn(&self.run, recorded, self.clock.spent());
+        let key = |each: &Recorded| (each.is_summary, each.turn.number, each.turn.attempt);
+        let turns = &mut self.unrecorded().turns;
+        turns.retain(|earlier| key(earlier) != key(recorded));
+        turns.extend(saved.is_err().then(|| recorded.clone()));
+        saved.map_err(|problem| self.write_failed(problem))
+    }
+
+    /// As [`Context::save_turn`]. Says whether the entry is new, and not one that a replay has come to again.
+    pub fn save_entry(&self, position: Option<u32>, entry: &Entry) -> Result<bool, Outcome> {
+        self.ledger.add_entry(&self.run, position, entry).map_err(|problem| {
+            self.unrecorded().entries.push((position, entry.clone()));
+            self.write_failed(problem)
+        })
+    }
+
+    /// What cannot be recorded must not happen, so a failed write ends the run. A wait for the ledger's lock fails
+    /// at a stop or a time limit, and then that is the reason.
+    pub fn write_failed(&self, problem: Problem) -> Outcome {
+        let given_up = self.check_stop().and_then(|()| self.bounds().check_time(self.clock.spent()));
+        given_up.err().unwrap_or(Outcome::failed(Cause::Ledger, problem))
+    }
+
+    pub fn unrecorded(&self) -> MutexGuard<'_, Unrecorded> {
+        self.unrecorded.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The run so far, with what the ledger has missed.
+    pub fn report(&self) -> Result<Report, Problem> {
+        let mut report = self.ledger.report(&self.run)?;
+        self.unrecorded().lay_over(&mut report);
+        Ok(report)
     }
 
     /// Asks a person for something, from any process. `subject` lets a replay find the answer.
@@ -199,13 +276,16 @@ impl Context {
             asked_at: Timestamp::now(),
             answered: None,
         };
-        request.id = self.ledger.open_request(&self.run, subject, &request, about).map_err(unrecorded)?;
+        request.id = self
+            .ledger
+            .open_request(&self.run, subject, &request, about)
+            .map_err(|problem| self.write_failed(problem))?;
         let (title, body) =
             (format!("relay needs you (run {})", self.run), text::excerpt(&request.question, 200));
         let open = OpenRequest { context: self.clone(), id: request.id, _wait: self.clock.wait() };
         self.front.show(Event::Asked(request));
         // A slow notification service must not hold up the kill switch.
-        std::thread::spawn(move || notice::show(&title, &body));
+        thread::spawn(move || notice::show(&title, &body));
         Ok(open)
     }
 
@@ -220,4 +300,8 @@ impl Drop for OpenRequest {
         let _ = self.context.ledger.withdraw_request(&self.context.run, self.id);
         self.context.front.show(Event::Settled(self.id));
     }
+}
+
+fn guard_crashed() -> Problem {
+    Problem::new("the check for secrets crashed").help("please report this")
 }

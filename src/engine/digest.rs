@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{EntryKind, Outcome, Report, Summary, Turn, TurnState, text};
+use crate::model::{Cause, EntryKind, Outcome, Problem, Remedy, Report, Summary, Turn, TurnState, text};
 
 const POSITION_LENGTH: usize = 600;
 
 /// Sums up `report` from the ledger alone. `reason` says why no seat did.
-pub fn write(report: &Report, outcome: &Outcome, reason: &str) -> Summary {
+pub fn write(report: &Report, outcome: &Outcome, reason: Problem) -> Summary {
     let latest: BTreeMap<u32, &Turn> = report.turns.iter().map(|turn| (turn.number, turn)).collect();
     let answered = latest.values().filter(|turn| turn.answer().is_some()).count();
     let rounds = latest.values().map(|turn| turn.round).max().unwrap_or(0);
@@ -53,7 +53,21 @@ pub fn write(report: &Report, outcome: &Outcome, reason: &str) -> Summary {
         )
     });
     parts.push(list("Left unanswered", open).unwrap_or_else(|| "No prompt was left unanswered.".into()));
-    Summary { by: Summary::ENGINE.into(), text: parts.join("\n\n"), reason: Some(reason.into()), turn: None }
+    // This may be the only place where it can be read.
+    let at_risk = latest
+        .values()
+        .rev()
+        .take_while(|turn| turn.round == rounds)
+        .filter(|_| outcome.cause == Some(Cause::Ledger));
+    parts.extend(at_risk.filter_map(|turn| {
+        Some(format!("The last reply of {}:\n{}", turn.seat, text::fenced(turn.reply.as_deref()?)))
+    }));
+    let remedy = match reason.remedy.map(|remedy| *remedy) {
+        Some(remedy @ Remedy::Summarize { .. }) => remedy,
+        _ => Remedy::Summarize { run: report.run.id.clone(), after_raising: None },
+    };
+    let (by, remedy) = (Summary::ENGINE.into(), (answered > 0).then_some(remedy));
+    Summary { by, text: parts.join("\n\n"), reason: Some(reason.message), remedy, turn: None }
 }
 
 fn list(title: &str, items: impl Iterator<Item = String>) -> Option<String> {

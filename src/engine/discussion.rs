@@ -16,9 +16,12 @@ use super::{
     send::{Parties, Sender},
     summary::Summarizer,
 };
-use crate::model::{
-    Budget, Cause, Ending, EntryKind, Outcome, Problem, Seat, SeatOptions, SingleSend, StandIns, Summary,
-    text,
+use crate::{
+    ledger::{Spent, Unrecorded},
+    model::{
+        Budget, Cause, Ending, EntryKind, Outcome, Problem, Seat, SeatOptions, SingleSend, StandIns, Summary,
+        text,
+    },
 };
 
 pub struct Discussion {
@@ -207,9 +210,9 @@ impl Discussion {
         }
     }
 
-    pub(super) async fn close(&mut self) {
+    /// Closes every route, and gives what the run's last write needs.
+    pub(super) async fn close(&mut self) -> (Spent, Unrecorded) {
         join_all(self.seats.all.iter_mut().map(|each| each.route.close())).await;
-        // A ledger that fails here fails again at the run's end, which reports it.
-        let _ = self.context.ledger.set_spent(&self.context.run, self.context.clock.spent());
+        (self.context.clock.spent(), self.context.unrecorded().clone())
     }
 }

@@ -33,8 +33,3 @@ impl From<Outcome> for ActionError {
         Self::End(outcome)
     }
 }
-
-/// What cannot be recorded must not happen, so a failed write ends the run.
-pub fn unrecorded(problem: Problem) -> Outcome {
-    Outcome::failed(Cause::Ledger, problem)
-}

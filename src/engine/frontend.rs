@@ -5,7 +5,10 @@ use std::sync::{Arc, OnceLock};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::model::{EntryKind, Request, Seat, Turn};
+use crate::{
+    model::{EntryKind, Request, Seat, Turn},
+    orders::{Order, Orders},
+};
 
 #[derive(Clone)]
 pub struct Frontend {
@@ -98,6 +101,17 @@ impl KillSwitch {
     pub fn stop(&self, by: &str) {
         self.stopped_by.get_or_init(|| by.into());
         self.stop.cancel();
+    }
+
+    /// Takes in any order that another process has given.
+    pub fn obey(&self, orders: &Orders) {
+        match orders.given() {
+            Some(Order::Stop) => {
+                self.stop("an order from outside (`relay stop`, the hotkey, MCP or the page)")
+            }
+            Some(Order::WrapUp) => self.wrap_up(),
+            None => {}
+        }
     }
 
     pub fn stopped_by(&self) -> Option<&str> {

@@ -5,10 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{
-    context::Context,
-    error::{ActionError, unrecorded},
-};
+use super::{context::Context, error::ActionError};
 use crate::model::{Argument, Job, Problem, Remedy};
 
 pub struct Inputs {
@@ -46,7 +43,10 @@ impl Inputs {
             None => context.question(&format!("{name}:"), "").await?.ok_or_else(|| missing(name))?,
         };
         let masked = context.guard.scrub(&value);
-        context.ledger.add_input(&context.run, name, &masked, masked != value).map_err(unrecorded)?;
+        context
+            .ledger
+            .add_input(&context.run, name, &masked, masked != value)
+            .map_err(|problem| context.write_failed(problem))?;
         self.added.insert(name.into(), value.clone());
         Ok(Some(value))
     }

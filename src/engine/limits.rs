@@ -132,8 +132,18 @@ impl Bounds {
         }
     }
 
+    pub(super) fn time_left_in_run(&self, spent: Spent) -> Duration {
+        duration_of(self.minutes.value).saturating_sub(spent.worked)
+    }
+
     pub(super) fn time_left(&self, spent: Spent) -> Duration {
-        duration_of(self.minutes.value).saturating_sub(spent.worked).min(duration_of(self.turn_minutes.value))
+        self.time_left_in_run(spent).min(duration_of(self.turn_minutes.value))
+    }
+
+    /// The key of a limit that leaves no room to send `tokens` more.
+    pub(super) fn in_the_way(&self, used: &Used, tokens: u64) -> Option<&'static str> {
+        let has_tokens = used.tokens.saturating_add(tokens) <= self.tokens.value;
+        self.check_room(used, tokens).err().map(|_| if has_tokens { self.cost.key } else { self.tokens.key })
     }
 
     /// Whether there is room to send `tokens` more.

@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    context::Context,
-    error::{ActionError, unrecorded},
-    frontend::Event,
-    transcript_file::TranscriptFile,
-};
+use super::{context::Context, error::ActionError, frontend::Event, transcript_file::TranscriptFile};
 use crate::model::{Ending, Entry, EntryKind, Outcome, Problem, Turn, text};
 
 const MOST_ENTRIES: u32 = 1000;
@@ -64,7 +59,7 @@ impl Record {
             );
             return Err(Outcome::new(Ending::Limit, Problem::new(message)));
         }
-        Ok(self.context.guard.scrub(text))
+        Ok(self.context.mask("", text)?.to_string())
     }
 
     /// Records something that the script did. A replay does not record it again.
@@ -80,11 +75,12 @@ impl Record {
 
     fn record(&mut self, position: Option<u32>, kind: EntryKind) -> Result<(), Outcome> {
         let entry = Entry { after: self.turns, kind };
-        if self.context.ledger.add_entry(&self.context.run, position, &entry).map_err(unrecorded)? {
+        let saved = self.context.save_entry(position, &entry);
+        if saved != Ok(false) {
             self.has_news |= position.is_some();
             self.transcript.iter_mut().for_each(|transcript| transcript.add_entry(&entry));
             self.context.front.show(Event::Entry(entry.kind));
         }
-        Ok(())
+        saved.map(drop)
     }
 }

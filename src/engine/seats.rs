@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{
     call::SeatId,
     context::Context,
-    error::{ActionError, unrecorded},
+    error::ActionError,
     frontend::Event,
     record::Record,
     seating::{Candidate, Vacancy},
@@ -109,7 +109,10 @@ impl Seats {
         self.all.push(state);
         if context.replay.seat(name).is_none() {
             let seats: Vec<_> = self.all.iter().map(|each| &each.seat).collect();
-            context.ledger.set_seats(&context.run, &seats).map_err(unrecorded)?;
+            context
+                .ledger
+                .set_seats(&context.run, &seats)
+                .map_err(|problem| context.write_failed(problem))?;
         }
         Ok(SeatId(self.all.len() - 1))
     }

@@ -9,7 +9,7 @@ use super::{
     approvals,
     call::{Briefing, Call, Expected, Reply},
     context::Context,
-    error::{ActionError, unrecorded},
+    error::ActionError,
     limits::{Bounds, Used},
     prompts::{self, Quote},
     record::Record,
@@ -21,7 +21,7 @@ use super::{
 use crate::{
     ledger::Recorded,
     model::{
-        Cause, Exchange, Facts, Origin, Outcome, Problem, RouteKind, Setting, Turn, TurnState,
+        Cause, Exchange, Facts, Origin, Outcome, Problem, Remedy, RouteKind, Setting, Turn, TurnState,
         text::estimate_tokens,
     },
 };
@@ -97,17 +97,20 @@ impl Sender {
 
     /// Asks for the summary, which is not one of the script's turns and has bounds of its own.
     pub async fn send_summary(&mut self, to: &mut Parties<'_>, call: Call) -> Result<TurnResult, Outcome> {
-        let (context, mut bounds) = (self.context.clone(), self.context.bounds());
+        let (context, bounds) = (self.context.clone(), self.context.bounds());
         self.look_again(to, 0..to.seats.all.len()).await?;
         let mut outgoing = self.draft(to, call, to.record.turns + 1, self.round)?;
         outgoing.recorded.is_summary = true;
         outgoing.step = context.replay.summary_step(&mut outgoing.recorded, to.record.has_news);
-        if context.replay.only_summary {
-            bounds = bounds.with_room_up_to(&context.config.safety.limits);
-        }
-        let outgoing = [outgoing];
+        let ceiling = bounds.with_room_up_to(&context.config.safety.limits);
+        let (bounds, outgoing) = (if context.replay.only_summary { ceiling } else { bounds }, [outgoing]);
         self.check_room(&outgoing, bounds).map_err(|limit| {
-            Outcome::new(limit.ending, Problem::new(format!("there was no room: {}", limit.reason)))
+            let after_raising = ceiling.in_the_way(&self.used, outgoing[0].input_tokens).map(Into::into);
+            let problem = Problem::new(format!("there was no room: {}", limit.reason));
+            Outcome::new(
+                limit.ending,
+                problem.remedy(Remedy::Summarize { run: context.run.clone(), after_raising }),
+            )
         })?;
         Ok(self.dispatch(to, &outgoing, bounds.for_summary()).await?.swap_remove(0))
     }
@@ -131,7 +134,7 @@ impl Sender {
             let limit = context.bounds().reply_bytes.value;
             let is_whole = whole.len() <= limit;
             whole.truncate(whole.floor_char_boundary(limit));
-            let (whole, turn) = (context.guard.mask("the reply", &whole), &mut last.turn);
+            let (whole, turn) = (context.mask_reply(whole).await?, &mut last.turn);
             let earlier = turn.reply.replace(whole.to_string());
             last.given = last.given.take().or(earlier);
             turn.state = if is_whole { turn.state } else { TurnState::Partial };
@@ -141,7 +144,7 @@ impl Sender {
             turn.notes.extend(whole.notes.iter().cloned());
             history.last_mut().into_iter().for_each(|exchange| exchange.reply = whole.to_string());
             self.said.extend((!seat.options.private).then(|| Quote::grown(turn, &whole)));
-            context.ledger.update_turn(&context.run, last, context.clock.spent()).map_err(unrecorded)?;
+            context.save_turn(last)?;
             to.record.notice(&format!(
                 "The reply of `{}` in round {} went on after a pause.",
                 seat.name, last.turn.round
@@ -162,7 +165,7 @@ impl Sender {
         let instruction = context.screen("the prompt", &call.instruction)?;
         let message = prompts::compose(&call, state, topic.as_deref(), &self.said, &instruction);
         // Each part has passed the guard, but a secret could be made of two.
-        let text = context.guard.mask("the prompt", &message.to_string());
+        let text = context.mask("the prompt", &message.to_string())?;
         let asked = |value: &Option<String>| Setting { requested: value.clone(), observed: None };
         let turn = Turn {
             number,
@@ -237,26 +240,32 @@ impl Sender {
         let context = self.context.clone();
         let new: Vec<&Recorded> =
             outgoing.iter().filter(|each| each.step == Step::Send).map(|each| &each.recorded).collect();
+        context.clock.allow(bounds.time_left(context.clock.spent()));
         if !new.is_empty() {
             self.warm_up(to.seats).await?;
             context.check_stop()?;
-            context.ledger.begin_turns(&context.run, &new, !context.plan.is_shipped).map_err(unrecorded)?;
+            context
+                .ledger
+                .begin_turns(&context.run, &new, !context.plan.is_shipped)
+                .map_err(|problem| context.write_failed(problem))?;
         }
         let mut seats: Vec<_> = to.seats.all.iter_mut().map(Some).collect();
         let turns = outgoing
             .iter()
             .filter_map(|each| Some(turn::run(&context, seats[each.call.seat.0].take()?, each, bounds)));
         let results = join_all(turns).await;
+        context.clock.allow(bounds.time_left_in_run(context.clock.spent()));
         for (each, result) in outgoing.iter().zip(&results).filter(|(each, _)| each.step != Step::Recorded) {
             self.used.add(result.recorded.turn.facts.usage);
             to.seats.all[each.call.seat.0].is_silent = result.timed_out;
             if !each.recorded.is_summary {
                 to.record.add_turn(&result.recorded.turn);
             }
+            // The turn's own error is what ends the run, and a notice that the ledger misses is written at its end.
             result
                 .uncancelled
                 .iter()
-                .try_for_each(|what| to.record.notice(&format!("Not cancelled: {what}")))?;
+                .for_each(|what| drop(to.record.notice(&format!("Not cancelled: {what}"))));
         }
         Ok(results)
     }

@@ -4,11 +4,11 @@ use super::{
     call::{Briefing, Call, SeatId},
     context::Context,
     digest,
-    error::{ActionError, unrecorded},
+    error::ActionError,
     send::{Parties, Sender},
     turn_result::TurnResult,
 };
-use crate::model::{Cause, Ending, Outcome, Status, Summary, Turn};
+use crate::model::{Cause, Ending, Outcome, Problem, Status, Summary, Turn};
 
 /// Who sums up, and the script's instruction for it, if it gave one.
 pub struct Summarizer {
@@ -17,7 +17,7 @@ pub struct Summarizer {
 }
 
 /// Why no seat wrote the summary, and the turn that asked for one, if there was such a turn.
-struct Unwritten(String, Option<Box<Turn>>);
+struct Unwritten(Problem, Option<Box<Turn>>);
 
 impl Summarizer {
     /// Gets the summary, or else writes the digest. A stop meanwhile changes the `outcome`.
@@ -35,12 +35,12 @@ impl Summarizer {
         if let Some(stop) = context.check_stop().err().filter(|_| !context.replay.only_summary) {
             outcome = stop;
         }
-        match context.ledger.report(&context.run) {
+        match context.report() {
             Ok(report) => {
-                let digest = digest::write(&report, &outcome, &context.guard.scrub(&reason));
+                let digest = digest::write(&report, &outcome, context.guard.scrub_problem(reason));
                 (outcome, Some(Summary { turn: turn.map(|turn| *turn), ..digest }))
             }
-            Err(problem) => (unrecorded(problem), None),
+            Err(problem) => (Outcome::failed(Cause::Ledger, problem), None),
         }
     }
 
@@ -52,7 +52,7 @@ impl Summarizer {
         outcome: &Outcome,
     ) -> Result<Summary, Unwritten> {
         context.check_stop()?;
-        let unwritten = |reason: &str| Err(Unwritten(reason.into(), None));
+        let unwritten = |reason: &str| Err(Unwritten(Problem::new(reason), None));
         if outcome.cause == Some(Cause::Ledger) {
             return unwritten("no prompt is sent that the ledger cannot record");
         }
@@ -70,18 +70,20 @@ impl Summarizer {
         let turn = recorded.turn;
         let text = turn.answer().filter(|text| turn.status == Some(Status::Done) && !text.trim().is_empty());
         let reason = match (text, error) {
-            (Some(text), _) => return Ok(Summary { by, text: text.into(), reason: None, turn: Some(turn) }),
+            (Some(text), _) => {
+                return Ok(Summary { by, text: text.into(), reason: None, remedy: None, turn: Some(turn) });
+            }
             (None, Some(ActionError::End(Outcome { reason, .. }) | ActionError::App(reason))) => {
                 reason.message
             }
             (None, _) => format!("`{by}` gave no summary ({})", turn.status.unwrap_or(Status::Skipped)),
         };
-        Err(Unwritten(reason, Some(Box::new(turn))))
+        Err(Unwritten(Problem::new(reason), Some(Box::new(turn))))
     }
 }
 
 impl From<Outcome> for Unwritten {
     fn from(outcome: Outcome) -> Self {
-        Self(outcome.reason.message, None)
+        Self(outcome.reason, None)
     }
 }

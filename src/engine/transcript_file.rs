@@ -1,6 +1,8 @@
-//! The Markdown transcript on disk. It grows turn by turn, and is written whole when the run ends.
+//! The Markdown transcript on disk. It grows turn by turn, and is written whole when the run ends. One that holds
+//! something which the ledger lacks is never replaced.
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
@@ -79,6 +81,48 @@ pub fn rewrite(report: &Report) -> Result<(), Problem> {
     })
 }
 
+/// As [`rewrite`], for a run whose process has died. `as_left` is the ledger's report from before it got its ending.
+pub fn complete(as_left: &Report, report: &Report) {
+    // The ledger has it all, so a transcript that cannot be written hides nothing.
+    if !is_richer(as_left, report) {
+        let _ = rewrite(report);
+    } else if let (Some(path), Some(summary)) = (&report.run.transcript, &report.summary) {
+        let file = File::options().append(true).open(path);
+        let _ = file.and_then(|mut file| write!(file, "\n{}", markdown::summary(summary)));
+    }
+}
+
+/// Moves a transcript aside if a resumed run would write a poorer one, and says where to.
+pub fn keep_if_richer(report: &Report) -> Option<PathBuf> {
+    let path = report.run.transcript.as_ref().filter(|_| is_richer(report, report))?;
+    let kept = (1..).map(|number| kept_path(path, number)).find(|kept| !kept.exists())?;
+    fs::rename(path, &kept).ok().map(|()| kept)
+}
+
+/// Whether the file has a line that is neither in the live form of `as_left` nor in the final form of `report`.
+fn is_richer(as_left: &Report, report: &Report) -> bool {
+    let Some(Ok(bytes)) = report.run.transcript.as_ref().map(fs::read) else { return false };
+    let (written, known) =
+        (String::from_utf8_lossy(&bytes), markdown::heading(&as_left.run) + markdown::render(report).as_str());
+    let known: HashSet<&str> = known.lines().collect();
+    written.lines().any(|line| !known.contains(line))
+}
+
+fn kept_path(transcript: &Path, number: u32) -> PathBuf {
+    transcript.with_extension(format!("kept-{number}.md"))
+}
+
+/// Where a run's end waits, if neither the ledger nor its own disk could take it.
+pub fn unrecorded_path(transcript: &Path) -> PathBuf {
+    transcript.with_extension("unrecorded.json")
+}
+
+/// A transcript, and every file that relay may have put beside it.
+pub fn with_companions(transcript: &Path) -> Vec<PathBuf> {
+    let kept = (1..).map(|number| kept_path(transcript, number)).take_while(|kept| kept.exists());
+    kept.chain([transcript.with_extension("tmp"), unrecorded_path(transcript), transcript.into()]).collect()
+}
+
 fn folder(setup: &Setup) -> Result<PathBuf, Problem> {
     let plan = &setup.plan;
     let is_default = plan.out.is_none();
@@ -104,7 +148,8 @@ fn file_name(run: &Run) -> String {
     )
 }
 
-fn create(path: &Path) -> io::Result<File> {
+/// Makes a file that only its owner can read.
+pub fn create(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

@@ -99,7 +99,7 @@ impl TurnRunner<'_> {
             _ => self.active.announce(recorded),
         }
         match self.active.attend(self.exchange()).await?? {
-            Ok(Some(answer)) => Ok(self.end.answer(answer, Vec::new()).map(|()| None)?),
+            Ok(Some(answer)) => Ok(self.end.answer(answer, Vec::new()).await.map(|()| None)?),
             Ok(None) => Ok(None),
             Err(failure) => self.fall_back(failure).await,
         }
@@ -179,7 +179,7 @@ impl TurnRunner<'_> {
             Failure::Partial { text, problem } => {
                 (TurnState::Partial, Some(text), problem, RequestKind::Reply)
             }
-            Failure::Oversize { text } => return Err(self.end.oversize(text).into()),
+            Failure::Oversize { text } => return Err(self.end.oversize(text).await.into()),
             Failure::Stopped => {
                 let problem = Problem::new("the run ended before this prompt was sent");
                 self.end.settle(TurnState::Failed, Some(&problem), |turn| {
@@ -193,16 +193,14 @@ impl TurnRunner<'_> {
             // The human route's only "failure" is its invitation to write.
             let is_human = self.seated.seat.route == RouteKind::Human;
             let problem = if is_human { nobody_to_ask(self.reply_wanted()) } else { problem };
-            self.end.keep(state, text, &problem)?;
+            self.end.keep(state, text, &problem).await?;
             return Ok(Some(problem));
         }
         if kind == RequestKind::Reply {
             // Once a person may act on it, a failed turn is no longer safe to send again.
-            self.end.keep(
-                if state == TurnState::Partial { state } else { TurnState::Unknown },
-                text,
-                &problem,
-            )?;
+            self.end
+                .keep(if state == TurnState::Partial { state } else { TurnState::Unknown }, text, &problem)
+                .await?;
         }
         self.hand_over(kind, &problem.to_string()).await
     }
@@ -226,10 +224,12 @@ impl TurnRunner<'_> {
     async fn cut_short(&mut self, interruption: Interruption) -> Result<Option<Problem>, Outcome> {
         self.active.abandon();
         let cancelled = tokio::time::timeout(CANCEL_TIME, self.seated.route.cancel()).await;
+        // The other turns of the call are cancelled too, before any of them waits for the ledger.
+        tokio::task::yield_now().await;
         let uncancelled =
             cancelled.unwrap_or_else(|_| Some(format!("{} may still be working", self.seated.seat.app)));
         let (outcome, gave_up) = match interruption {
-            Interruption::Person(answered) => return self.end.brought(answered).map(|()| None),
+            Interruption::Person(answered) => return self.end.brought(answered).await.map(|()| None),
             Interruption::Nobody(problem) => (Outcome::failed(Cause::App, nobody_to_ask(problem)), false),
             Interruption::TimedOut(outcome) => (outcome, true),
             Interruption::Ended(outcome) => (outcome, false),
@@ -241,7 +241,8 @@ impl TurnRunner<'_> {
             && turn.state != TurnState::Pasted
             && !turn.is_handed_over()
         {
-            self.active.update(|recorded| recorded.bookmark = None)?;
+            // The turn is recorded again below, and a failure then counts.
+            let _ = self.active.update(|recorded| recorded.bookmark = None);
         }
         self.uncancelled = uncancelled;
         let Recorded { turn, bookmark, .. } = self.active.recorded();
@@ -250,7 +251,7 @@ impl TurnRunner<'_> {
         if turn.state.is_open() && !can_be_awaited {
             let draft = Some(self.active.take_draft()).filter(|draft| !draft.trim().is_empty());
             let state = if draft.is_some() { TurnState::Partial } else { TurnState::Unknown };
-            self.end.keep(state, draft, &outcome.reason)?;
+            self.end.keep(state, draft, &outcome.reason).await?;
         }
         Err(outcome)
     }

@@ -1,5 +1,6 @@
 //! Recording how a turn ended, and what that means for the script.
 
+use futures_util::future::OptionFuture;
 use jiff::Timestamp;
 
 use super::{
@@ -35,17 +36,21 @@ pub struct TurnEnd<'a> {
 }
 
 impl TurnEnd<'_> {
-    pub fn brought(&self, Answered { response, by, how, .. }: Answered) -> Result<(), Outcome> {
+    pub async fn brought(&self, Answered { response, by, how, .. }: Answered) -> Result<(), Outcome> {
         let Response::Reply { text, mut notes } = response else { return Ok(()) };
         notes.push(format!("The reply was brought by {by} ({how})."));
-        self.answer(Answer { text, status: Status::Done, facts: Default::default() }, notes)
+        self.answer(Answer { text, status: Status::Done, facts: Default::default() }, notes).await
     }
 
-    pub fn answer(&self, Answer { text, status, facts }: Answer, notes: Vec<String>) -> Result<(), Outcome> {
+    pub async fn answer(
+        &self,
+        Answer { text, status, facts }: Answer,
+        notes: Vec<String>,
+    ) -> Result<(), Outcome> {
         if text.len() > self.active.bounds.reply_bytes.value {
-            return Err(self.oversize(text));
+            return Err(self.oversize(text).await);
         }
-        let reply = self.active.context.guard.mask("the reply", &text);
+        let reply = self.active.context.mask_reply(text).await?;
         self.settle(TurnState::Answered, None, |turn| {
             add_facts(turn, facts);
             turn.choice = self.asks_for.choice(&reply).filter(|_| status == Status::Done);
@@ -54,18 +59,25 @@ impl TurnEnd<'_> {
         })
     }
 
-    pub fn oversize(&self, mut text: String) -> Outcome {
+    pub async fn oversize(&self, mut text: String) -> Outcome {
         let limit = self.active.bounds.reply_bytes;
         let outcome =
             limit.reached(&format!("the reply of `{}` is too long", self.active.recorded().turn.seat));
         text.truncate(text.floor_char_boundary(limit.value));
-        self.keep(TurnState::Partial, Some(text), &outcome.reason).err().unwrap_or(outcome)
+        self.keep(TurnState::Partial, Some(text), &outcome.reason).await.err().unwrap_or(outcome)
     }
 
     /// Ends the turn without an answer, keeping as much of the reply as arrived.
-    pub fn keep(&self, state: TurnState, text: Option<String>, problem: &Problem) -> Result<(), Outcome> {
+    pub async fn keep(
+        &self,
+        state: TurnState,
+        text: Option<String>,
+        problem: &Problem,
+    ) -> Result<(), Outcome> {
+        let text =
+            OptionFuture::from(text.map(|text| self.active.context.mask_reply(text))).await.transpose()?;
         self.settle(state, Some(problem), |turn| {
-            if let Some(text) = text.map(|text| self.active.context.guard.mask("the reply", &text)) {
+            if let Some(text) = text {
                 turn.reply = Some(text.to_string());
                 turn.notes.extend(text.notes);
             }

@@ -69,3 +69,7 @@ ALTER TABLE runs ADD COLUMN job TEXT NOT NULL DEFAULT 'script';
 UPDATE runs SET job = 'send' WHERE id IN (SELECT run FROM plans WHERE plan -> '$.job.send' IS NOT NULL);
 -- From here on `reason` is a `Problem`.
 UPDATE runs SET reason = json_object('message', reason) WHERE reason IS NOT NULL;
+
+-- Stops no longer pass through the ledger.
+ALTER TABLE runs DROP COLUMN signal;
+DROP TABLE mcp_halt;

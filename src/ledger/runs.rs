@@ -1,9 +1,12 @@
 //! Runs: their plans, seats, entries and endings.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use jiff::Timestamp;
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, Row, ffi, params};
 
 use super::{
     Ledger,
@@ -11,26 +14,9 @@ use super::{
     requests,
     search::{self, Passage},
     texts::Texts,
-    turns::{self, save_spent},
+    turns::Spent,
 };
-use crate::model::{
-    Entry, Job, JobKind, Outcome, Plan, Problem, Remedy, Run, Seat, Summary, named_enum, text,
-};
-
-named_enum! {
-    /// What another process can tell a live run, from weaker to stronger.
-    Order {
-        WrapUp = "wrap_up",
-        Stop = "stop",
-    }
-}
-
-/// The time that a run has used.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Spent {
-    pub worked: Duration,
-    pub waited: Duration,
-}
+use crate::model::{Entry, Job, JobKind, Plan, Problem, Remedy, Run, Seat, text};
 
 impl Ledger {
     pub fn create_run(&self, id: &str, plan: &Plan, seed: u32) -> Result<(), Problem> {
@@ -82,12 +68,16 @@ impl Ledger {
         })
     }
 
+    pub fn transcript(&self, run: &str) -> Result<Option<PathBuf>, Problem> {
+        self.read(|ledger| {
+            ledger
+                .query_row("SELECT transcript FROM runs WHERE id = ?", [run], |row| named(row, "transcript"))
+        })
+    }
+
     /// Adds an entry, unless a replay has reached a `position` that is filled already.
     pub fn add_entry(&self, run: &str, position: Option<u32>, entry: &Entry) -> Result<bool, Problem> {
-        let sql = "INSERT OR IGNORE INTO entries (run, position, entry) VALUES (?, ?, ?)";
-        self.write(|ledger| {
-            Ok(ledger.execute(sql, params![run, position, Texts::new(ledger, run).store_json(entry)?])? > 0)
-        })
+        self.write(|ledger| add_entry(&Texts::new(ledger, run), position, entry))
     }
 
     pub fn spent(&self, run: &str) -> Result<Spent, Problem> {
@@ -97,42 +87,6 @@ impl Ledger {
                     |column| row.get(column).map(|time: i64| Duration::from_millis(time.unsigned_abs()));
                 Ok(Spent { worked: time(0)?, waited: time(1)? })
             })
-        })
-    }
-
-    pub fn set_spent(&self, run: &str, spent: Spent) -> Result<(), Problem> {
-        self.write(|ledger| save_spent(ledger, run, spent))
-    }
-
-    /// Tells a live run's owner to stop or wrap up. A wrap-up never weakens a stop.
-    pub fn give_order(&self, run: &str, order: Order) -> Result<(), Problem> {
-        let sql = "UPDATE runs SET signal = ? WHERE id = ? AND ending IS NULL AND signal IS NOT 'stop'";
-        self.write(|ledger| ledger.execute(sql, [order.name(), run]).map(drop))
-    }
-
-    pub fn order(&self, run: &str) -> Result<Option<Order>, Problem> {
-        let sql = "SELECT signal FROM runs WHERE id = ?";
-        self.read(|ledger| ledger.prepare_cached(sql)?.query_row([run], |row| named(row, "signal")))
-    }
-
-    pub fn end_run(&self, run: &str, outcome: &Outcome, summary: Option<&Summary>) -> Result<(), Problem> {
-        let (cause, now) = (outcome.cause.map(|cause| cause.name()), Timestamp::now().to_string());
-        self.write(|ledger| {
-            let texts = Texts::new(ledger, run);
-            ledger.execute(
-                "UPDATE runs SET ending = ?, cause = ?, reason = ?, ended_at = ?, signal = NULL WHERE id = ?",
-                params![outcome.ending.name(), cause, to_json(&outcome.reason)?, now, run],
-            )?;
-            if let Some(summary) = summary {
-                let turn = summary.turn.as_ref().map(|turn| turns::find(&texts, turn, true)).transpose()?;
-                let stored = texts.store_json(&Summary { turn: None, ..summary.clone() })?;
-                ledger.execute(
-                    "REPLACE INTO summaries VALUES (?, ?, ?)",
-                    params![run, stored, turn.map(|(id, _)| id)],
-                )?;
-            }
-            ledger.execute("DELETE FROM drafts WHERE run = ?", [run])?;
-            requests::withdraw_all(&texts)
         })
     }
 
@@ -146,17 +100,37 @@ impl Ledger {
         })
     }
 
-    /// Deletes a run's rows. Its words can still be found in the file until [`Ledger::purge`].
+    /// Deletes all of a run but its id. Its words can still be found in the files until [`Ledger::purge`].
+    pub fn empty_run(&self, run: &str) -> Result<(), Problem> {
+        self.write(|ledger| {
+            let number: i64 =
+                ledger
+                    .query_row("DELETE FROM runs WHERE id = ? RETURNING number", [run], |row| row.get(0))?;
+            let sql = "INSERT INTO runs (number, id, job, script, origin, seed, started_at, ending)
+                VALUES (?, ?, 'send', '(being forgotten)', 'command', 0, ?, 'finished')";
+            ledger.execute(sql, params![number, run, Timestamp::now().to_string()]).map(drop)
+        })
+    }
+
     pub fn delete_run(&self, run: &str) -> Result<(), Problem> {
         self.write(|ledger| ledger.execute("DELETE FROM runs WHERE id = ?", [run]).map(drop))
     }
 
-    /// Overwrites what deleted runs left in the write-ahead log.
+    /// Rewrites the file and empties its log. SQLite overwrites a deleted row, but not the copies that it left in
+    /// other pages when it moved that row earlier.
     pub fn purge(&self) -> Result<(), Problem> {
-        let busy: bool =
-            self.read(|ledger| ledger.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)))?;
-        let problem = Problem::new("the run is deleted, but a reader kept its words in relay.db-wal");
-        if busy { Err(problem.help("close the program that has the ledger open")) } else { Ok(()) }
+        let ledger = self.until(|waited| waited > Duration::from_secs(10));
+        ledger.when_unlocked(|connection| connection.execute_batch("VACUUM"))?;
+        ledger.when_unlocked(|connection| {
+            // Writers are held off for as long as this waits for readers.
+            connection.busy_timeout(Duration::from_millis(200))?;
+            let is_busy = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+            if is_busy {
+                Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None))
+            } else {
+                Ok(())
+            }
+        })
     }
 
     /// The id of the run that `name` means: an id, the start of one, or `last`.
@@ -207,6 +181,11 @@ impl Ledger {
             UNION SELECT number FROM runs WHERE ending IS NULL) ORDER BY number DESC";
         self.read(|ledger| ledger.prepare_cached(sql)?.query_map([limit], |row| run(ledger, row))?.collect())
     }
+}
+
+pub(super) fn add_entry(texts: &Texts, position: Option<u32>, entry: &Entry) -> rusqlite::Result<bool> {
+    let sql = "INSERT OR IGNORE INTO entries (run, position, entry) VALUES (?, ?, ?)";
+    Ok(texts.ledger.execute(sql, params![texts.run, position, texts.store_json(entry)?])? > 0)
 }
 
 fn save_plan(texts: &Texts, plan: &Plan) -> rusqlite::Result<()> {

@@ -1,11 +1,13 @@
 //! Turns, and the drafts of those under way.
 
+use std::time::Duration;
+
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Ledger, Spent,
+    Ledger,
     columns::json,
     search::{self, Passage},
     texts::Texts,
@@ -20,6 +22,19 @@ pub struct Recorded {
     pub bookmark: Option<Value>,
     /// What the script got of a reply that grew afterwards. A replay gives it the same.
     pub given: Option<String>,
+}
+
+/// The time that a run has used.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub worked: Duration,
+    pub waited: Duration,
+}
+
+impl Spent {
+    pub fn total(self) -> Duration {
+        self.worked + self.waited
+    }
 }
 
 impl Ledger {

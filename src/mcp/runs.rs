@@ -12,8 +12,9 @@ use super::{
     view::{self, LongText},
 };
 use crate::{
-    ledger::{Ledger, Order},
+    ledger::Ledger,
     model::{self, Budget, Job, Origin, Plan, Problem, Report, SeatOptions, StandIns, TurnState},
+    orders::Order,
     runner,
 };
 
@@ -199,18 +200,18 @@ impl Tool for StopRelay {
     const EFFECT: Effect = Effect::Writes;
 
     async fn call(self, call: &ToolCall<'_>) -> ToolResult {
-        let ledger = call.session.ledger()?;
         let (order, patience) = if self.wrap_up { (Order::WrapUp, 0.0) } else { (Order::Stop, 20.0) };
-        let mut runs = Vec::new();
-        for run in runner::stop(&ledger, self.run.as_deref(), order)? {
-            runs.push(view::report(
-                call,
-                &watch(call, &ledger, &run, patience, |_| false).await?,
-                LongText::None,
-            )?);
+        let (home, mut runs) = (&call.session.home, Vec::new());
+        for run in runner::stop(home, self.run.as_deref(), order)?.into_iter().map(|told| told.name) {
+            // The order holds even where the ledger cannot say what became of it.
+            let report = async {
+                let report = watch(call, &call.session.ledger()?, &run, patience, |_| false).await?;
+                view::report(call, &report, LongText::None)
+            };
+            runs.push(report.await.unwrap_or_else(|_| json!({ "run": run })));
         }
         Ok(result(
-            &json!({ "ok": true, "order": order, "runs": runs, "mcp_halted": runner::throttle::is_halted(&ledger)? }),
+            &json!({ "ok": true, "order": order, "runs": runs, "mcp_halted": runner::throttle::is_halted(home) }),
         ))
     }
 }

@@ -34,6 +34,14 @@ pub enum Remedy {
     Stop {
         run: String,
     },
+    /// Ask a seat for the summary. With `after_raising`, that limit in `safety.json` leaves no room for one.
+    Summarize {
+        run: String,
+        after_raising: Option<String>,
+    },
+    Forget {
+        run: String,
+    },
 }
 
 impl fmt::Display for Remedy {
@@ -62,6 +70,11 @@ impl fmt::Display for Remedy {
                 format!("`relay resume {run}` with --resend sends it again, and with --skip goes on without it")
             }
             Self::Stop { run } => format!("`relay stop {run}` ends it"),
+            Self::Summarize { run, after_raising: None } => format!("`relay summarize {run}` asks a seat for a summary"),
+            Self::Summarize { run, after_raising: Some(key) } => {
+                format!("for a seat's summary, raise `limits.{key}` in safety.json, then use `relay summarize {run}`")
+            }
+            Self::Forget { run } => format!("then repeat `relay forget {run}`"),
         })
     }
 }

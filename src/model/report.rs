@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{JobKind, Origin, Problem, Request, Seat, Turn, Usage};
+use super::{JobKind, Origin, Problem, Remedy, Request, Seat, Turn, Usage};
 
 named_enum! {
     Ending {
@@ -87,6 +87,9 @@ pub struct Summary {
     /// Why no seat wrote it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// How to get one from a seat instead, if that can be done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<Remedy>,
     /// The turn that asked for it, answered or not.
     pub turn: Option<Turn>,
 }

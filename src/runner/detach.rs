@@ -15,8 +15,15 @@ use tokio::{
     sync::mpsc::UnboundedReceiver,
 };
 
-use super::{Event, Frontend, Work, refuse_inside_a_run, start};
-use crate::{config::Home, model::Problem};
+use super::{
+    nesting::refuse_inside_a_run,
+    start::{Work, start},
+};
+use crate::{
+    config::Home,
+    engine::{Event, Frontend},
+    model::Problem,
+};
 
 /// The hidden subcommand that calls [`serve_detached`].
 pub const DETACHED_COMMAND: &str = "detached";

@@ -1,23 +1,33 @@
 //! Making a run, and seeing it through to its record. These block, on the run's own thread.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use tokio::runtime::Handle;
 
-use super::{Audience, Ended, Event, Frontend, control, look, throttle};
+use super::{forget, recover, stop::StopListener, throttle};
 use crate::{
-    config::Config,
-    desktop::hotkey::Hotkey,
-    engine::{Engine, Replay, Setup, transcript_file},
+    config::{Config, Home},
+    engine::{Audience, Engine, Event, Frontend, KillSwitch, Replay, Setup, transcript_file},
     guard::{Guard, submit_permission},
-    ledger::{Ledger, Order, OwnershipLock},
-    model::{Job, Origin, Outcome, Plan, Problem, Report, Scripted, StandIns, Summary, text},
+    ledger::{Ledger, RunEnd},
+    model::{Cause, Ending, Job, Origin, Outcome, Plan, Problem, Report, Scripted, StandIns, text},
     notice,
     script::{SHIPPED, Script},
 };
 
+/// How long a run that was stopped, or is out of time, waits for the ledger's lock to record its end.
+const LAST_WRITE: Duration = Duration::from_millis(300);
 /// A run that a person waits for less than this needs no notification.
 const NOTICE_AFTER: jiff::SignedDuration = jiff::SignedDuration::from_secs(10);
+
+/// A run that has ended.
+pub struct Ended {
+    pub report: Report,
+    /// The report's reason, with its place and its next step apart.
+    pub reason: Option<Problem>,
+    /// Whether the kill switch was used. Asking for a summary leaves a run's ending as it was, so that cannot tell.
+    pub was_stopped: bool,
+}
 
 pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result<Ended, Problem> {
     // The person is at the other machine, whose own run asks them.
@@ -26,39 +36,69 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
     }
     plan.is_shipped =
         matches!(&plan.job, Job::Script { source, .. } if SHIPPED.iter().any(|each| each.source == source));
-    let (script, ledger) = (compile(&plan)?, Ledger::open(&config.home)?);
+    let (script, ledger) = (compile(&plan)?, open_ledger(&config.home, &front.switch)?);
     let stored = for_the_record(&plan, &Guard::new(&config.safety))?;
     let seed = match plan.stand_ins {
         Some(StandIns::Replies { seed: Some(seed), .. }) => seed,
         _ => fastrand::u32(..),
     };
-    let gate = OwnershipLock::enter(&config.home)?;
+    let run = new_id()?;
+    // Before the run exists, so that whoever can see it can stop it.
+    let listener = StopListener::start(&config, &run, &front.switch)?;
+    let lock = ledger.lock_ownership()?;
     if let Some(run) = plan.key.as_ref().map(|key| ledger.run_with_key(key)).transpose()?.flatten() {
-        drop(gate);
+        drop(lock);
         return as_it_stands(&ledger, &run, &front);
     }
     if plan.origin == Origin::Mcp {
         throttle::admit(&ledger, &config.safety.limits)?;
     }
-    let run = new_id()?;
-    let ownership =
-        gate.own(&run)?.ok_or_else(|| Problem::new("another run has drawn the same id").help("try again"))?;
-    ledger.create_run(&run, &stored, seed)?;
-    drop(gate);
+    let _ownership =
+        lock.own(&run)?.ok_or_else(|| Problem::new("another run has drawn the same id").help("try again"))?;
+    let created = ledger.create_run(&run, &stored, seed);
+    drop(lock);
+    created?;
 
-    let ended =
-        match drive(setup(&run, plan, seed, config, &ledger, front.clone(), Replay::default()), script) {
-            Ok((outcome, summary)) => record(&ledger, &run, outcome, summary.as_ref(), &front),
-            Err(refusal) => control::erase(&ledger, &run).and(Err(refusal)),
-        };
-    OwnershipLock::enter(ledger.home())?.release(ownership);
+    let ended = match drive(
+        setup(&listener, plan, seed, config, &ledger, front.clone(), Replay::default()),
+        script,
+    ) {
+        Ok(end) => record(&ledger, &run, end, &front),
+        Err(refusal) => {
+            forget::delete_files(&ledger, &run).and_then(|()| ledger.delete_run(&run)).and(Err(refusal))
+        }
+    };
+    // Before the run is let go, since its next owner makes files of the same names.
+    drop(listener);
     ended
+}
+
+/// The ledger, on which a stop cuts a wait for another process short.
+pub fn open_ledger(home: &Home, switch: &KillSwitch) -> Result<Ledger, Problem> {
+    let switch = switch.clone();
+    Ledger::open_until(home, move |waited| waited > LAST_WRITE && switch.stopped_by().is_some())
+}
+
+/// The run that has `key`. If there is none, an ended one is made, so that a start on its way sends nothing.
+pub fn close_key(ledger: &Ledger, key: &str, origin: Origin) -> Result<String, Problem> {
+    if let Some(run) = ledger.run_with_key(key)? {
+        return Ok(run);
+    }
+    let _lock = ledger.lock_ownership()?;
+    if let Some(run) = ledger.run_with_key(key)? {
+        return Ok(run);
+    }
+    let (run, plan) = (new_id()?, Plan::new(Job::Send(Box::default()), origin, ledger.home().path().into()));
+    ledger.create_run(&run, &Plan { key: Some(key.into()), ..plan }, 0)?;
+    let outcome = Outcome::new(Ending::Stopped, Problem::new("it was called off before it began"));
+    let (summary, spent, unrecorded) = Default::default();
+    ledger.end_run(&run, &RunEnd { outcome, summary, spent, unrecorded }).map(|()| run)
 }
 
 /// Gives a run that needs nothing done.
 pub fn as_it_stands(ledger: &Ledger, run: &str, front: &Frontend) -> Result<Ended, Problem> {
     front.show(Event::Begun { run: run.into() });
-    Ok(Ended { report: look(ledger, run)?, reason: None, was_stopped: false })
+    Ok(Ended { report: recover::look(ledger, run)?, reason: None, was_stopped: false })
 }
 
 pub fn compile(plan: &Plan) -> Result<Option<Script>, Problem> {
@@ -116,7 +156,7 @@ pub fn new_id() -> Result<String, Problem> {
 }
 
 pub fn setup(
-    run: &str,
+    listener: &StopListener,
     plan: Plan,
     seed: u32,
     config: Arc<Config>,
@@ -127,27 +167,21 @@ pub fn setup(
     let submit_permission =
         submit_permission(&config.safety, plan.submit, plan.confirm_token.as_deref(), plan.origin);
     Setup {
-        run: run.into(),
+        run: listener.orders.name.clone(),
+        orders: listener.orders.clone(),
         plan,
         seed,
         config,
         ledger: ledger.clone(),
         front,
         submit_permission,
-        no_hotkey: None,
+        no_hotkey: listener.no_hotkey.clone(),
         replay,
     }
 }
 
 /// Runs the job and gets its summary. An error is a refusal.
-pub fn drive(mut setup: Setup, script: Option<Script>) -> Result<(Outcome, Option<Summary>), Problem> {
-    let (ledger, switch) = (setup.ledger.clone(), setup.front.switch.clone());
-    let hotkey = Hotkey::hold(&setup.config.home, &setup.config.safety.stop_hotkey, move || {
-        switch.stop("the hotkey");
-        // Nothing can be shown from here, and this run has stopped whatever happens.
-        let _ = control::stop(&ledger, None, Order::Stop);
-    });
-    setup.no_hotkey = hotkey.as_ref().err().cloned();
+pub fn drive(setup: Setup, script: Option<Script>) -> Result<RunEnd, Problem> {
     let (job, runtime) = (setup.plan.job.clone(), Handle::current());
     let mut engine = Engine::new(setup)?;
     match (script, job) {
@@ -158,28 +192,34 @@ pub fn drive(mut setup: Setup, script: Option<Script>) -> Result<(Outcome, Optio
     runtime.block_on(engine.finish())
 }
 
-/// Writes the ending to the ledger and the transcript, and tells a person who may have looked away.
-pub fn record(
-    ledger: &Ledger,
-    run: &str,
-    outcome: Outcome,
-    summary: Option<&Summary>,
-    front: &Frontend,
-) -> Result<Ended, Problem> {
-    let recorded = ledger.end_run(run, &outcome, summary);
+/// Writes the run's end to the ledger and the transcript, and tells a person who may have looked away. What the
+/// ledger cannot take goes to a file, from which the next look at the run takes it in.
+pub fn record(ledger: &Ledger, run: &str, mut end: RunEnd, front: &Frontend) -> Result<Ended, Problem> {
+    let is_late = end.outcome.ending == Ending::Limit || end.outcome.cause == Some(Cause::Ledger);
+    let ledger = &if is_late { ledger.until(|waited| waited > 10 * LAST_WRITE) } else { ledger.clone() };
+    let recorded = ledger.end_run(run, &end);
+    let kept = recorded.is_err().then(|| recover::keep_for_later(ledger, run, &end));
     let mut report = ledger.report(run)?;
     if let Err(problem) = recorded {
-        front.show(Event::Warning(format!("the run's ending is not recorded: {problem}")));
-        let (run, summary) = (&mut report.run, summary.cloned());
-        (run.ending, run.cause, run.reason) =
-            (Some(outcome.ending), outcome.cause, Some(outcome.reason.to_string()));
-        (run.problem, report.summary) = (Some(outcome.reason.clone()), summary);
+        let fate = match kept.flatten() {
+            Some(path) => format!("it waits in {}, until relay can take it in", path.display()),
+            None => "what is printed here may be the only copy".into(),
+        };
+        let problem = Problem {
+            message: format!("the run's end is not recorded, and {fate}: {}", problem.message),
+            ..problem
+        };
+        match end.outcome.ending {
+            Ending::Finished | Ending::WrappedUp => end.outcome = Outcome::failed(Cause::Ledger, problem),
+            _ => front.show(Event::Warning(problem.to_string())),
+        }
+        end.lay_over(&mut report);
     }
     if let Err(problem) = transcript_file::rewrite(&report) {
         front.show(Event::Warning(problem.to_string()));
     }
-    notify(&report, &outcome, front.audience);
-    Ok(Ended { report, reason: Some(outcome.reason), was_stopped: front.switch.stopped_by().is_some() })
+    notify(&report, &end.outcome, front.audience);
+    Ok(Ended { report, reason: Some(end.outcome.reason), was_stopped: front.switch.stopped_by().is_some() })
 }
 
 fn notify(Report { run, summary, .. }: &Report, outcome: &Outcome, audience: Audience) {

@@ -1,14 +1,18 @@
 //! Looking at runs. One whose process has died gets its ending and its digest from whoever looks first.
 
 use std::{
+    fs,
+    io::Write,
+    path::PathBuf,
     thread,
     time::{Duration, Instant},
 };
 
 use crate::{
     engine::{digest, transcript_file},
-    ledger::{Ledger, Ownership, OwnershipLock, POLL, ReportCursor},
-    model::{Ending, Job, Outcome, Problem, Remedy, Report, Run, TurnState},
+    ledger::{Ledger, Ownership, OwnershipLock, POLL, ReportCursor, RunEnd, Unrecorded},
+    model::{Ending, JobKind, Outcome, Problem, Remedy, Report, Run, TurnState},
+    orders::Orders,
 };
 
 const DIED: &str = "relay's process died before the run ended";
@@ -22,43 +26,54 @@ pub fn look(ledger: &Ledger, run: &str) -> Result<Report, Problem> {
 /// As [`look`], reading only what has changed since an `earlier` look at the same run.
 pub fn follow(ledger: &Ledger, run: &str, earlier: Option<ReportCursor>) -> Result<ReportCursor, Problem> {
     let run = ledger.find_run(run)?;
-    is_live(ledger, &run)?;
-    ledger.catch_up(&run, earlier.filter(|earlier| earlier.report.run.id == run))
+    let is_live = is_live(ledger, &run)?;
+    let mut cursor = ledger.catch_up(&run, earlier.filter(|earlier| earlier.report.run.id == run))?;
+    // The ledger could not take the end of this dead run, so it is only shown.
+    if !is_live && cursor.report.run.ending.is_none() && !Orders::of(ledger.home(), &run).is_live() {
+        cursor = ledger.catch_up(&run, None)?;
+        end_of_dead(ledger, &cursor.report)?.lay_over(&mut cursor.report);
+    }
+    Ok(cursor)
 }
 
 /// The newest `limit` runs and every live one, newest first.
 pub fn runs(ledger: &Ledger, limit: u32) -> Result<Vec<Run>, Problem> {
-    live_runs(ledger)?;
-    ledger.runs(limit)
+    let mut dead = ledger.unended_runs()?;
+    dead.retain(|run| is_live(ledger, run) == Ok(false));
+    let mut runs = ledger.runs(limit)?;
+    for run in runs.iter_mut().filter(|run| dead.contains(&run.id)) {
+        run.ending.get_or_insert(Ending::Interrupted);
+    }
+    Ok(runs)
 }
 
-pub(super) fn live_runs(ledger: &Ledger) -> Result<Vec<String>, Problem> {
-    let checked = ledger.unended_runs()?.into_iter().map(|run| Ok(is_live(ledger, &run)?.then_some(run)));
-    checked.filter_map(Result::transpose).collect()
-}
-
-/// Whether a process is still running the run with this id.
+/// Whether a process is still running the run with this id. If its process has died, the run gets its ending.
 pub fn is_live(ledger: &Ledger, run: &str) -> Result<bool, Problem> {
     if !ledger.is_unended(run)? {
         return Ok(false);
+    } else if Orders::of(ledger.home(), run).is_live() {
+        return Ok(true);
     }
-    let gate = OwnershipLock::enter(ledger.home())?;
-    let Some(ownership) = gate.own(run)? else { return Ok(true) };
-    let marked = mark_interrupted(ledger, run);
-    gate.release(ownership);
-    marked.map(|()| false)
+    let ledger = &ledger.until(|waited| waited > Duration::from_secs(2));
+    let lock = ledger.lock_ownership()?;
+    let Some(ownership) = lock.own(run)? else { return Ok(true) };
+    if let Err(problem) = mark_interrupted(ledger, run) {
+        log::warn!("run {run} is dead, and cannot be ended yet: {problem}");
+    }
+    lock.release(ownership);
+    Ok(false)
 }
 
-/// Takes a run, with the gate still held, unless a live process has it. A run's ending shows before its owner has
+/// Takes a run, with the lock still held, unless a live process has it. A run's ending shows before its owner has
 /// written the transcript and let go, so that is waited for.
 pub(super) fn take_over(ledger: &Ledger, run: &str) -> Result<Option<(OwnershipLock, Ownership)>, Problem> {
     let start = Instant::now();
     loop {
-        let gate = OwnershipLock::enter(ledger.home())?;
-        if let Some(ownership) = gate.own(run)? {
-            return Ok(Some((gate, ownership)));
+        let lock = ledger.lock_ownership()?;
+        if let Some(ownership) = lock.own(run)? {
+            return Ok(Some((lock, ownership)));
         }
-        drop(gate);
+        drop(lock);
         if ledger.is_unended(run)? || start.elapsed() > LETTING_GO {
             return Ok(None);
         }
@@ -71,22 +86,57 @@ pub(super) fn mark_interrupted(ledger: &Ledger, run: &str) -> Result<(), Problem
     if !ledger.is_unended(run)? {
         return Ok(());
     }
-    let spent = ledger.spent(run)?;
-    for mut recorded in ledger.turns(run)? {
-        let turn = &mut recorded.turn;
-        // With a bookmark, the app still has the prompt and its reply can be read.
-        if turn.state.is_open() && (turn.state == TurnState::Sending || recorded.bookmark.is_none()) {
-            turn.problem = Some(format!("relay's process died while this turn was `{}`", turn.state));
-            turn.state = TurnState::Unknown;
-            ledger.update_turn(run, &recorded, spent)?;
-        }
+    let as_left = ledger.report(run)?;
+    ledger.end_run(run, &end_of_dead(ledger, &as_left)?)?;
+    Orders::of(ledger.home(), run).close();
+    let report = ledger.report(run)?;
+    // Its owner knew no more than it left there.
+    if places_to_wait(ledger, run).iter().filter(|path| fs::remove_file(path).is_ok()).count() > 0 {
+        let _ = transcript_file::rewrite(&report);
+    } else {
+        transcript_file::complete(&as_left, &report);
     }
-    let outcome =
-        Outcome::new(Ending::Interrupted, Problem::new(DIED).remedy(Remedy::Resume { run: run.into() }));
-    let needs_summary = matches!(ledger.plan(run)?.job, Job::Script { .. });
-    let summary = digest::write(&ledger.report(run)?, &outcome, DIED);
-    ledger.end_run(run, &outcome, needs_summary.then_some(&summary))?;
-    // The ledger has it all, and a transcript folder that is gone must not hide it.
-    let _ = transcript_file::rewrite(&ledger.report(run)?);
     Ok(())
+}
+
+/// The end that a dead run left in a file, or else one that says that it was interrupted.
+fn end_of_dead(ledger: &Ledger, as_left: &Report) -> Result<RunEnd, Problem> {
+    let run = &as_left.run.id;
+    if let Some(end) =
+        places_to_wait(ledger, run).iter().find_map(|path| serde_json::from_slice(&fs::read(path).ok()?).ok())
+    {
+        return Ok(end);
+    }
+    let mut turns = ledger.turns(run)?;
+    // With a bookmark, the app still has the prompt and its reply can be read.
+    turns.retain(|each| {
+        each.turn.state.is_open() && (each.turn.state == TurnState::Sending || each.bookmark.is_none())
+    });
+    for turn in turns.iter_mut().map(|each| &mut each.turn) {
+        turn.problem = Some(format!("relay's process died while this turn was `{}`", turn.state));
+        turn.state = TurnState::Unknown;
+    }
+    let (unrecorded, mut report) = (Unrecorded { turns, entries: Vec::new() }, as_left.clone());
+    unrecorded.lay_over(&mut report);
+    let outcome =
+        Outcome::new(Ending::Interrupted, Problem::new(DIED).remedy(Remedy::Resume { run: run.clone() }));
+    let summary =
+        (report.run.job != JobKind::Send).then(|| digest::write(&report, &outcome, Problem::new(DIED)));
+    Ok(RunEnd { outcome, summary, spent: ledger.spent(run)?, unrecorded })
+}
+
+/// Writes an end that the ledger could not take wherever there is room, and says where.
+pub(super) fn keep_for_later(ledger: &Ledger, run: &str, end: &RunEnd) -> Option<PathBuf> {
+    let (bytes, _) = (serde_json::to_vec(end).ok()?, ledger.home().folder(ledger.home().scratch(run)));
+    places_to_wait(ledger, run).into_iter().find(|path| {
+        let written = transcript_file::create(path).and_then(|mut file| file.write_all(&bytes));
+        written.inspect_err(|_| drop(fs::remove_file(path))).is_ok()
+    })
+}
+
+/// The transcript is often on another disk than the ledger.
+fn places_to_wait(ledger: &Ledger, run: &str) -> Vec<PathBuf> {
+    let beside_transcript =
+        ledger.transcript(run).ok().flatten().map(|path| transcript_file::unrecorded_path(&path));
+    [ledger.home().scratch(run).join("unrecorded.json")].into_iter().chain(beside_transcript).collect()
 }

@@ -5,11 +5,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
-use super::{Choice, Ended, Event, Frontend, execute, recover};
+use super::{
+    execute::{self, Ended},
+    recover,
+    stop::StopListener,
+};
 use crate::{
     config::Config,
-    engine::Replay,
-    ledger::{Ledger, OwnershipLock},
+    engine::{Choice, Event, Frontend, Replay, transcript_file},
+    ledger::{Ledger, RunEnd},
     model::{Ending, JobKind, Outcome, Problem, Remedy, Report, Summary, text},
 };
 
@@ -25,17 +29,15 @@ pub struct Resumption {
 }
 
 pub fn resume(config: Arc<Config>, resumption: Resumption, front: Frontend) -> Result<Ended, Problem> {
-    let ledger = Ledger::open(&config.home)?;
+    let ledger = execute::open_ledger(&config.home, &front.switch)?;
     let run = ledger.find_run(&resumption.run)?;
-    let (gate, ownership) = recover::take_over(&ledger, &run)?.ok_or_else(|| {
+    let (lock, _ownership) = recover::take_over(&ledger, &run)?.ok_or_else(|| {
         Problem::new(format!("run {run} is live in another process"))
             .remedy(Remedy::Stop { run: run.clone() })
     })?;
-    recover::mark_interrupted(&ledger, &run)?;
-    drop(gate);
-    let ended = take_up(config, &ledger, &run, resumption, front);
-    OwnershipLock::enter(ledger.home())?.release(ownership);
-    ended
+    let marked = recover::mark_interrupted(&ledger, &run);
+    drop(lock);
+    marked.and_then(|()| take_up(config, &ledger, &run, resumption, front))
 }
 
 fn take_up(
@@ -58,23 +60,32 @@ fn take_up(
     let earlier = Outcome {
         ending: report.run.ending.unwrap_or(Ending::Interrupted),
         cause: report.run.cause,
-        reason: report.run.problem.unwrap_or(Problem::new("")),
+        reason: report.run.problem.clone().unwrap_or(Problem::new("")),
     };
-    let mut replay = Replay::new(earlier.clone(), report.run.seats, ledger.turns(run)?);
+    let mut replay = Replay::new(earlier.clone(), report.run.seats.clone(), ledger.turns(run)?);
     (replay.choice, replay.only_summary) = (resumption.choice, resumption.only_summary);
     if replay.choice.is_none() && !replay.only_summary {
         replay.choice = ask_about_doubts(run, &replay, &front)?;
     }
     (plan.submit, plan.confirm_token) = (plan.submit || resumption.submit, resumption.confirm_token);
     let script = execute::compile(&plan)?;
+    let (listener, spent) = (StopListener::start(&config, run, &front.switch)?, ledger.spent(run)?);
+    if let Some(kept) = transcript_file::keep_if_richer(&report) {
+        front.show(Event::Warning(format!(
+            "the transcript held more than the ledger, and is kept as {}",
+            kept.display()
+        )));
+    }
     ledger.reopen_run(run)?;
     match execute::drive(
-        execute::setup(run, plan, report.seed, config, ledger, front.clone(), replay),
+        execute::setup(&listener, plan, report.seed, config, ledger, front.clone(), replay),
         script,
     ) {
-        Ok((outcome, summary)) => execute::record(ledger, run, outcome, summary.as_ref(), &front),
+        Ok(end) => execute::record(ledger, run, end, &front),
         Err(refusal) => {
-            execute::record(ledger, run, earlier, report.summary.as_ref(), &front).and(Err(refusal))
+            let end =
+                RunEnd { outcome: earlier, summary: report.summary, spent, unrecorded: Default::default() };
+            execute::record(ledger, run, end, &front).and(Err(refusal))
         }
     }
 }

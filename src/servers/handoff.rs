@@ -4,19 +4,16 @@
 //! nor a copy of the file nor a restart runs a request again.
 
 mod state;
-mod stop_watch;
 
 use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Duration};
 
 use state::{PendingRequest, ServerState};
-use stop_watch::StopWatch;
 use tokio::runtime::Handle;
 
 use crate::{
     config::{Config, Home, app::handoff::Party},
-    desktop::hotkey::Hotkey,
     guard::Guard,
-    ledger::{Ledger, Order},
+    ledger::Ledger,
     model::{
         Access, Ending, Job, Origin, Plan, Problem, RouteKind, SeatOptions, SingleSend, Status, TurnState,
         text,
@@ -30,7 +27,7 @@ use crate::{
         },
         remote::wire::RemoteResult,
     },
-    runner::{self, Audience, Event, Frontend, KillSwitch},
+    runner::{self, Audience, Event, Frontend, KillSwitch, StopListener},
 };
 
 /// How long a stopped server goes on trying to post the reply that says so.
@@ -70,7 +67,8 @@ pub struct HandoffServer {
     settings: HandoffSettings,
     config: Arc<Config>,
     ledger: Ledger,
-    stop: StopWatch,
+    switch: KillSwitch,
+    listener: StopListener,
     folder: Folder,
     state: ServerState,
     show: fn(HandoffEvent),
@@ -87,8 +85,8 @@ impl HandoffServer {
     ) -> Result<(Self, String), Problem> {
         runner::refuse_inside_a_run()?;
         let HandoffSettings { folder: path, name, app, dir, allow, .. } = &settings;
-        let (config, ledger, stop) =
-            (Arc::new(Config::load(home)?), Ledger::open(home)?, StopWatch::start(home, switch));
+        let (config, ledger) = (Arc::new(Config::load(home)?), Ledger::open(home)?);
+        let listener = StopListener::for_process(&config, "handoff", &switch)?;
         let found = runner::readiness(&config, &ledger, config.app(app)?).await?;
         if let Some(missing) = [dir, path.parent().unwrap_or(dir)].into_iter().find(|folder| !folder.is_dir())
         {
@@ -110,12 +108,15 @@ impl HandoffServer {
         let (folder, state) =
             (Folder::open(path, &[name.inbox()], git)?, ServerState::open(&ledger, path, name)?);
         let shown_warnings = HashSet::new();
-        Ok((Self { settings, config, ledger, stop, folder, state, show, shown_warnings }, description))
+        Ok((
+            Self { settings, config, ledger, switch, listener, folder, state, show, shown_warnings },
+            description,
+        ))
     }
 
     /// Answers requests until it is stopped, or has answered as many as it may.
     pub async fn serve(self) -> Result<(), Problem> {
-        let switch = self.stop.switch.clone();
+        let switch = self.switch.clone();
         // On a thread of its own, a wait for the ledger or the folder cannot hold up the end.
         let serving = tokio::task::spawn_blocking(|| Handle::current().block_on(self.answer_requests()));
         let given_up = async {
@@ -129,13 +130,8 @@ impl HandoffServer {
     }
 
     async fn answer_requests(mut self) -> Result<(), Problem> {
-        let ledger = self.ledger.clone();
-        // Without a desktop there is no hotkey, and a run that drives one says so itself.
-        let _hotkey = Hotkey::hold(&self.config.home, &self.config.safety.stop_hotkey, move || {
-            drop(runner::stop(&ledger, None, Order::Stop))
-        });
-        let (switch, mut served) = (self.stop.switch.clone(), 0);
-        while !self.stop.is_stopped() && self.settings.max_requests.is_none_or(|most| served < most) {
+        let (switch, mut served) = (self.switch.clone(), 0);
+        while !self.is_stopped() && self.settings.max_requests.is_none_or(|most| served < most) {
             let (request, message) = tokio::select! {
                 biased;
                 () = switch.stopped() => break,
@@ -156,6 +152,11 @@ impl HandoffServer {
         let Some(request) = self.state.pending() else { return Ok(()) };
         let owed = format!("{} gets its reply at the next start", request.path);
         switch.stopped_by().map(|_| self.say(format!("{owed}."))).ok_or_else(|| Problem::new(owed))
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.switch.obey(&self.listener.orders);
+        self.switch.stopped_by().is_some()
     }
 
     /// Waits for a request, and takes it.
@@ -232,7 +233,7 @@ impl HandoffServer {
     /// An error means that the app was sent nothing.
     async fn perform(&self, request: &PendingRequest, message: &Message) -> Result<(), Problem> {
         let HandoffSettings { app, allow, submit, confirm_token, .. } = &self.settings;
-        if self.stop.is_stopped() {
+        if self.is_stopped() {
             return Err(Problem::new("the server was stopped"));
         }
         let access =
@@ -267,8 +268,8 @@ impl HandoffServer {
         loop {
             tokio::select! {
                 biased;
-                () = self.stop.switch.stopped(), if switch.stopped_by().is_none() => {
-                    switch.stop(self.stop.switch.stopped_by().unwrap_or_default());
+                () = self.switch.stopped(), if switch.stopped_by().is_none() => {
+                    switch.stop(self.switch.stopped_by().unwrap_or_default());
                 }
                 Some(event) = events.recv() => match event {
                     Event::Warning(warning) => (self.show)(HandoffEvent::Warning(warning)),
@@ -277,7 +278,7 @@ impl HandoffServer {
                 },
                 ended = &mut run => {
                     if ended?.report.run.ending == Some(Ending::Stopped) {
-                        self.stop.switch.stop("the kill switch");
+                        self.switch.stop("the kill switch");
                     }
                     return Ok(());
                 }

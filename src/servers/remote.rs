@@ -15,8 +15,9 @@ use tokio::sync::mpsc;
 
 use crate::{
     config::{App, Config, Home, Reach},
-    ledger::{self, Ledger, Order},
+    ledger::{self, Ledger},
     model::{Access, Budget, Job, Origin, Plan, Problem, RouteKind, SeatOptions, SingleSend},
+    orders::Order,
     routes::remote::wire::{self, Ask, GREETING, Placement, RemoteResult, Tell, VERSION, Work},
     runner,
 };
@@ -184,10 +185,11 @@ fn receive(line: &str, ledger: &Ledger) -> Result<Ask, Problem> {
             .help("another relay runs this command through ssh; install the same build on both")
     })?;
     if let Ask::Stop { id } = &ask {
-        // Looking needs no lock, and closing the key does.
-        let run = ledger.run_with_key(&key(id))?;
-        let run = run.map_or_else(|| runner::close_key(ledger, &key(id), Origin::Remote), Ok)?;
-        runner::stop(ledger, Some(&run), Order::Stop)?;
+        runner::stop(
+            ledger.home(),
+            Some(&runner::close_key(ledger, &key(id), Origin::Remote)?),
+            Order::Stop,
+        )?;
     }
     Ok(ask)
 }

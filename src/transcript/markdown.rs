@@ -94,7 +94,7 @@ fn waiting(run: &Run) -> String {
     section
 }
 
-fn summary(summary: &Summary) -> String {
+pub fn summary(summary: &Summary) -> String {
     let text = prose(&summary.text);
     if !wording::is_digest(summary) {
         let margin = summary.turn.as_ref().map(margin).unwrap_or_default();

@@ -13,8 +13,8 @@ use super::{
     site::{Site, SiteState},
 };
 use crate::{
-    ledger::{Ledger, Order},
     model::{Problem, StandIns, text},
+    orders::{Order, Orders},
     runner::{self, Answer},
     script,
 };
@@ -52,10 +52,9 @@ pub async fn stop_all(State(site): SiteState) -> Result<(), FormRefusal> {
     Ok(())
 }
 
-async fn stop_runs(site: &Site, run: Option<String>, order: Order) -> Result<Vec<String>, Problem> {
+async fn stop_runs(site: &Site, run: Option<String>, order: Order) -> Result<Vec<Orders>, Problem> {
     let home = site.ledger.home().clone();
-    let stopped =
-        tokio::task::spawn_blocking(move || runner::stop(&Ledger::open(&home)?, run.as_deref(), order));
+    let stopped = tokio::task::spawn_blocking(move || runner::stop(&home, run.as_deref(), order));
     stopped.await.unwrap_or_else(|_| Err(Problem::new("the stop failed").help("run `relay stop`")))
 }
 

@@ -13,8 +13,9 @@ use super::{
     site::{Site, SiteState},
 };
 use crate::{
-    ledger::{Hit, Order, ReportCursor},
+    ledger::{Hit, ReportCursor},
     model::{Problem, Request, RequestKind, Run, text},
+    orders::{Order, Orders},
     runner,
     transcript::{
         html::{self, Body, HtmlPart, hue, language, prose, tone},
@@ -98,7 +99,8 @@ fn detail(
     body: &mut Body,
 ) -> Result<PageView, Problem> {
     let fresh = runner::follow(&site.ledger, run, reading.take())?;
-    let (drafts, order) = (site.ledger.drafts(run)?, site.ledger.order(run)?);
+    let (drafts, orders) = (site.ledger.drafts(run)?, Orders::of(site.ledger.home(), run));
+    let order = orders.given().filter(|_| orders.is_live());
     let ReportCursor { report, changed_from, .. } = reading.insert(fresh);
     let run = &report.run;
     let has_live_run = run.ending.is_none();

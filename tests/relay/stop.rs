@@ -1,5 +1,8 @@
 //! The kill switch and wrap-up.
 
+#[cfg(unix)]
+pub mod faults;
+
 use std::sync::{Mutex, mpsc};
 
 use serde_json::{Value, json};

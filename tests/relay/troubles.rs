@@ -1,8 +1,18 @@
 //! When the machine lets relay down: a clear message, no panic, and no prompt sent unrecorded.
 
+mod nothing_lost;
+
 use crate::{harness::Sandbox, model_server::ModelServer};
 
 const TURNS: &str = r#"for i in 0..10 { a.respond("x"); b.respond("y"); }"#;
+
+/// From now on, the process can write to no file beyond `bytes`.
+#[cfg(target_os = "linux")]
+pub fn limit_file_size(process: u32, bytes: u64) {
+    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+    // SAFETY: `limit` outlives the call. It fails only for a process that has ended.
+    unsafe { libc::prlimit(process as i32, libc::RLIMIT_FSIZE, &limit, std::ptr::null_mut()) };
+}
 
 #[test]
 fn a_corrupt_ledger_is_named_and_left_alone() {

@@ -1,0 +1,103 @@
+//! Both ends of a stop from outside. Neither waits for the ledger or for a lock.
+
+use std::{
+    fs::File,
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
+
+use super::throttle;
+use crate::{
+    config::{Config, Home},
+    desktop::hotkey::Hotkey,
+    engine::KillSwitch,
+    ledger::Ledger,
+    model::Problem,
+    orders::{Order, Orders},
+};
+
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+
+/// While this lives, `relay stop` and the hotkey throw a switch.
+pub struct StopListener {
+    pub orders: Orders,
+    /// Why the hotkey does not work, if it does not.
+    pub no_hotkey: Option<Problem>,
+    _hotkey: Option<Hotkey>,
+    _held: File,
+    /// Dropping it ends the thread.
+    watcher: Option<(mpsc::Sender<()>, thread::JoinHandle<()>)>,
+}
+
+impl StopListener {
+    /// Listens for a process that is no run, such as a server. `what` names it in a few letters.
+    pub fn for_process(config: &Config, what: &str, switch: &KillSwitch) -> Result<Self, Problem> {
+        Self::start(config, &format!("{what}-{}", std::process::id()), switch)
+    }
+
+    pub(super) fn start(config: &Config, name: &str, switch: &KillSwitch) -> Result<Self, Problem> {
+        let orders = Orders::of(&config.home, name);
+        let (held, (alive, dropped)) = (orders.open()?, mpsc::channel());
+        let (watched, watched_switch) = (orders.clone(), switch.clone());
+        let watcher = thread::spawn(move || {
+            while dropped.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Timeout) {
+                watched_switch.obey(&watched);
+            }
+        });
+        let (home, switch) = (config.home.clone(), switch.clone());
+        let hotkey = Hotkey::hold(&config.home, &config.safety.stop_hotkey, move || {
+            switch.stop("the hotkey");
+            // Nothing can be shown from here, and this process has stopped whatever happens.
+            let _ = stop(&home, None, Order::Stop);
+        });
+        let no_hotkey = hotkey.as_ref().err().cloned();
+        Ok(Self { orders, no_hotkey, _hotkey: hotkey.ok(), _held: held, watcher: Some((alive, watcher)) })
+    }
+}
+
+impl Drop for StopListener {
+    fn drop(&mut self) {
+        // The thread ends first, or it would take the files' going for an order.
+        if let Some((alive, watcher)) = self.watcher.take() {
+            drop(alive);
+            let _ = watcher.join();
+        }
+        self.orders.close();
+    }
+}
+
+/// Tells `run`, or with none every run and server, to stop or wrap up. Gives those that were live.
+pub fn stop(home: &Home, run: Option<&str>, order: Order) -> Result<Vec<Orders>, Problem> {
+    let mut told = match run {
+        Some(run) => vec![find(home, run)?],
+        None => Orders::all(home)?,
+    };
+    let mut given: Vec<_> = told.iter().map(|each| each.give(order)).collect();
+    if run.is_none() && order == Order::Stop {
+        throttle::halt(home);
+        // A client may have started another run just before the halt.
+        let mut late = Orders::all(home)?;
+        late.retain(|late| told.iter().all(|each| each.name != late.name));
+        given.extend(late.iter().map(|each| each.give(order)));
+        told.extend(late);
+    }
+    given.into_iter().collect::<Result<(), Problem>>()?;
+    told.retain(Orders::is_live);
+    Ok(told)
+}
+
+/// The ledger is asked only where the live runs' names do not settle it.
+fn find(home: &Home, name: &str) -> Result<Orders, Problem> {
+    let (start, mut live) = (name.trim().to_lowercase(), Orders::all(home)?);
+    live.retain(|each| {
+        each.is_live() && !start.is_empty() && (start == "last" || each.name.starts_with(&start))
+    });
+    if live.len() == 1 && start != "last" {
+        return Ok(live.swap_remove(0));
+    }
+    match Ledger::open_briefly(home).map(|ledger| ledger.find_run(name)) {
+        Ok(Ok(run)) => Ok(Orders::of(home, &run)),
+        Ok(Err(problem)) | Err(problem) => live.pop().filter(|_| start == "last").ok_or(problem),
+    }
+}
