@@ -98,6 +98,12 @@ impl ActiveTurn {
         saved
     }
 
+    /// As [`ActiveTurn::update`], for a change that can wait for the turn's next write. A reply that is on its way has
+    /// been paid for, so a full disk does not cut it off.
+    pub fn note(&self, change: impl FnOnce(&mut Recorded)) {
+        let _ = self.update(change);
+    }
+
     pub fn announce(&self, recorded: &Recorded) {
         let turn = Box::new(recorded.turn.clone());
         self.context.front.show(Event::Turn { turn, is_summary: recorded.is_summary });
@@ -194,14 +200,20 @@ impl ActiveTurn {
                 self.context.front.show(Event::Progress { seat, text });
             }),
             TurnEvent::Note(note) => {
-                self.update(|recorded| add_note(&mut recorded.turn, guard.scrub(start_of(&note))))?
+                self.note(|recorded| add_note(&mut recorded.turn, guard.scrub(start_of(&note))))
             }
-            TurnEvent::Milestone(what) => self.update(|recorded| add_milestone(&mut recorded.turn, &what))?,
-            TurnEvent::Facts(facts) => self.update(|recorded| add_facts(&mut recorded.turn, *facts))?,
-            TurnEvent::Bookmark(bookmark) => self.update(|recorded| recorded.bookmark = Some(bookmark))?,
+            TurnEvent::Milestone(what) => self.note(|recorded| add_milestone(&mut recorded.turn, &what)),
+            TurnEvent::Facts(facts) => self.note(|recorded| add_facts(&mut recorded.turn, *facts)),
+            TurnEvent::Bookmark(bookmark) => {
+                // Nothing is sent whose reply could not be found again.
+                let saved = self.update(|recorded| recorded.bookmark = Some(bookmark));
+                saved.or_else(|outcome| {
+                    if self.state().recorded.turn.state == TurnState::Sending { Err(outcome) } else { Ok(()) }
+                })?;
+            }
             TurnEvent::Submitted(edited) => {
                 self.withdraw_request();
-                self.update(|Recorded { turn, .. }| {
+                self.note(|Recorded { turn, .. }| {
                     (turn.state, turn.problem) = (TurnState::Delivered, None);
                     add_milestone(turn, "delivered");
                     if let Some(edited) = edited.map(|edited| guard.mask("the edited prompt", &edited)) {
@@ -210,7 +222,7 @@ impl ActiveTurn {
                         turn.notes.push("A person edited the prompt before sending it.".into());
                         turn.notes.extend(edited.notes);
                     }
-                })?;
+                });
             }
             TurnEvent::NeedsPerson(what) if self.is_unattended => {
                 return Err(Interruption::Nobody(Problem::new(what)));

@@ -31,7 +31,7 @@ pub struct Sender {
     context: Arc<Context>,
     used: Used,
     round: u32,
-    said: Vec<Quote>,
+    pub said: Vec<Quote>,
     /// Whether this process has gone as far as to send a prompt.
     pub has_sent: bool,
 }

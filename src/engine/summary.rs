@@ -64,7 +64,9 @@ impl Summarizer {
         if summarizer.is_silent {
             return unwritten(&format!("the summarizer, `{by}`, had stopped answering"));
         }
-        let briefing = Briefing::Summary { is_finished: outcome.ending == Ending::Finished };
+        // A failed assertion is the script's own result.
+        let is_finished = outcome.ending == Ending::Finished || outcome.cause == Some(Cause::Assertion);
+        let briefing = Briefing::Summary { is_finished };
         let call = Call::new(self.seat, briefing, self.instruction.as_deref().unwrap_or_default());
         let TurnResult { recorded, error, .. } = sender.send_summary(to, call).await?;
         let turn = recorded.turn;

@@ -102,8 +102,10 @@ pub fn keep_if_richer(report: &Report) -> Option<PathBuf> {
 /// Whether the file has a line that is neither in the live form of `as_left` nor in the final form of `report`.
 fn is_richer(as_left: &Report, report: &Report) -> bool {
     let Some(Ok(bytes)) = report.run.transcript.as_ref().map(fs::read) else { return false };
-    let (written, known) =
-        (String::from_utf8_lossy(&bytes), markdown::heading(&as_left.run) + markdown::render(report).as_str());
+    let (written, known) = (
+        String::from_utf8_lossy(&bytes),
+        markdown::heading(&as_left.run) + markdown::render(report).as_str(),
+    );
     let known: HashSet<&str> = known.lines().collect();
     written.lines().any(|line| !known.contains(line))
 }

@@ -146,9 +146,9 @@ impl TurnRunner<'_> {
                 Ok(delivery) => delivery,
                 Err(failure) => return Ok(Err(failure)),
             };
-            active.update(|recorded| {
+            active.note(|recorded| {
                 delivered(recorded, &delivery, self.capabilities, &self.context.submit_permission)
-            })?;
+            });
             match delivery {
                 Delivery::ByHand(problem) => active.request(RequestKind::Paste, &problem.to_string())?,
                 _ if self.capabilities.outlives
@@ -241,8 +241,7 @@ impl TurnRunner<'_> {
             && turn.state != TurnState::Pasted
             && !turn.is_handed_over()
         {
-            // The turn is recorded again below, and a failure then counts.
-            let _ = self.active.update(|recorded| recorded.bookmark = None);
+            self.active.note(|recorded| recorded.bookmark = None);
         }
         self.uncancelled = uncancelled;
         let Recorded { turn, bookmark, .. } = self.active.recorded();

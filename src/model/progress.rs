@@ -9,8 +9,8 @@ pub trait TurnObserver: Send + Sync {
     /// Whether the kill switch has been used or the turn abandoned. Ask just before every paste and submit.
     fn stopped(&self) -> bool;
 
-    /// All but `Text`, `Draft` and `Progress` are in the ledger when this returns. If that write fails,
-    /// `stopped` turns true.
+    /// All but `Text`, `Draft` and `Progress` are written to the ledger before this returns. If a bookmark
+    /// cannot be before the prompt has gone, `stopped` turns true.
     fn signal(&self, signal: TurnEvent);
 }
 
