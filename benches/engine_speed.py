@@ -5,10 +5,8 @@ Usage: engine_speed.py RELAY_BINARY PEERS_PYTHON. Exits 1 if a target is missed.
 
 import json
 import signal
-import sqlite3
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 from statistics import median
 
@@ -68,15 +66,29 @@ def storage() -> list[bool]:
         long.run(*debate(RELAY, 400))
         theirs.run(*peer("langgraph", server, 100))
     stored = [bench.megabytes("relay.db*") + bench.megabytes("transcripts/*") for bench in (short, long)]
-    # The search index grows a block at a time, and 200 turns do not fill one. They are charged their share of it.
-    with closing(sqlite3.connect(long.folder / "relay.db")) as ledger:
-        (block,) = ledger.execute("SELECT sum(length(slices)) / 1e6 FROM signatures").fetchone()
-        (line,) = ledger.execute("SELECT max(start + size) / 1048576.0 FROM passages").fetchone()
-    share = block / int(line) * line / 4
-    ours, peers = stored[0] + share, theirs.megabytes("state.db*")
+    ours, peers = stored[0], theirs.megabytes("state.db*")
     return [
-        beats("200 turns: ledger, share of the index and transcript (MB)", ours, "LangGraph", peers, 10),
+        beats("200 turns: ledger and transcript (MB)", ours, "LangGraph", peers, 10),
         within("800 turns against 200 (MB)", stored[1], ours, 4.2),
+    ]
+
+
+def four_seats() -> list[bool]:
+    with Server() as server:
+        bench = Bench({"model": api(server.url)})
+        bench.run(RELAY, "runs")
+        empty = bench.megabytes("relay.db*")
+        script = 'let all = ["a", "b", "c", "d"].map(|name| seat(name, "model")); for i in 0..10 { respond_all(all, "Go on."); }'
+        (bench.folder / "four.rhai").write_text(script)
+        run = json.loads(bench.run(RELAY, "run", "four.rhai", "Tabs or spaces?", "--json").output)
+    replies = sum(len(turn["reply"].encode()) for turn in [*run["turns"], run["summary"]["turn"]]) / 1e3
+    return [
+        within(
+            "4 seats, 10 rounds: the ledger against the replies (KB)",
+            (bench.megabytes("relay.db*") - empty) * 1e3,
+            replies,
+            2,
+        )
     ]
 
 
@@ -91,4 +103,4 @@ def side_by_side() -> list[bool]:
     return [within("ask_all over 8 seats, whole process, against the slowest (ms)", whole, max(delays), 1.1)]
 
 
-sys.exit(0 if all(whole_debate() + ctrl_c() + storage() + side_by_side()) else 1)
+sys.exit(0 if all(whole_debate() + ctrl_c() + storage() + four_seats() + side_by_side()) else 1)

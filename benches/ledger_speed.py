@@ -52,12 +52,11 @@ SEARCHES = {
     "a rare word between common ones": f"{WORDS[2]} {WORDS[300]} {WORDS[1]}",
     "three common words": " ".join(WORDS[5:8]),
     "the twelve commonest words": " ".join(WORDS[:12]),
-    "every prompt's start, with another end": "Make the strongest case for: hat",
+    "common words and an absent one": f"{WORDS[0]} {WORDS[1]} 犬舌",
 }
 JOBS = [
     ("runs", 5.0, ["runs"]),
     ("show", 5.0, ["show", "last"]),
-    *((f"search for {what}", 5.0, ["search", query]) for what, query in SEARCHES.items()),
     ("starting a run", 1.2, ["run", "debate.rhai", "start", "--rehearse", "--set", "rounds=1"]),
 ]
 met = []
@@ -65,4 +64,7 @@ for what, target, command in JOBS:
     samples = [[bench.run(RELAY, *command).milliseconds for bench in (large, small)] for _ in range(31)]
     on_large, on_small = (median(column) for column in zip(*samples))
     met.append(within(f"{what} (ms)", on_large, on_small, target))
+for what, query in SEARCHES.items():
+    taken = median(large.run(RELAY, "search", query).milliseconds for _ in range(5))
+    met.append(within(f"search for {what} (ms)", taken, 500, 1))
 sys.exit(0 if all(met) else 1)

@@ -29,10 +29,10 @@ fn held_at(number: usize) -> (ModelServer, mpsc::Sender<()>) {
 
 #[cfg(target_os = "linux")]
 mod full_disk {
-    use std::process::Stdio;
+    use std::process::{Command, Stdio};
 
     use super::*;
-    use crate::{stop::faults::ignoring_file_size, troubles::limit_file_size};
+    use crate::{harness::until, stop::faults::ignoring_file_size, troubles::limit_file_size};
 
     /// Runs two turns and a summary, with room for files of `bytes` from the call `number` on. Gives standard output.
     fn fill_at(number: usize, bytes: u64) -> (ModelServer, Sandbox, String) {
@@ -66,6 +66,30 @@ mod full_disk {
         assert!(sandbox.read(run["transcript"].as_str().unwrap()).contains("END-3"));
         sandbox.relay(&["forget", "last"]).exits(0);
         assert_eq!(sandbox.files_holding("END-"), NOWHERE);
+    }
+
+    #[test]
+    #[ignore = "live: run by .ci/live/stops"]
+    fn on_a_disk_that_is_really_full_a_stop_works_and_a_reply_is_kept() {
+        let (server, release) = held_at(1);
+        let sandbox = Sandbox::new().script(r#"ask_all([seat("a", "a"), seat("b", "stuck")], "1");"#);
+        let (home, mount) = (sandbox.home(), |program: &str, arguments: &[&str]| {
+            assert!(Command::new(program).args(arguments).arg(sandbox.home()).status().unwrap().success());
+        });
+        std::fs::create_dir(&home).unwrap();
+        mount("mount", &["-t", "tmpfs", "-o", "size=1m", "tmpfs"]);
+        let apps = json!({ "a": server.app("a"), "stuck": { "route": "command", "command": ["sleep", "600"] } });
+        sandbox.write(home.join("config/apps.json"), apps.to_string());
+        let running = sandbox.start(&[]);
+        server.await_calls(1);
+        std::fs::write(home.join("filler"), vec![0; 2 << 20]).unwrap_err();
+        release.send(()).unwrap();
+        until("the reply has arrived", || running.stderr().contains("a: answered"));
+        sandbox.relay(&["stop", "last"]).exits(0).says("Stopped run");
+        assert!(running.wait().stdout.contains("END-1"));
+        std::fs::remove_file(home.join("filler")).unwrap();
+        assert_eq!(column(&sandbox.last()["turns"], "state"), ["answered", "unknown"]);
+        mount("umount", &[]);
     }
 
     #[test]
