@@ -43,6 +43,11 @@ const STDERR_BYTES: usize = 16 << 10;
 /// How long output may pause after the program has exited. A helper such as `tee` can still be passing it
 /// on, while a server left in the background would hold the pipe open for ever.
 const LINGER: Duration = Duration::from_millis(500);
+/// Output that still flows this long after the exit, or outgrows `LATE_BYTES`, is no helper's.
+const LONGEST_LINGER: Duration = Duration::from_secs(2);
+const LATE_BYTES: usize = 8 << 20;
+/// Output that comes this soon after the exit is the program's own in any case.
+const OWN_OUTPUT: Duration = Duration::from_millis(20);
 
 /// Finds `program` and prepares to run it. A bare name is looked up on `PATH`, with `PATHEXT` on Windows, and
 /// never in the working folder. Any other relative path starts at `base`.
@@ -115,8 +120,19 @@ pub struct Child {
     input: VecDeque<u8>,
     input_is_complete: bool,
     stderr: Tail,
-    /// The program's status, and when to stop waiting for more output.
-    exit: Option<(ExitStatus, Instant)>,
+    exit: Option<Exit>,
+}
+
+/// A program that has exited, while something that it started may still hold its pipes.
+struct Exit {
+    status: ExitStatus,
+    at: Instant,
+    last_output: Instant,
+    /// Standard output since the exit, held back until it is known whose it is.
+    output: Vec<u8>,
+    /// How much of that came within `OWN_OUTPUT`.
+    own: Option<usize>,
+    left_a_writer: bool,
 }
 
 impl Child {
@@ -150,6 +166,11 @@ impl Child {
         self.stderr.text()
     }
 
+    /// Whether something that the program started went on printing after it, and that output was left out.
+    pub fn left_a_writer(&self) -> bool {
+        self.exit.as_ref().is_some_and(|exit| exit.left_a_writer)
+    }
+
     /// Waits for the next piece of output, or for the end.
     pub async fn read(&mut self) -> Result<Event, Problem> {
         loop {
@@ -166,29 +187,45 @@ impl Child {
         if self.input_is_complete && self.input.is_empty() {
             *stdin = None;
         }
-        if let (Some((status, _)), None, None) = (self.exit, &stdout, &stderr) {
-            self.tree.end();
-            return Ok(Some(Event::Exited(status)));
+        let Some(exit) = &mut self.exit else {
+            return tokio::select! {
+                biased;
+                () = write(stdin, &mut self.input) => Ok(None),
+                status = self.tree.wait() => {
+                    let (status, at) = (status?, Instant::now());
+                    self.exit = Some(Exit { status, at, last_output: at, output: Vec::new(), own: None, left_a_writer: false });
+                    Ok(None)
+                }
+                bytes = read(stdout) => Ok(bytes?.map(Event::Stdout)),
+                bytes = read(stderr) => Ok(bytes?.inspect(|bytes| self.stderr.push(bytes)).map(Event::Stderr)),
+            };
+        };
+        if stdout.is_none() && !exit.output.is_empty() {
+            return Ok(Some(Event::Stdout(std::mem::take(&mut exit.output))));
         }
-        let patience = self.exit.map(|(_, patience)| patience);
+        if stdout.is_none() && stderr.is_none() {
+            self.tree.end();
+            return Ok(Some(Event::Exited(exit.status)));
+        }
+        let (quiet, longest) = (exit.last_output + LINGER, exit.at + LONGEST_LINGER);
+        // What is already in the pipe is read before any timer counts, however late relay looks.
         tokio::select! {
             biased;
-            () = write(stdin, &mut self.input) => Ok(None),
-            status = self.tree.wait(), if patience.is_none() => {
-                self.exit = Some((status?, Instant::now() + LINGER));
-                Ok(None)
+            bytes = read(stdout), if exit.output.len() < LATE_BYTES => {
+                exit.output.extend(bytes?.unwrap_or_default());
+                exit.last_output = Instant::now();
             }
-            bytes = read(stdout) => {
-                self.exit = self.exit.map(|(status, _)| (status, Instant::now() + LINGER));
-                Ok(bytes?.map(Event::Stdout))
-            }
-            bytes = read(stderr) => Ok(bytes?.inspect(|bytes| self.stderr.push(bytes)).map(Event::Stderr)),
-            () = sleep_until(patience.unwrap_or_else(Instant::now)), if patience.is_some() => {
+            () = sleep_until(exit.at + OWN_OUTPUT), if exit.own.is_none() => exit.own = Some(exit.output.len()),
+            () = sleep_until(quiet.min(longest)) => {
+                let own = exit.own.unwrap_or(0);
+                exit.left_a_writer = own < exit.output.len() && (longest < quiet || exit.output.len() >= LATE_BYTES);
+                exit.output.truncate(if exit.left_a_writer { own } else { usize::MAX });
                 self.tree.end();
-                (self.pipes.stdout, self.pipes.stderr) = (None, None);
-                Ok(None)
+                (*stdout, *stderr) = (None, None);
             }
+            bytes = read(stderr) => return Ok(bytes?.inspect(|bytes| self.stderr.push(bytes)).map(Event::Stderr)),
         }
+        Ok(None)
     }
 }
 

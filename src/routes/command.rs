@@ -116,6 +116,11 @@ impl CommandRoute {
                 }
             }
         };
+        if child.left_a_writer() {
+            let note =
+                "Ended a process that the command left running, and left out what it went on printing.";
+            prompt.watch.signal(TurnEvent::Note(note.into()));
+        }
         let facts = Facts { exit_code: status.code(), ..Facts::default() };
         if !status.success() {
             prompt.watch.signal(TurnEvent::Facts(Box::new(facts)));

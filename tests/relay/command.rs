@@ -176,6 +176,14 @@ fn a_process_left_in_the_background_neither_holds_the_turn_nor_survives_it() {
 }
 
 #[test]
+fn a_process_that_goes_on_printing_does_not_hold_the_turn() {
+    for writer in ["while echo tick; do sleep 0.1; done", "yes", "yes >&2"] {
+        let run = bot(&format!("(sleep 0.3; {writer}) & echo Yes."), json!({}), ASK).run(&[]).exits(0).json();
+        assert_eq!(run["turns"][0]["reply"], "Yes.", "{writer}");
+    }
+}
+
+#[test]
 fn a_filter_may_pass_the_reply_on_after_the_command_has_exited() {
     let run = bot("(sleep 0.1; echo Late.) &", json!({}), ASK).run(&[]).exits(0).json();
     assert_eq!(run["turns"][0]["reply"], "Late.");
