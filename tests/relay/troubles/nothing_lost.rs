@@ -78,7 +78,8 @@ mod full_disk {
         });
         std::fs::create_dir(&home).unwrap();
         mount("mount", &["-t", "tmpfs", "-o", "size=1m", "tmpfs"]);
-        let apps = json!({ "a": server.app("a"), "stuck": { "route": "command", "command": ["sleep", "600"] } });
+        let apps =
+            json!({ "a": server.app("a"), "stuck": { "route": "command", "command": ["sleep", "600"] } });
         sandbox.write(home.join("config/apps.json"), apps.to_string());
         let running = sandbox.start(&[]);
         server.await_calls(1);
