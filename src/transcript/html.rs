@@ -1,6 +1,7 @@
 //! A run as HTML: one file to pass on, and the parts from which `relay ui` makes the same view live.
 
 mod body;
+mod literal;
 mod names;
 mod part;
 mod prose;

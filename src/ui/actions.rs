@@ -80,6 +80,7 @@ pub async fn start(
     for (name, value) in fields.into_iter().filter(|(_, value)| !value.trim().is_empty()) {
         match name.split_once('.').unwrap_or((&name, "")) {
             ("script", "") => {}
+            ("key", "") => plan.key = Some(format!("page {value}")),
             ("input", input) => drop(plan.inputs.insert(input.into(), value)),
             ("seat", seat) => drop(plan.seats.insert(seat.into(), value)),
             ("rehearse", "") => plan.stand_ins = Some(StandIns::Rehearsal),

@@ -4,8 +4,15 @@
 /** @typedef {{ title: string, state: string, patch: Patch }} Update */
 
 const RECONNECT_MS = 2000;
+/** Longer than a double click. */
+const SETTLE_MS = 800;
 const main = element("main");
 const offline = element("offline");
+const unsent = element("unsent");
+/** The same in every post of this page, so that repeating one starts no second run. */
+const pageKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
+let lastPost = -Infinity;
+let postsInFlight = 0;
 
 /** @param {string} id */
 function element(id) {
@@ -46,18 +53,99 @@ function morph(node, model) {
 function apply({ title, patch: { gone, parts } }) {
   const root = document.documentElement;
   const wasAtEnd = scrollY > 0 && root.scrollHeight - scrollY - innerHeight < 40;
+  const showsEnd = wasAtEnd || isInView(document.getElementById("summing-up"));
+  const hadSummary = document.getElementById("summary") !== null;
   const named = new Set(parts.map(([id]) => id));
   const unwanted = gone?.map(element) ?? [...main.children].filter((part) => !named.has(part.id));
   unwanted.forEach((part) => part.remove());
   for (const [id, before, html] of parts) {
-    const part = document.getElementById(id) ?? Object.assign(document.createElement("div"), { id, className: "part" });
+    const part = document.getElementById(id) ?? newPart(id);
     const next = before === null ? main.firstElementChild : element(before).nextElementSibling;
     if (part !== next) main.insertBefore(part, next);
     morph(part, Object.assign(document.createElement("template"), { innerHTML: html }).content);
     localize(part);
   }
   document.title = `${title} · relay`;
-  if (wasAtEnd) scrollTo(0, root.scrollHeight);
+  restoreTyping();
+  const summary = document.getElementById("summary");
+  if (summary && !hadSummary && showsEnd) summary.scrollIntoView();
+  else if (wasAtEnd && !summary) scrollTo(0, root.scrollHeight);
+}
+
+/**
+ * What appears just after a click cannot be pressed yet, or a double click would answer a question unread.
+ * @param {string} id
+ */
+function newPart(id) {
+  const part = Object.assign(document.createElement("div"), { id, className: "part" });
+  const wait = lastPost + SETTLE_MS - performance.now();
+  if (wait > 0 && id !== "controls") {
+    part.inert = true;
+    setTimeout(() => (part.inert = false), wait);
+  }
+  return part;
+}
+
+/** @param {Element | null} part */
+function isInView(part) {
+  const box = part?.getBoundingClientRect();
+  return box !== undefined && box.bottom > 0 && box.top < innerHeight;
+}
+
+/** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Field */
+
+/**
+ * The fields whose values outlive a reload, each with its key in the tab's storage.
+ * @param {ParentNode} scope
+ * @returns {[string, Field][]}
+ */
+function keptFields(scope) {
+  const fields = /** @type {NodeListOf<Field>} */ (scope.querySelectorAll("[name]:not(button, [type=hidden], [type=password])"));
+  return [...fields].map((field) => [`${location.pathname} ${field.closest(".part")?.id} ${field.name}`, field]);
+}
+
+/** Puts back what was typed. A reply whose request has gone is shown apart, so that it is not lost. */
+function restoreTyping() {
+  const fields = new Map(keptFields(main));
+  for (const [key, value] of Object.entries(sessionStorage)) {
+    const field = fields.get(key);
+    if (field instanceof HTMLInputElement && field.type === "checkbox") {
+      field.checked = value === "true";
+    } else if (field) {
+      if (field.value !== value) field.value = value;
+    } else if (key.startsWith(`${location.pathname} request-`) && value.trim() && postsInFlight === 0) {
+      const kept = /** @type {HTMLTextAreaElement} */ (unsent.querySelector("textarea"));
+      [kept.value, kept.dataset.key, kept.hidden, unsent.hidden] = [value, key, false, false];
+      say(unsent, "This request was answered elsewhere, or is no longer open. Your text was not sent:");
+    }
+  }
+}
+
+/** Marks the word that a search found, in the turn that its link names, and shows it. */
+function markSearchHit() {
+  const query = new URLSearchParams(location.search);
+  const [word, id] = [query.get("mark"), location.hash.slice(1)];
+  if (!word || !id) return;
+  // The word may be in any attempt at the turn.
+  const cards = document.querySelectorAll(`[id="${CSS.escape(id)}"], [id^="${CSS.escape(id.replace(/-1$/, "-"))}"]`);
+  const inside = query.get("in") === "prompt" ? ".sent pre" : ".prose, h1, .topic pre";
+  for (const scope of [...cards].flatMap((card) => [...card.querySelectorAll(inside)])) {
+    const walker = document.createTreeWalker(scope, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) {
+      const start = walker.currentNode.nodeValue?.indexOf(word) ?? -1;
+      if (start < 0) continue;
+      const [range, mark] = [new Range(), document.createElement("mark")];
+      range.setStart(walker.currentNode, start);
+      range.setEnd(walker.currentNode, start + word.length);
+      range.surroundContents(mark);
+      mark.closest("details")?.setAttribute("open", "");
+      // Cards that are far down get their real height only once they are near the screen.
+      const show = () => mark.scrollIntoView({ block: "center" });
+      show();
+      requestAnimationFrame(() => requestAnimationFrame(show));
+      return;
+    }
+  }
 }
 
 /** @param {ParentNode} scope */
@@ -95,13 +183,13 @@ function follow(state) {
 }
 
 /**
- * @param {HTMLFormElement} form
+ * @param {HTMLElement} place A form, or the card for what has no form any more.
  * @param {string} message
  */
-function say(form, message) {
+function say(place, message) {
   const pieces = message.split(/`([^`]*)`/);
   const code = (/** @type {string} */ textContent) => Object.assign(document.createElement("code"), { textContent });
-  form.querySelector("output")?.replaceChildren(...pieces.map((piece, index) => (index % 2 ? code(piece) : piece)));
+  place.querySelector("output")?.replaceChildren(...pieces.map((piece, index) => (index % 2 ? code(piece) : piece)));
 }
 
 /**
@@ -112,18 +200,26 @@ function say(form, message) {
 async function post(form, button) {
   if (form.ariaBusy) return;
   const fields = [...new FormData(form, button)].map(([name, value]) => [name, String(value)]);
-  form.ariaBusy = "true";
+  const [typed, action] = [keptFields(form), button?.getAttribute("formaction") ?? form.action];
+  [form.ariaBusy, lastPost] = ["true", performance.now()];
+  postsInFlight += 1;
   say(form, "");
+  let message = "relay ui did not answer. Check that it is still running.";
   try {
-    const response = await fetch(form.action, { method: "POST", body: new URLSearchParams(fields) });
+    const response = await fetch(action, { method: "POST", body: new URLSearchParams([...fields, ["key", pageKey]]) });
+    if (response.ok) typed.forEach(([key]) => sessionStorage.removeItem(key));
     const next = response.headers.get("location");
-    if (next) location.assign(next);
-    else say(form, await response.text());
+    // The form stays busy until the next page has come.
+    if (next) return location.assign(next);
+    message = await response.text();
   } catch {
-    say(form, "relay ui did not answer. Check that it is still running.");
-  } finally {
-    form.ariaBusy = null;
+    // The message above stands.
   }
+  form.ariaBusy = null;
+  postsInFlight -= 1;
+  if (!form.isConnected && message) unsent.hidden = false;
+  if (form.isConnected || message) say(form.isConnected ? form : unsent, message);
+  restoreTyping();
 }
 
 /** @param {HTMLButtonElement} button */
@@ -150,6 +246,26 @@ document.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLButtonElement && target.classList.contains("copy")) copy(target);
 });
 
+main.addEventListener("input", ({ target }) => {
+  const [key, field] = keptFields(main).find(([, field]) => field === target) ?? [];
+  if (!key || !field) return;
+  // Removing it first leaves no older text behind when this one is too long for the storage.
+  sessionStorage.removeItem(key);
+  sessionStorage.setItem(key, field instanceof HTMLInputElement && field.type === "checkbox" ? String(field.checked) : field.value);
+});
+
+unsent.querySelector("button")?.addEventListener("click", () => {
+  const kept = /** @type {HTMLTextAreaElement} */ (unsent.querySelector("textarea"));
+  sessionStorage.removeItem(kept.dataset.key ?? "");
+  unsent.hidden = kept.hidden = true;
+  restoreTyping();
+});
+
+// A page that comes back from the browser's history has a used key, and a busy form.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+addEventListener("load", markSearchHit);
+
 localize(document);
+restoreTyping();
 const { state } = element("top").dataset;
 if (state) follow(state);

@@ -6,6 +6,7 @@ use std::ops::Range;
 use askama::filters::{Html, Safe, escape};
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Parser, Tag, TagEnd, html::push_html};
 
+use super::literal::{keep_cells_whole, literal_marks};
 use crate::{model::text, transcript::syntax};
 
 /// Counts as a letter to the parser, and cannot occur in printable text.
@@ -14,7 +15,7 @@ const FILLER: char = '\u{1}';
 const DEEPEST: usize = 24;
 
 pub fn prose(source: &str) -> Safe<String> {
-    let source = free_emphasis(&text::printable(source));
+    let source = keep_cells_whole(free_emphasis(&text::printable(source)));
     let mut reader = ProseRenderer { source: &source, shown: 0, depth: 0, links: Vec::new() };
     let events = Parser::new_ext(&source, syntax::EXTENSIONS).into_offset_iter();
     let mut html = format!(r#"<div class="prose" dir="auto" lang="{}">"#, language(&source));
@@ -78,7 +79,8 @@ impl<'a> ProseRenderer<'a> {
             _ => {
                 let definitions = self.definitions_before(range.start);
                 self.shown = self.shown.max(range.end);
-                [definitions, Some(tame(event, &mut self.links))]
+                let marks = literal_marks(&event, self.source, range).map(|marks| Event::Text(marks.into()));
+                [definitions, marks.or_else(|| Some(tame(event, &mut self.links)))]
             }
         }
     }
@@ -161,6 +163,38 @@ mod tests {
             prose("[Verdict]: LGTM\n\n<!-- aside -->\n\n[file](src/a.rs) ![chart](https://a.b/c.png)").0;
         for said in ["[Verdict]: LGTM", "&lt;!-- aside --&gt;", "(src/a.rs)", "chart</a>"] {
             assert!(html.contains(said), "`{said}` is not in {html}");
+        }
+    }
+
+    #[test]
+    fn marks_that_are_not_meant_as_emphasis_stay() {
+        for said in [
+            "2*3*4",
+            "a*b + c*d",
+            "2**3 and 4**5",
+            "(a+b)*c*(d)",
+            "src/*/a/*/b",
+            "__init__",
+            "1~2日、3~4日",
+            "~5~",
+        ] {
+            assert!(prose(said).0.contains(&format!("<p>{said}</p>")), "{}", prose(said).0);
+        }
+        let html = prose("*a*, (**b**) ***c*** ~~d~~ _e_ __f g__ 語*語*語").0;
+        assert!(!html.contains(['*', '~', '_']), "{html}");
+    }
+
+    #[test]
+    fn a_table_loses_no_cell() {
+        let html =
+            prose("| a | b |\n|---|---|\n| `x || y` | one |\n| p | q | r |\n`s \\| t` | it`s\n\n`u | v`").0;
+        for cell in [
+            "<code>x || y</code></td><td>one<",
+            "<td>q | r<",
+            "<code>s | t</code></td><td>it`s<",
+            "<code>u | v<",
+        ] {
+            assert!(html.contains(cell), "`{cell}` is not in {html}");
         }
     }
 
