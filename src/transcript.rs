@@ -3,5 +3,7 @@
 pub mod html;
 pub mod markdown;
 mod outline;
+mod quotes;
+mod shareable;
 mod syntax;
 pub mod wording;

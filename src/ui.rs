@@ -5,8 +5,10 @@
 
 mod actions;
 mod admission;
+mod advice;
 mod apps;
 mod live;
+mod next_steps;
 mod patch;
 mod runs;
 mod site;
@@ -51,7 +53,8 @@ impl PageServer {
                 .help("give another --port, or none to take any that is free")
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(unbound)?;
-        let site = Arc::new(Site { ledger: Ledger::open(home)?, admission, settings });
+        let site =
+            Arc::new(Site { ledger: Ledger::open(home)?, admission, settings, resuming: Default::default() });
         let address = format!("http://{}{}", listener.local_addr().map_err(unbound)?, site.link("/"));
         Ok(Self { address, listener, site })
     }
@@ -64,6 +67,7 @@ impl PageServer {
             .route("/runs/{run}", get(runs::one))
             .route("/runs/{run}/export", get(runs::export))
             .route("/runs/{run}/answer", post(actions::answer))
+            .route("/runs/{run}/resume", post(actions::resume))
             .route("/new", get(apps::new_run).post(actions::start))
             .route("/apps", get(apps::all))
             .layer(middleware::from_fn_with_state(self.site.clone(), on_worker))

@@ -30,6 +30,9 @@ pub struct ShowArguments {
     run: String,
     #[arg(long, value_enum, default_value = "md", ignore_case = true)]
     format: ShowFormat,
+    /// Keep private replies, errors, hosts, paths and session ids in the HTML. The other formats always do
+    #[arg(long)]
+    full: bool,
 }
 
 /// Find a word or phrase in the topics, prompts and replies of all runs
@@ -100,7 +103,9 @@ pub fn runs(RunsArguments { listing }: RunsArguments, home: &Home) -> Exit {
     let runs = runner::runs(&Ledger::open(home)?, listing.limit())?;
     let row = |run: &Run| {
         let topic = text::excerpt(run.topic.as_deref().unwrap_or_default(), 50);
-        vec![run.id.clone(), local(run.started_at), state(run), text::excerpt(&run.script, 30), topic]
+        let state =
+            format!("{}{}", state(run), if wording::is_rehearsal(run) { ", a rehearsal" } else { "" });
+        vec![run.id.clone(), local(run.started_at), state, text::excerpt(&run.script, 30), topic]
     };
     listing.print(&runs, &["RUN", "STARTED", "STATE", "SCRIPT", "TOPIC"], row, "There are no runs yet.")
 }
@@ -123,7 +128,7 @@ fn local(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
-pub fn show(ShowArguments { run, format }: ShowArguments, home: &Home) -> Exit {
+pub fn show(ShowArguments { run, format, full }: ShowArguments, home: &Home) -> Exit {
     let report = runner::look(&Ledger::open(home)?, &run)?;
     match format {
         ShowFormat::Md => output::print(&markdown::render(&report))?,
@@ -131,7 +136,7 @@ pub fn show(ShowArguments { run, format }: ShowArguments, home: &Home) -> Exit {
             output::print(wording::result(&report).ok_or_else(|| no_summary(&report.run))?)?
         }
         ShowFormat::Json => output::print_json(&report)?,
-        ShowFormat::Html => output::print(&html::render(&report))?,
+        ShowFormat::Html => output::print(&html::render(report, full))?,
     }
     Ok(0)
 }

@@ -1,10 +1,6 @@
 //! What there is to choose from: apps, scripts and past runs.
 
-use std::{
-    collections::BTreeSet,
-    path::{Component, Path},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use futures_util::future::join_all;
 use rmcp::schemars::{self, JsonSchema};
@@ -13,15 +9,14 @@ use serde_json::{Value, json};
 
 use super::tool::{Effect, Tool, ToolCall, ToolResult, loose, result};
 use crate::{
-    config::{App, Config, Home},
+    config::{App, Config},
     guard::Guard,
     ledger::Ledger,
     model::{Job, Origin, Plan, Problem, text::excerpt},
-    runner, script,
+    runner,
+    script::library,
 };
 
-/// The folder in `RELAY_HOME` for the user's own scripts.
-const SCRIPTS: &str = "scripts";
 const CHECK_SECONDS: f64 = 15.0;
 
 /// List the apps that can be prompted and whether each is ready, the scripts that start_relay can run, and the
@@ -50,7 +45,7 @@ impl Tool for ListApps {
         let (config, ledger) = (Arc::new(Config::load(&call.session.home)?), call.session.ledger()?);
         let apps = join_all(config.apps.values().map(|app| describe_app(call, &config, &ledger, app))).await;
         let mut scripts = Vec::new();
-        for name in script_names(&config.home) {
+        for name in library::names(&config.home) {
             scripts.push(match call.within(2.0 * CHECK_SECONDS, describe_script(&config, &name)).await {
                 Some(Ok(script)) => script,
                 Some(Err(problem)) => json!({ "name": name, "error": excerpt(&problem.to_string(), 200) }),
@@ -90,9 +85,9 @@ async fn describe_app(call: &ToolCall<'_>, config: &Arc<Config>, ledger: &Ledger
 }
 
 async fn describe_script(config: &Config, name: &str) -> Result<Value, Problem> {
-    let (home, job) = (&config.home, script(&config.home, name)?);
+    let (home, job) = (&config.home, library::find(&config.home, name)?);
     let about = match &job {
-        Job::Script { source, .. } => source.lines().next().and_then(|line| line.strip_prefix("//")),
+        Job::Script { source, .. } => library::about(source),
         Job::Send(_) => None,
     };
     let shown = |text: &str| excerpt(&Guard::new(&config.safety).scrub(text), 200);
@@ -104,36 +99,4 @@ async fn describe_script(config: &Config, name: &str) -> Result<Value, Problem> 
     Ok(
         json!({ "name": name, "about": about, "seats": Value::from_iter(seats), "inputs": Value::from_iter(inputs) }),
     )
-}
-
-fn script_names(home: &Home) -> BTreeSet<String> {
-    let own = home.path().join(SCRIPTS).read_dir().into_iter().flatten().flatten();
-    let own =
-        own.filter_map(|file| file.file_name().into_string().ok()).filter(|name| is_rhai(Path::new(name)));
-    own.chain(script::SHIPPED.iter().map(|script| script.name.into())).collect()
-}
-
-fn is_rhai(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rhai"))
-}
-
-/// The script `name` from `RELAY_HOME`, or else the shipped one. No other file can be named, since a syntax
-/// error would quote it.
-pub fn script(home: &Home, name: &str) -> Result<Job, Problem> {
-    let path = Path::new(name);
-    let path = path.strip_prefix(home.path()).unwrap_or(path);
-    let folder = home.path().join(SCRIPTS);
-    if !path.components().all(|part| matches!(part, Component::Normal(_))) {
-        return Err(Problem::new(format!("the script `{name}` is outside RELAY_HOME"))
-            .help(format!("put it in {}, or give its text as `source`", folder.display())));
-    }
-    let file = if is_rhai(path) { path.into() } else { path.with_added_extension("rhai") };
-    match [folder.join(&file), home.path().join(&file)].iter().find(|path| path.is_file()) {
-        Some(path) => script::find(path),
-        None => script::shipped(name).map(|script| script.job()).map_err(|problem| {
-            let names = script_names(home);
-            let names: Vec<&str> = names.iter().map(String::as_str).collect();
-            problem.suggest(name, names.iter().copied(), &format!("the scripts are: {}", names.join(", ")))
-        }),
-    }
 }

@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    catalog,
     tool::{Effect, LONGEST_WAIT, Tool, ToolCall, ToolResult, fingerprint, loose, result, whole},
     view::{self, LongText},
 };
@@ -16,6 +15,7 @@ use crate::{
     model::{self, Budget, Job, Origin, Plan, Problem, Report, SeatOptions, StandIns, TurnState},
     orders::Order,
     runner,
+    script::library,
 };
 
 /// A process that dies writes nothing, so a wait also looks this often.
@@ -153,7 +153,7 @@ impl Tool for StartRelay {
     async fn call(self, call: &ToolCall<'_>) -> ToolResult {
         let job = match (self.script, self.source) {
             (None, Some(source)) => Job::Script { name: "inline".into(), source },
-            (name, None) => catalog::script(&call.session.home, name.as_deref().unwrap_or("debate"))?,
+            (name, None) => library::find(&call.session.home, name.as_deref().unwrap_or("debate"))?,
             (Some(_), Some(_)) => {
                 return Err(Problem::new("both `script` and `source` are given").help("give one"));
             }

@@ -13,22 +13,24 @@ pub use names::{hue, tone};
 pub use part::{HtmlPart, fill, fingerprint};
 pub use prose::{language, message, prose};
 
-use super::wording;
+use super::{shareable::shareable, wording};
 use crate::model::{Report, Request, Run};
 
-/// One self-contained page.
-pub fn render(report: &Report) -> String {
+/// One self-contained page. Unless it is to be `full`, it holds only what is safe to pass on.
+pub fn render(report: Report, full: bool) -> String {
+    let report = &if full { report } else { shareable(report) };
     let run = &report.run;
-    let mut parts = vec![header(report)];
+    let mut parts = vec![header(report, wording::reason(run))];
     for request in &run.waiting_for {
         parts.push(HtmlPart::new(format!("request-{}", request.id), OpenRequest { run, request }));
     }
     parts.extend(Body::default().parts(report, &[], None));
-    fill(&ExportPage { title: wording::title(run), parts: &parts }) + "\n"
+    fill(&ExportPage { title: &wording::title(run), parts: &parts }) + "\n"
 }
 
-pub fn header(report: &Report) -> HtmlPart {
-    HtmlPart::new("header", Header { run: &report.run, totals: wording::totals(report) })
+/// `reason` is why the run ended, in the words of the front that shows it.
+pub fn header(report: &Report, reason: Option<&str>) -> HtmlPart {
+    HtmlPart::new("header", Header { report, run: &report.run, reason })
 }
 
 #[derive(Template)]
@@ -41,8 +43,9 @@ struct ExportPage<'a> {
 #[derive(Template)]
 #[template(path = "transcript/html/header.html")]
 struct Header<'a> {
+    report: &'a Report,
     run: &'a Run,
-    totals: Vec<String>,
+    reason: Option<&'a str>,
 }
 
 #[derive(Template)]

@@ -9,6 +9,7 @@ use escape::{literal, prose, sentence, verbatim};
 
 use super::{
     outline::{self, OutlineItem},
+    quotes::QuotedReplies,
     wording,
 };
 use crate::model::{Entry, EntryKind, Report, Run, Summary, Turn, text};
@@ -16,6 +17,7 @@ use crate::model::{Entry, EntryKind, Report, Run, Summary, Turn, text};
 /// The whole transcript.
 pub fn render(report: &Report) -> String {
     let mut page = opening(&report.run, &wording::totals(report));
+    page.extend(wording::long_topic(report).map(|topic| format!("## Topic\n\n{}", prose(topic))));
     page += &waiting(&report.run);
     page.extend(report.summary.as_ref().map(summary));
     page += &seats(&report.run);
@@ -53,31 +55,34 @@ pub fn entry(entry: &Entry) -> String {
             let rows = ballots.iter().map(|(seat, choice)| {
                 [literal(seat), choice.as_deref().map_or("*abstained*".into(), literal)]
             });
-            let result = winner.as_deref().map_or("no winner".into(), literal);
+            let result = literal(&wording::vote_result(winner, ballots));
             format!("#### Vote: {result}\n\n{}{}", prose(question), table(["Seat", "Choice"], rows))
         }
-        EntryKind::Ranking { criterion, places, abstained, .. } => {
+        EntryKind::Ranking { criterion, places, abstained, ballots } => {
             let rows = places.iter().map(|(seat, score)| {
                 [wording::place(places, *score).to_string(), literal(seat), format!("{score:.2}")]
             });
             let mut block = format!("#### Ranking\n\n{}", prose(criterion));
-            block += &table(["Place", "Reply by", "Score"], rows);
-            if !abstained.is_empty() {
-                block += &format!("Abstained: {}\n\n", literal(&abstained.join(", ")));
+            if wording::is_ranked(places, ballots) {
+                block += &table(["Place", "Reply by", "Score"], rows);
             }
+            block.extend(
+                wording::ballots(places, abstained, ballots).iter().map(|line| literal(line) + "\n\n"),
+            );
             block
         }
     }
 }
 
 fn opening(run: &Run, totals: &[String]) -> String {
-    let standing = format!("**{}**", wording::standing(run));
+    let rehearsal = if wording::is_rehearsal(run) { " (a rehearsal)" } else { "" };
+    let standing = format!("**{}**{rehearsal}", wording::standing(run));
     let standing = match wording::reason(run) {
         Some(reason) => sentence(&format!("{standing}: {reason}")),
         None => standing + "\n\n",
     };
     let identity = [format!("Run {}", run.id), run.script.clone(), wording::moment(run.started_at)];
-    format!("# {}\n\n{standing}{}\n\n", literal(wording::title(run)), dotted(&[&identity, totals].concat()))
+    format!("# {}\n\n{standing}{}\n\n", literal(&wording::title(run)), dotted(&[&identity, totals].concat()))
 }
 
 fn waiting(run: &Run) -> String {
@@ -149,10 +154,10 @@ fn requests(report: &Report) -> String {
 fn prompts(report: &Report) -> String {
     let rounds = report.turns.iter().map(|turn| (format!("Round {}", turn.round), turn));
     let all = rounds.chain(outline::summary_turn(report).map(|turn| ("Summary".into(), turn)));
-    let mut body = String::new();
+    let (mut body, quotes) = (String::new(), QuotedReplies::of(&report.turns));
     for (part, turn) in all {
         body += &format!("**{part}, {}** — {}\n\n", speaker(turn), dotted(&wording::destination(turn)));
-        body += &verbatim(&turn.prompt.to_string());
+        body += &verbatim(&quotes.shorten(&turn.prompt));
         if let Some(planned) = &turn.planned_prompt {
             body += &format!("As relay pasted it, before it was edited:\n\n{}", verbatim(planned));
         }

@@ -2,14 +2,32 @@
 
 use jiff::Timestamp;
 
+mod votes;
+
+pub use votes::{ballots, deciding_ballots, is_ranked, place, vote_result};
+
 use super::outline;
 use crate::model::{
-    Access, Ending, Report, Request, RequestKind, Response, Run, Seat, Setting, Status, Summary, Turn,
-    TurnState, Usage, text,
+    Access, Ending, PartKind, Report, Request, RequestKind, Response, RouteKind, Run, Seat, Setting, Status,
+    Summary, Turn, TurnState, Usage, text,
 };
 
-pub fn title(run: &Run) -> &str {
-    run.topic.as_deref().filter(|topic| !topic.trim().is_empty()).unwrap_or(&run.script)
+/// The topic, or else what tells this run from others of the same script.
+pub fn title(run: &Run) -> String {
+    let topic = run.topic.clone().filter(|topic| !topic.trim().is_empty());
+    topic.unwrap_or_else(|| format!("{} {}", run.script.trim_end_matches(".rhai"), run.id))
+}
+
+/// The whole topic, where the title is only its start.
+pub fn long_topic(report: &Report) -> Option<&str> {
+    report.run.topic.as_ref().filter(|title| title.ends_with('…'))?;
+    let mut parts = report.turns.iter().flat_map(|turn| &turn.prompt.parts);
+    parts.find(|part| part.kind == PartKind::Topic).map(|part| &*part.text)
+}
+
+/// Whether stand-ins filled the seats.
+pub fn is_rehearsal(run: &Run) -> bool {
+    run.seats.iter().any(|seat| seat.route == RouteKind::StandIn)
 }
 
 /// How a run ended, or what it is doing.
@@ -43,9 +61,10 @@ pub fn totals(report: &Report) -> Vec<String> {
     if let Some(rounds) = report.turns.iter().map(|turn| turn.round).max() {
         totals.extend([text::count(rounds as usize, "round"), text::count(report.turns.len(), "turn")]);
     }
-    totals.extend(
-        report.run.ended_at.map(|end| duration(end.duration_since(report.run.started_at).as_secs_f64())),
-    );
+    // A death is recorded only when somebody looks, which may be days later.
+    let last_step = || report.turns.iter().map(|turn| turn.ended_at.unwrap_or(turn.started_at)).max();
+    let end = if report.run.ending == Some(Ending::Interrupted) { last_step() } else { report.run.ended_at };
+    totals.extend(end.map(|end| duration(end.duration_since(report.run.started_at).as_secs_f64())));
     if outline::every_turn(report).next().is_some() {
         totals.push(tokens(&report.usage).unwrap_or("tokens unknown".into()));
         totals.push(report.usage.cost.map_or("cost unknown".into(), dollars));
@@ -188,11 +207,6 @@ pub fn settlement(request: &Request) -> Option<String> {
     Some(format!("{what} by {} ({}), {at}", answered.by, answered.how))
 }
 
-/// The place of a score in a ranking. Equal scores share one.
-pub fn place(places: &[(String, f64)], score: f64) -> usize {
-    places.iter().filter(|(_, other)| *other > score + 1e-9).count() + 1
-}
-
 pub fn verdict(approved: bool) -> &'static str {
     if approved { "Approved" } else { "Declined" }
 }
@@ -268,11 +282,5 @@ mod tests {
         assert_eq!(tokens(&Usage::default()), None);
         let cached = Usage { cached_tokens: Some(1500), ..usage(2000) };
         assert_eq!(tokens(&cached).unwrap(), "2,000 tokens (1,500 cached)");
-    }
-
-    #[test]
-    fn a_tie_shares_its_place() {
-        let places = [0.1 + 0.2, 0.3, 0.0].map(|score| (String::new(), score));
-        assert_eq!(places.each_ref().map(|(_, score)| place(&places, *score)), [1, 1, 3]);
     }
 }

@@ -9,14 +9,16 @@ use axum::{
 use serde::Deserialize;
 
 use super::{
+    advice::for_page,
     apps,
+    next_steps::{self, NextStep},
     site::{Site, SiteState},
 };
 use crate::{
     model::{Problem, StandIns, text},
     orders::{Order, Orders},
     runner::{self, Answer},
-    script,
+    script::library,
 };
 
 type Fields<T> = Result<Form<T>, FormRejection>;
@@ -34,6 +36,12 @@ pub struct AnswerForm {
     approved: Option<bool>,
     #[serde(default)]
     reply: String,
+}
+
+#[derive(Deserialize)]
+pub struct ResumeForm {
+    step: NextStep,
+    turns: usize,
 }
 
 pub async fn stop(
@@ -69,14 +77,23 @@ pub async fn answer(
     Ok(())
 }
 
-/// Starts a shipped script. No field stands for a limit, the mode or access, and any other is refused.
+pub async fn resume(
+    State(site): SiteState,
+    Path(run): Path<String>,
+    fields: Fields<ResumeForm>,
+) -> Result<(), FormRefusal> {
+    let Form(ResumeForm { step, turns }) = fields?;
+    Ok(next_steps::take(&site, &run, step, turns).await?)
+}
+
+/// Starts a script that is shipped or in `RELAY_HOME`. No field stands for a limit, the mode or access, and any other is refused.
 pub async fn start(
     State(site): SiteState,
     fields: Fields<Vec<(String, String)>>,
 ) -> Result<Response, FormRefusal> {
     let Form(fields) = fields?;
     let script = fields.iter().find(|(name, _)| name == "script").map_or("", |(_, script)| script);
-    let mut plan = apps::plan(&site, script::shipped(script)?);
+    let mut plan = apps::plan(&site, library::find(site.ledger.home(), script)?);
     for (name, value) in fields.into_iter().filter(|(_, value)| !value.trim().is_empty()) {
         match name.split_once('.').unwrap_or((&name, "")) {
             ("script", "") => {}
@@ -113,7 +130,7 @@ impl From<FormRejection> for FormRefusal {
 
 impl IntoResponse for FormRefusal {
     fn into_response(self) -> Response {
-        let (help, message) = (self.0.advice(), self.0.message);
+        let Problem { message, help, .. } = for_page(self.0);
         let lines: Vec<_> = [message].into_iter().chain(help).collect();
         (StatusCode::UNPROCESSABLE_ENTITY, lines.join("\n")).into_response()
     }

@@ -11,14 +11,15 @@ use futures_util::{StreamExt, stream::FuturesUnordered};
 use serde::Deserialize;
 
 use super::{
+    advice::for_page,
     live::{self, FollowQuery, PageView},
     site::{Site, SiteState},
 };
 use crate::{
     config::{App, Config, Mode},
-    model::{Origin, Plan, Problem},
+    model::{Job, Origin, Plan, Problem},
     runner,
-    script::{self, Checked, SHIPPED, Shipped},
+    script::{Checked, SHIPPED, library},
     transcript::html::{HtmlPart, message},
 };
 
@@ -28,6 +29,14 @@ type Findings = BTreeMap<String, Result<String, Problem>>;
 #[derive(Deserialize)]
 pub struct ScriptQuery {
     script: Option<String>,
+    /// A run whose script, inputs and seats fill the form.
+    like: Option<String>,
+}
+
+struct ScriptCard {
+    name: String,
+    about: String,
+    is_chosen: bool,
 }
 
 pub async fn all(State(site): SiteState, Query(follower): Query<FollowQuery>) -> Response {
@@ -41,22 +50,48 @@ pub async fn new_run(
     Query(follower): Query<FollowQuery>,
     Query(choice): Query<ScriptQuery>,
 ) -> Response {
+    let home = site.ledger.home();
     let examined = async {
-        let script = choice.script.as_deref().map_or(Ok(&SHIPPED[0]), script::shipped)?;
-        Ok((script, runner::check(site.ledger.home(), plan(&site, script)).await?))
+        let earlier = choice.like.map(|run| site.ledger.plan(&site.ledger.find_run(&run)?)).transpose()?;
+        let name = match earlier.as_ref().map(|plan| &plan.job) {
+            Some(Job::Script { name, .. }) => name.clone(),
+            _ => choice.script.unwrap_or(SHIPPED[0].name.into()),
+        };
+        let job = library::find(home, &name)?;
+        Ok((job.clone(), earlier, runner::check(home, plan(&site, job)).await?))
     };
-    match examined.await {
-        Ok((script, checked)) => with_findings(site, follower, move |site, config, findings| {
-            let form = NewRun { site, config, findings, script, checked: &checked };
-            PageView::new("New run", "/new", vec![HtmlPart::new("new", form)])
-        }),
-        Err(problem) => live::failure(&site, problem),
-    }
+    let (chosen, earlier, checked) = match examined.await {
+        Ok(examined) => examined,
+        Err(problem) => return live::failure(&site, problem),
+    };
+    let scripts = library::names(home).into_iter().filter_map(|name| {
+        let job = library::find(home, &name).ok()?;
+        let Job::Script { source, .. } = &job else { return None };
+        Some(ScriptCard {
+            about: library::about(source).unwrap_or_default().into(),
+            is_chosen: job == chosen,
+            name,
+        })
+    });
+    let mut scripts: Vec<ScriptCard> = scripts.collect();
+    scripts
+        .sort_by_key(|card| SHIPPED.iter().position(|script| script.name == card.name).unwrap_or(usize::MAX));
+    with_findings(site, follower, move |site, config, findings| {
+        let form = NewRun {
+            site,
+            config,
+            findings,
+            scripts: &scripts,
+            earlier: earlier.as_ref(),
+            checked: &checked,
+        };
+        PageView::new("New run", "/new", vec![HtmlPart::new("new", form)])
+    })
 }
 
-/// A plan for `script` with no more than `relay ui` was allowed.
-pub fn plan(site: &Site, script: &Shipped) -> Plan {
-    Plan { allow: site.settings.allow, ..Plan::new(script.job(), Origin::Page, site.settings.folder.clone()) }
+/// A plan for `job` with no more than `relay ui` was allowed.
+pub fn plan(site: &Site, job: Job) -> Plan {
+    Plan { allow: site.settings.allow, ..Plan::new(job, Origin::Page, site.settings.folder.clone()) }
 }
 
 /// A check can take seconds, so the page opens without any, and gets each as it ends.
@@ -76,7 +111,7 @@ fn with_findings(
         async move { (app.name.clone(), runner::readiness(&config, &ledger, &app).await) }
     });
     let views = checks.collect::<FuturesUnordered<_>>().map(move |(app, finding)| {
-        findings.insert(app, finding);
+        findings.insert(app, finding.map_err(for_page));
         view(&site, &config, &findings)
     });
     live::changes(since, views)
@@ -103,11 +138,24 @@ struct NewRun<'a> {
     site: &'a Site,
     config: &'a Config,
     findings: &'a Findings,
-    script: &'static Shipped,
+    scripts: &'a [ScriptCard],
+    earlier: Option<&'a Plan>,
     checked: &'a Checked,
 }
 
 impl NewRun<'_> {
+    fn earlier_input(&self, name: &str) -> &str {
+        self.earlier.and_then(|plan| plan.inputs.get(name)).map_or("", String::as_str)
+    }
+
+    fn was_in_seat(&self, seat: &str, app: &str) -> bool {
+        self.earlier.and_then(|plan| plan.seats.get(seat)).is_some_and(|earlier| earlier == app)
+    }
+
+    fn was_rehearsed(&self) -> bool {
+        self.earlier.is_some_and(|plan| plan.stand_ins.is_some())
+    }
+
     fn readiness(&self, app: &str) -> &'static str {
         self.findings.get(app).map_or("", |finding| if finding.is_ok() { " (ready)" } else { " (not ready)" })
     }

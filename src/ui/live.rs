@@ -18,7 +18,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use super::{patch::Patch, site::Site};
+use super::{advice::for_page, patch::Patch, site::Site};
 use crate::{
     model::Problem,
     transcript::html::{self, HtmlPart},
@@ -70,7 +70,7 @@ impl PageView {
     }
 
     pub fn of_problem(problem: Problem) -> Self {
-        Self::new("Problem", "", vec![HtmlPart::new("problem", ProblemView { problem: &problem })])
+        Self::new("Problem", "", vec![HtmlPart::new("problem", ProblemView { problem: &for_page(problem) })])
     }
 
     fn state(&self) -> String {

@@ -9,12 +9,14 @@ use axum::{
 use serde::Deserialize;
 
 use super::{
+    advice::for_page,
     live::{self, FollowQuery, PageView},
+    next_steps::{self, NextStep, NextStepButtons},
     site::{Site, SiteState},
 };
 use crate::{
     ledger::{Hit, ReportCursor},
-    model::{Problem, Request, RequestKind, Run, text},
+    model::{JobKind, Problem, Request, RequestKind, Run, text},
     orders::{Order, Orders},
     runner,
     transcript::{
@@ -31,6 +33,12 @@ pub struct ListQuery {
     limit: Option<u32>,
     #[serde(default)]
     words: String,
+}
+
+#[derive(Deserialize)]
+pub struct ExportQuery {
+    #[serde(default)]
+    full: bool,
 }
 
 pub async fn all(
@@ -56,11 +64,15 @@ pub async fn one(
     }
 }
 
-pub async fn export(State(site): SiteState, Path(run): Path<String>) -> Response {
+pub async fn export(
+    State(site): SiteState,
+    Path(run): Path<String>,
+    Query(query): Query<ExportQuery>,
+) -> Response {
     match runner::look(&site.ledger, &run) {
         Ok(report) => {
             let name = format!("attachment; filename=\"relay-{}.html\"", report.run.id);
-            ([(header::CONTENT_DISPOSITION, name)], Html(html::render(&report))).into_response()
+            ([(header::CONTENT_DISPOSITION, name)], Html(html::render(report, query.full))).into_response()
         }
         Err(problem) => live::failure(&site, problem),
     }
@@ -104,12 +116,20 @@ fn detail(
     let ReportCursor { report, changed_from, .. } = reading.insert(fresh);
     let run = &report.run;
     let has_live_run = run.ending.is_none();
-    let mut parts = vec![html::header(report)];
+    let reason = wording::reason(run).and(run.problem.clone()).map(|problem| for_page(problem).to_string());
+    let (mut parts, steps) =
+        (vec![html::header(report, reason.as_deref())], &next_steps::offered(&site.ledger, report)?);
     if has_live_run {
-        parts.push(HtmlPart::new("controls", Controls { site, run, order }));
+        let broken_at = steps.contains(&NextStep::Summarize).then_some(report.turns.len());
+        parts.push(HtmlPart::new("controls", Controls { site, run, order, broken_at }));
     }
     for request in &run.waiting_for {
         parts.push(HtmlPart::new(format!("request-{}", request.id), RequestCard { site, run, request }));
+    }
+    if !steps.is_empty() {
+        // With a new id for each state, buttons that replace those just pressed wait out a double click.
+        let id = format!("steps-{}-{has_live_run}", report.turns.len());
+        parts.push(HtmlPart::new(id, NextStepButtons { site, report, steps }));
     }
     parts.extend(body.parts(report, &drafts, *changed_from));
     if !has_live_run {
@@ -117,7 +137,7 @@ fn detail(
     }
     Ok(PageView {
         has_live_run,
-        ..PageView::new(flagged(run.waiting_for.len(), wording::title(run)), "/", parts)
+        ..PageView::new(flagged(run.waiting_for.len(), &wording::title(run)), "/", parts)
     })
 }
 
@@ -167,6 +187,8 @@ struct Controls<'a> {
     site: &'a Site,
     run: &'a Run,
     order: Option<Order>,
+    /// The number of turns, while the run waits on one that broke. That turn will never finish by itself.
+    broken_at: Option<usize>,
 }
 
 #[derive(Template)]
@@ -190,4 +212,16 @@ struct Matches<'a> {
     site: &'a Site,
     words: &'a str,
     hits: &'a [(Run, Hit)],
+}
+
+impl Matches<'_> {
+    /// The id of the part of its run's page that holds a hit.
+    fn anchor(&self, hit: &Hit) -> String {
+        match (hit.turn, &hit.seat) {
+            (Some(turn), _) => format!("turn-{turn}-1"),
+            (None, Some(_)) => "summary".into(),
+            (None, None) if hit.part.name() == "summary" => "summary".into(),
+            (None, None) => "header".into(),
+        }
+    }
 }

@@ -21,6 +21,7 @@ pub struct Site {
     pub ledger: Ledger,
     pub admission: Admission,
     pub settings: PageSettings,
+    pub resuming: tokio::sync::Mutex<()>,
 }
 
 pub type SiteState = axum::extract::State<Arc<Site>>;

@@ -4,6 +4,9 @@
 mod browser;
 #[cfg(unix)]
 mod chromium;
+#[cfg(unix)]
+mod mishaps;
+mod next_steps;
 mod served;
 
 use serde_json::{Value, json};
@@ -37,7 +40,7 @@ fn every_address_needs_this_launchs_token() {
     let (earlier, page) = (Served::start(&sandbox, &[]), Served::start(&sandbox, &[]));
     assert!(page.host.starts_with("127.0.0.1:"));
     let reads = ["/", "/new", "/apps", "/search", "/page.js", "/runs/last", "/runs/last/export", "/other"];
-    let writes = ["/new", "/stop", "/runs/last/stop", "/runs/last/answer"];
+    let writes = ["/new", "/stop", "/runs/last/stop", "/runs/last/answer", "/runs/last/resume"];
     for line in
         reads.map(|path| format!("GET {path}")).into_iter().chain(writes.map(|path| format!("POST {path}")))
     {
@@ -197,4 +200,41 @@ fn past_runs_are_listed_searched_and_saved() {
     page.get("/runs/none").is(422, "no run is named");
     let export = sandbox.relay(&["show", "last", "--format", "html"]).stdout;
     assert!(!page.get("/runs/last/export").is(200, &export).text.contains(&page.token));
+}
+
+#[test]
+fn a_repeated_start_makes_one_run_of_the_users_own_script() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        sandbox.home().join("scripts/私の.rhai"),
+        "// Asks once.\nseat(\"a\", \"human\").ask(input(\"topic\"));",
+    );
+    let page = Served::start(&sandbox, &[]);
+    page.get("/new").is(200, "Asks once.");
+    for _ in 0..2 {
+        page.post("/new", "script=%E7%A7%81%E3%81%AE&rehearse=on&input.topic=Kept+topic&key=1")
+            .is(201, "location");
+    }
+    ended(&sandbox);
+    assert_eq!(column(&sandbox.relay(&["runs", "--json"]).json(), "topic"), ["Kept topic"]);
+    page.get("/").is(200, "Rehearsal: Finished");
+    page.get("/new?like=last")
+        .is(200, "Kept topic</textarea>")
+        .is(200, "value=\"私の.rhai\"")
+        .is(200, " checked");
+}
+
+#[test]
+fn a_refusal_names_fields_and_not_flags() {
+    let sandbox =
+        Sandbox::new().apps(json!({ "gone": { "route": "command", "command": ["no-such-program"] } }));
+    let page = Served::start(&sandbox, &[]);
+    for (form, advice) in [
+        ("rehearse=on", "fill in the field `topic`"),
+        ("rehearse=on&input.topic=a&input.rounds=many", "in the field `rounds`"),
+        ("input.topic=a&seat.pro=gone&seat.con=gone", "tick Rehearse"),
+    ] {
+        let refusal = page.post("/new", &format!("script=debate&{form}")).is(422, advice).text;
+        assert!(!refusal.contains(" --"), "{refusal}");
+    }
 }

@@ -14,7 +14,7 @@ fn replayed(script: &str, topic: &str, replies: Value, exit: i32) -> Sandbox {
 }
 
 fn shown(sandbox: &Sandbox, format: &str) -> String {
-    sandbox.relay(&["show", "last", "--format", format]).exits(0).stdout
+    sandbox.relay(&["show", "last", "--format", format, "--full"]).exits(0).stdout
 }
 
 /// The headings that a viewer shows.
@@ -87,7 +87,10 @@ fn a_cut_off_reply_and_a_digest_are_marked_as_such() {
 fn votes_and_rankings_are_tables() {
     let script = format!(r#"{TWO} vote([a, b], "Which?", ["x|y", "z"]);"#);
     let sandbox = replayed(&script, "T", json!({ "a": ["x|y", "Done"], "b": ["Hard to say"] }), 0);
-    assert_holds(&shown(&sandbox, "md"), &["#### Vote: x\\|y", "| a | x\\|y |", "| b | *abstained* |"]);
+    assert_holds(
+        &shown(&sandbox, "md"),
+        &["#### Vote: 1 of 2 for x\\|y", "| a | x\\|y |", "| b | *abstained* |"],
+    );
     assert_holds(&shown(&sandbox, "html"), &["<td>x|y</td>", "abstained</em></td>"]);
     sandbox.relay(&["run", "council", "T", "--rehearse"]).exits(0);
     assert_holds(&shown(&sandbox, "md"), &["#### Ranking", "| Place | Reply by | Score |", "| 1 | "]);
@@ -140,4 +143,46 @@ fn the_summary_can_be_shown_alone() {
     sandbox.await_run(|run| run["turns"][0]["state"] == "answered");
     summary().exits(2).says("no summary yet");
     sandbox.relay(&["stop"]).exits(0);
+}
+
+#[test]
+fn the_export_leaves_out_what_is_private_unless_it_is_full() {
+    let script = r#"let a = seat("a", "human", #{ dir: "HIDDEN-folder" }); let p = seat("p", "human", #{ private: true });
+        let tip = p.ask("Your tip?").text; note(`Tip: ${tip}`); note("See /srv/HIDDEN/x and http://HIDDEN.test/");
+        a.ask(`Use ${tip.sub_string(0, 8)}`); a.ask(`Again ${tip.sub_string(0, 8)}`);"#;
+    let replies =
+        json!({ "p": ["HIDDEN tip"], "a": ["Open words", { "error": "cannot reach HIDDEN-host" }] });
+    let sandbox = Sandbox::new();
+    sandbox.write("HIDDEN-folder/a.rhai", script);
+    sandbox.run_with_replies("HIDDEN-folder/a.rhai", replies, &[]).exits(1);
+    let export = sandbox.relay(&["show", "last", "--format", "html"]).exits(0).stdout;
+    assert_holds(&export, &["Open words", "Failed", "Digest", "a.rhai", "A private reply is left out"]);
+    assert!(!export.contains("HIDDEN"), "{export}");
+    assert_holds(&shown(&sandbox, "html"), &["HIDDEN tip", "HIDDEN-host", "HIDDEN-folder", "/srv/HIDDEN/x"]);
+}
+
+#[test]
+fn a_long_reply_stands_once_and_a_long_topic_stands_whole() {
+    let (reply, topic) =
+        (format!("{} ONCE", "word ".repeat(400)), format!("{} TOPIC-END", "議題 ".repeat(200)));
+    let script = format!(r#"{TWO} a.respond("Open."); b.respond("Answer."); summarizer(a);"#);
+    let sandbox = replayed(&script, &topic, json!({ "a": [reply, "Done"], "b": ["No"] }), 0);
+    for view in ["md", "html"].map(|format| shown(&sandbox, format)) {
+        assert_eq!(view.matches("ONCE").count(), 1);
+        assert_holds(&view, &["[the whole reply of a in round 1, turn 1]", "ehearsal"]);
+        assert!(view.find("TOPIC-END") < view.find("Done"));
+    }
+    assert!(sandbox.last()["turns"][1]["prompt"].as_str().unwrap().contains("ONCE"));
+    sandbox.relay(&["runs"]).prints("finished, a rehearsal");
+}
+
+#[test]
+fn a_failed_review_opens_with_who_said_what() {
+    let script = format!(
+        r#"{TWO} assert(vote([a, b], "OK?", ["approve", "reject"]).abstained.is_empty(), "unclear");"#
+    );
+    let sandbox = replayed(&script, "T", json!({ "a": ["approve", "Done"], "b": [{ "error": "down" }] }), 1);
+    let html = shown(&sandbox, "html");
+    assert_holds(html.split_once("</header>").unwrap().0, &["<bdi>approve</bdi>", "<bdi>no verdict</bdi>"]);
+    assert_holds(&html, &["Vote: 1 of 2 for approve"]);
 }

@@ -11,6 +11,7 @@ use crate::{
     },
     model::{EntryKind, Status, Turn, TurnState, text},
     runner::Event,
+    transcript::wording,
 };
 
 /// How much of a reply stays on a terminal's screen.
@@ -188,21 +189,28 @@ fn describe(entry: &EntryKind) -> String {
         EntryKind::Approval { question, approved } => {
             format!("{}: {}", if *approved { "Approved" } else { "Declined" }, text::excerpt(question, 200))
         }
-        EntryKind::Vote { ballots, winner, .. } => {
-            let ballots = ballots
+        EntryKind::Vote { ballots: choices, winner, .. } => {
+            let ballots = choices
                 .iter()
                 .map(|(seat, choice)| format!("{seat}: {}", choice.as_deref().unwrap_or("abstained")));
             format!(
                 "Vote: {} ({})",
-                winner.as_deref().unwrap_or("no winner"),
+                wording::vote_result(winner, choices),
                 ballots.collect::<Vec<_>>().join(", ")
             )
         }
-        EntryKind::Ranking { places, .. } => {
-            format!(
-                "Ranking: {}",
-                places.iter().map(|(seat, _)| seat.as_str()).collect::<Vec<_>>().join(" > ")
-            )
+        EntryKind::Ranking { places, abstained, ballots, .. } => {
+            let tiers =
+                places.chunk_by(|one, next| wording::place(places, one.1) == wording::place(places, next.1));
+            let tiers =
+                tiers.map(|tier| tier.iter().map(|(seat, _)| seat.as_str()).collect::<Vec<_>>().join(" = "));
+            let order = wording::is_ranked(places, ballots)
+                .then(|| format!("Ranking: {}", tiers.collect::<Vec<_>>().join(" > ")));
+            order
+                .into_iter()
+                .chain(wording::ballots(places, abstained, ballots))
+                .collect::<Vec<_>>()
+                .join("\n")
         }
     }
 }

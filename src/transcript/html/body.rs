@@ -12,6 +12,7 @@ use crate::{
     model::{Entry, EntryKind, Report, Request, Run, Summary, Turn, text},
     transcript::{
         outline::{self, OutlineItem},
+        quotes::QuotedReplies,
         wording,
     },
 };
@@ -40,20 +41,25 @@ impl Body {
         if self.run.as_ref().is_none_or(|last| last.seats != run.seats || last.ended_at != run.ended_at) {
             *self = Self { run: Some(run.clone()), ..Self::default() };
         }
-        let mut parts = Vec::new();
+        let (mut parts, quotes) = (Vec::new(), &QuotedReplies::of(&report.turns));
         parts.extend(
-            report.summary.as_ref().map(|summary| HtmlPart::new("summary", SummaryCard { run, summary })),
+            report
+                .summary
+                .as_ref()
+                .map(|summary| HtmlPart::new("summary", SummaryCard { run, summary, quotes })),
         );
         if !run.seats.is_empty() {
             self.seats.take_if(|_| changed_from.is_some() || run.ending.is_some());
             let render = || HtmlPart::new("seats", Seats { run, lanes: timeline::lanes(report) });
             parts.push(self.seats.get_or_insert_with(render).clone());
         }
-        self.render_steps(report, drafts, changed_from.unwrap_or(u32::MAX));
+        self.render_steps(report, drafts, quotes, changed_from.unwrap_or(u32::MAX));
         parts.extend_from_slice(&self.steps);
         // The summary's turn joins the report only when the run ends.
-        let is_in_a_round =
-            |seat| report.turns.iter().rev().any(|turn| turn.state.is_open() && turn.seat == seat);
+        let is_in_a_round = |seat: &str| {
+            run.waiting_for.iter().any(|request| request.seat.as_deref() == Some(seat))
+                || report.turns.iter().rev().any(|turn| turn.state.is_open() && turn.seat == seat)
+        };
         if let Some((seat, draft)) = drafts.iter().find(|(seat, _)| !is_in_a_round(seat.as_str())) {
             parts.push(HtmlPart::new("summing-up", SummingUp { run, seat, draft }));
         }
@@ -67,7 +73,13 @@ impl Body {
         parts
     }
 
-    fn render_steps(&mut self, report: &Report, drafts: &[(String, String)], changed_from: u32) {
+    fn render_steps(
+        &mut self,
+        report: &Report,
+        drafts: &[(String, String)],
+        quotes: &QuotedReplies,
+        changed_from: u32,
+    ) {
         let (run, steps) = (&report.run, outline::steps(report));
         // A turn in flight shows its seat's draft, which changes by itself.
         let is_as_before = |step: &&OutlineItem| match step {
@@ -86,7 +98,7 @@ impl Body {
         self.steps.extend(fresh.iter().map(|step| match step {
             OutlineItem::Round(number) => rule(&format!("Round {number}")),
             OutlineItem::Turns(turns) => {
-                HtmlPart::new(format!("at-{}", anchor(&turns[0])), TurnCards { run, turns, drafts })
+                HtmlPart::new(format!("at-{}", anchor(&turns[0])), TurnCards { run, turns, drafts, quotes })
             }
             OutlineItem::Entry(entry) => {
                 entries += 1;
@@ -106,6 +118,7 @@ pub fn rule(name: &str) -> HtmlPart {
 struct SummaryCard<'a> {
     run: &'a Run,
     summary: &'a Summary,
+    quotes: &'a QuotedReplies<'a>,
 }
 
 #[derive(Template)]
@@ -134,6 +147,7 @@ struct Rule<'a> {
 struct TurnCards<'a> {
     run: &'a Run,
     turns: &'a [Turn],
+    quotes: &'a QuotedReplies<'a>,
     drafts: &'a [(String, String)],
 }
 

@@ -118,7 +118,7 @@ impl Browser {
     /// Presses Tab until the focus is on what matches `selector` and holds `text`.
     #[track_caller]
     pub fn tab_to(&mut self, selector: &str, text: &str) {
-        self.sees(selector, text);
+        self.wait(&format!("{} && !document.querySelector('[inert]')", find(selector, text)));
         let has_focus = format!("document.activeElement === {}", find(selector, text));
         for _ in 0..100 {
             if self.value(&has_focus) == true {
@@ -134,6 +134,24 @@ impl Browser {
     pub fn choose(&mut self, text: &str) {
         self.tab_to("a, button, summary", text);
         self.enter();
+    }
+
+    /// The middle of the button that holds `text`.
+    pub fn place_of(&mut self, text: &str) -> Value {
+        self.sees("button", text);
+        self.value(&format!(
+            "(button = {}, button.scrollIntoView({{ block: 'center' }}), box = button.getBoundingClientRect(), \
+             [box.x + box.width / 2, box.y + box.height / 2])",
+            find("button", text)
+        ))
+    }
+
+    pub fn click(&mut self, place: &Value) {
+        for kind in ["mousePressed", "mouseReleased"] {
+            let event =
+                json!({ "type": kind, "x": place[0], "y": place[1], "button": "left", "clickCount": 1 });
+            self.call("Input.dispatchMouseEvent", event);
+        }
     }
 
     /// Types into a field, reached by keyboard.

@@ -1,0 +1,107 @@
+//! In real Chromium: double clicks, second tabs, reloads, and what is on the screen afterwards.
+
+use serde_json::json;
+
+use super::{browser::Browser, ended, served::Served, waiting_run};
+use crate::harness::{Sandbox, column};
+
+fn is_in_view(selector: &str) -> String {
+    format!(
+        "(box = document.querySelector('{selector}')?.getBoundingClientRect()) && box.top >= 0 && box.top < innerHeight"
+    )
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/page"]
+fn a_double_click_approves_once() {
+    let sandbox = Sandbox::new().script(r#"seat("you", "human"); approve("First?"); approve("Second?");"#);
+    let page = Served::start(&sandbox, &[]);
+    waiting_run(&sandbox);
+    let mut browser = Browser::open(&page.address("/runs/last"));
+    // With the page's clock held, the second click is part of a double click however slow this machine is.
+    browser.value("now = performance.now(), performance.now = () => now, timers = [], setTimeout = (run) => timers.push(run)");
+    let approve = browser.place_of("Approve");
+    browser.click(&approve);
+    browser.sees(".request", "Second?");
+    let approve = browser.place_of("Approve");
+    browser.click(&approve);
+    browser.value("timers.forEach((run) => run())");
+    browser.choose("Decline");
+    assert_eq!(ended(&sandbox)["requests"][1]["answered"]["response"], json!({ "approved": false }));
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/page"]
+fn the_topic_outlives_a_change_of_script_and_many_clicks_start_one_run() {
+    let sandbox = Sandbox::new();
+    let page = Served::start(&sandbox, &[]);
+    let mut browser = Browser::open(&page.address("/new"));
+    browser.fill("input.topic", "残る議題");
+    browser.tab_to("[name='rehearse']", "");
+    browser.press(" ", 32, " ");
+    browser.choose("council");
+    browser.sees("[aria-current=true]", "council");
+    let slow = json!({ "offline": false, "latency": 120, "downloadThroughput": -1, "uploadThroughput": -1 });
+    browser.call("Network.emulateNetworkConditions", slow);
+    let start = browser.place_of("Start");
+    while browser.value("location.pathname") == "/new" {
+        browser.click(&start);
+    }
+    browser.sees("#header", "Rehearsal: Finished");
+    assert_eq!(column(&sandbox.relay(&["runs", "--json"]).json(), "topic"), ["残る議題"]);
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/page"]
+fn typed_text_outlives_a_reload_and_an_answer_from_elsewhere() {
+    let sandbox = Sandbox::new().script(r#"seat("you", "human").ask("Your view?");"#);
+    let page = Served::start(&sandbox, &[]);
+    waiting_run(&sandbox);
+    let mut browser = Browser::open(&page.address("/runs/last"));
+    browser.fill("reply", "長い答え");
+    browser.visit(&page.address("/runs/last"));
+    browser.wait("document.querySelector('[name=reply]').value == '長い答え'");
+    page.post("/runs/last/answer", "request=1&reply=other").is(200, "");
+    browser.sees("#unsent:not([hidden])", "answered elsewhere");
+    assert_eq!(browser.value("document.querySelector('#unsent textarea').value"), "長い答え");
+    browser.choose("Dismiss");
+    browser.wait("document.querySelector('#unsent').hidden");
+    page.post("/stop", "").is(200, "");
+    ended(&sandbox);
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/page"]
+fn the_summary_and_a_search_hit_come_into_view() {
+    let sandbox = Sandbox::new().pair(r#"a.ask("1"); b.ask("2"); a.ask("3"); summarizer(a);"#);
+    let long = "line\n\n".repeat(200);
+    let replies = json!({ "a": [long, { "hang": true }], "b": [format!("{long}a Needle here\n\n{long}")] });
+    sandbox.run_with_replies("test.rhai", replies, &["--detach"]).exits(0);
+    sandbox.await_run(|run| run["turns"][2].is_object());
+    let page = Served::start(&sandbox, &[]);
+    let mut browser = Browser::open(&page.address("/runs/last"));
+    browser.sees(".turn", "Delivered");
+    browser.value("scrollTo(0, document.documentElement.scrollHeight)");
+    page.post("/stop", "").is(200, "");
+    browser.wait(&is_in_view("#summary"));
+
+    browser.visit(&page.address("/search?words=needle"));
+    browser.choose("Needle");
+    browser.sees("#turn-2-1 mark", "Needle");
+    browser.wait(&is_in_view("#turn-2-1 mark"));
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/page"]
+fn a_japanese_table_is_readable_on_a_phone() {
+    let sandbox = Sandbox::new().pair(r#"a.ask("1"); summarizer(a);"#);
+    let row = "| 運用の手間が少ない ".repeat(6);
+    let table = format!("{}|\n{}|\n{row}|", "| 案 ".repeat(6), "|---".repeat(6));
+    sandbox.run_with_replies("test.rhai", json!({ "a": [table, "Done"] }), &[]).exits(0);
+    let page = Served::start(&sandbox, &[]);
+    let mut browser = Browser::open(&page.address("/runs/last"));
+    let phone = json!({ "width": 340, "height": 700, "deviceScaleFactor": 1, "mobile": false });
+    browser.call("Emulation.setDeviceMetricsOverride", phone);
+    assert_eq!(browser.value("document.querySelector('.prose td').offsetHeight < 100"), true);
+    assert_eq!(browser.value("document.documentElement.scrollWidth <= innerWidth"), true);
+}
