@@ -16,6 +16,7 @@ mod replies;
 mod resume;
 mod run;
 mod runtime;
+mod schedule;
 mod send;
 mod setup;
 mod signals;
@@ -74,6 +75,7 @@ enum CliCommand {
     Show(history::ShowArguments),
     Search(history::SearchArguments),
     Forget(history::ForgetArguments),
+    Schedule(schedule::Arguments),
     Ui(ui::Arguments),
     Doctor(doctor::Arguments),
     Inspect(inspect::Arguments),
@@ -135,6 +137,7 @@ async fn dispatch(command: CliCommand) -> Exit {
         CliCommand::Show(arguments) => history::show(arguments, home),
         CliCommand::Search(arguments) => history::search(arguments, home),
         CliCommand::Forget(arguments) => history::forget(arguments, home),
+        CliCommand::Schedule(arguments) => schedule::run(arguments, home).await,
         CliCommand::Ui(arguments) => ui::run(arguments, home).await,
         CliCommand::Doctor(arguments) => doctor::run(arguments, home).await,
         CliCommand::Inspect(arguments) => inspect::run(arguments, home).await,

@@ -18,6 +18,7 @@ mod orders;
 mod process;
 mod routes;
 mod runner;
+mod schedule;
 pub mod script;
 mod servers;
 mod setup;

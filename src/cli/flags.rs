@@ -10,12 +10,13 @@ pub struct OutputFlags {
     pub detach: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, serde::Serialize, serde::Deserialize)]
 pub struct SubmitFlags {
     /// Press Send, if the mode in safety.json allows it
     #[arg(long, help_heading = "Safety")]
     pub submit: bool,
     /// The token that the mode `token` asks for
     #[arg(long, value_name = "T", help_heading = "Safety")]
+    #[serde(skip)]
     pub confirm_token: Option<String>,
 }

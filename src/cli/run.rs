@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Exit,
     answer::read_input,
@@ -24,12 +26,21 @@ use crate::{
 #[command(after_help = after_help())]
 pub struct Arguments {
     #[command(flatten)]
+    plan: PlanArguments,
+    #[command(flatten)]
+    display: OutputFlags,
+}
+
+/// All that a plan is made from. A schedule stores these, and makes its plan from them at each time.
+#[derive(clap::Args, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlanArguments {
+    #[command(flatten)]
+    #[serde(flatten)]
     script: ScriptArguments,
     /// Write the transcript in DIR [default: transcripts]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    #[command(flatten)]
-    display: OutputFlags,
     /// Lower the limit on rounds
     #[arg(long, value_name = "N", help_heading = "Limits")]
     max_rounds: Option<u32>,
@@ -62,13 +73,13 @@ pub struct Arguments {
 }
 
 /// A script, with its inputs and seats.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, Serialize, Deserialize)]
 pub struct ScriptArguments {
     /// A file, or the name of a shipped script
     script: PathBuf,
     /// The script's input `topic`
     topic: Option<String>,
-    /// Give an input a value, or with K=@FILE a file's text
+    /// Give an input a value, or with K=@FILE a file's text. K=@- reads standard input
     #[arg(long, value_name = "K=V", value_parser = pair)]
     set: Vec<(String, String)>,
     /// Fill a seat with this app
@@ -77,6 +88,7 @@ pub struct ScriptArguments {
 }
 
 pub(super) use super::flags::SubmitFlags as Leave;
+#[allow(dead_code)]
 pub(super) type Cast = ScriptArguments;
 
 fn after_help() -> String {
@@ -114,10 +126,16 @@ pub fn plan(job: Job) -> Result<Plan, Problem> {
 
 impl ScriptArguments {
     pub fn plan(self) -> Result<Plan, Problem> {
+        let job = script::find(&self.script)?;
+        self.plan_for(job)
+    }
+
+    fn plan_for(self, job: Job) -> Result<Plan, Problem> {
         let mut inputs = BTreeMap::from_iter(self.topic.map(|topic| ("topic".to_owned(), topic)));
         for (name, value) in self.set {
             let value = match value.strip_prefix('@') {
                 Some(literal) if literal.starts_with('@') => literal.into(),
+                Some("-") => read_input(None)?,
                 Some(path) => read_input(Some(Path::new(path)))?,
                 None => value,
             };
@@ -127,7 +145,7 @@ impl ScriptArguments {
         for (name, app) in self.seat {
             insert_once(&mut seats, "seat", name, app)?;
         }
-        Ok(Plan { inputs, seats, ..plan(script::find(&self.script)?)? })
+        Ok(Plan { inputs, seats, ..plan(job)? })
     }
 }
 
@@ -143,22 +161,33 @@ fn insert_once(
     }
 }
 
-pub async fn run(arguments: Arguments, home: &Home) -> Exit {
-    let Arguments { max_rounds: rounds, max_minutes: minutes, max_tokens: tokens, max_cost: cost, .. } =
-        arguments;
-    let replies = arguments.replies.as_deref().map(replies::read).transpose()?;
-    let plan = Plan {
-        budget: Budget { rounds, minutes, tokens, cost },
-        allow: arguments.allow,
-        submit: arguments.submit.submit,
-        confirm_token: arguments.submit.confirm_token,
-        mask_secrets: arguments.mask_secrets,
-        stand_ins: replies.or(arguments.rehearse.then_some(StandIns::Rehearsal)),
-        out: arguments.out,
-        trace: arguments.trace,
-        ..arguments.script.plan()?
-    };
-    perform(home, plan.into(), arguments.display).await
+impl PlanArguments {
+    pub fn reads_standard_input(&self) -> bool {
+        self.script.set.iter().any(|(_, value)| value == "@-")
+    }
+
+    /// The plan, with the `stored` script in place of the one that is named.
+    pub fn plan(self, stored: Option<Job>) -> Result<Plan, Problem> {
+        let Self { max_rounds: rounds, max_minutes: minutes, max_tokens: tokens, max_cost: cost, .. } = self;
+        let replies = self.replies.as_deref().map(replies::read).transpose()?;
+        Ok(Plan {
+            budget: Budget { rounds, minutes, tokens, cost },
+            allow: self.allow,
+            submit: self.submit.submit,
+            confirm_token: self.submit.confirm_token,
+            mask_secrets: self.mask_secrets,
+            stand_ins: replies.or(self.rehearse.then_some(StandIns::Rehearsal)),
+            out: self.out,
+            trace: self.trace,
+            ..stored
+                .map_or_else(|| script::find(&self.script.script), Ok)
+                .and_then(|job| self.script.plan_for(job))?
+        })
+    }
+}
+
+pub async fn run(Arguments { plan, display }: Arguments, home: &Home) -> Exit {
+    perform(home, plan.plan(None)?.into(), display).await
 }
 
 /// Does the work, here or detached, and shows how it ended.
