@@ -19,6 +19,7 @@ use crate::{
     model::{JobKind, Problem, Request, RequestKind, Run, text},
     orders::{Order, Orders},
     runner,
+    script::library,
     transcript::{
         html::{self, Body, HtmlPart, hue, language, prose, tone},
         wording,
