@@ -12,6 +12,7 @@ mod learn;
 mod mail;
 mod mcp;
 mod output;
+mod piped;
 mod replies;
 mod resume;
 mod run;

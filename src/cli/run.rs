@@ -11,7 +11,7 @@ use super::{
     Exit,
     answer::read_input,
     flags::{OutputFlags, SubmitFlags},
-    output, replies, terminal,
+    output, piped, replies, terminal,
 };
 use crate::{
     config::Home,
@@ -99,7 +99,7 @@ fn after_help() -> String {
 Examples:
   relay run debate.rhai \"Tabs or spaces?\" --rehearse
   relay run debate.rhai \"Tabs or spaces?\" --seat pro=claude-code --seat con=human --set rounds=2
-  relay run review.rhai --set diff=@change.diff --json
+  git diff | relay run review.rhai --json
 
 Exit codes: 0 finished or wrapped up, 1 failed, 2 refused with nothing sent, 3 limit, 130 stopped."
     )
@@ -187,7 +187,7 @@ impl PlanArguments {
 }
 
 pub async fn run(Arguments { plan, display }: Arguments, home: &Home) -> Exit {
-    perform(home, plan.plan(None)?.into(), display).await
+    perform(home, piped::add_to(plan.plan(None)?, home).await?.into(), display).await
 }
 
 /// Does the work, here or detached, and shows how it ended.

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::{
     Exit,
     flags::{OutputFlags, SubmitFlags},
-    run,
+    piped, run,
 };
 use crate::{
     config::Home,
@@ -18,7 +18,7 @@ use crate::{
 pub struct Arguments {
     /// An app's name, as `relay doctor` lists them
     app: String,
-    /// The prompt [default: standard input]
+    /// The prompt [default: standard input]. Text that is piped as well follows it
     text: Option<String>,
     /// Wait for the reply and print it. Apps that run only while relay does are always waited for
     #[arg(long)]
@@ -54,5 +54,5 @@ pub async fn run(arguments: Arguments, home: &Home) -> Exit {
     let options = SeatOptions { fresh: !open_chat, ..SeatOptions::default() };
     let job = Job::Send(Box::new(SingleSend { app, text, wait, options, ..SingleSend::default() }));
     let plan = Plan { submit, confirm_token, mask_secrets, trace, ..run::plan(job)? };
-    run::perform(home, plan.into(), OutputFlags { json, detach: false }).await
+    run::perform(home, piped::add_to(plan, home).await?.into(), OutputFlags { json, detach: false }).await
 }
