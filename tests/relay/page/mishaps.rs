@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{browser::Browser, ended, served::Served, waiting_run};
-use crate::harness::{Sandbox, column};
+use crate::harness::{Running, Sandbox, column, until};
 
 fn is_in_view(selector: &str) -> String {
     format!(
@@ -104,4 +104,36 @@ fn a_japanese_table_is_readable_on_a_phone() {
     browser.call("Emulation.setDeviceMetricsOverride", phone);
     assert_eq!(browser.value("document.querySelector('.prose td').offsetHeight < 100"), true);
     assert_eq!(browser.value("document.documentElement.scrollWidth <= innerWidth"), true);
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/page"]
+fn a_run_is_followed_and_answered_through_nginx() {
+    let sandbox = Sandbox::new().script(super::APPROVAL);
+    let page = Served::start(&sandbox, &["--allow-host", "desk.localhost"]);
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let temporary =
+        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path .;"));
+    let settings = format!(
+        "daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {} \
+         server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass http://{}; }} }} }}",
+        temporary.concat(),
+        page.host
+    );
+    let mut nginx = std::process::Command::new("nginx");
+    nginx
+        .args(["-e", "stderr", "-p"])
+        .arg(sandbox.work())
+        .arg("-c")
+        .arg(sandbox.write("nginx.conf", settings));
+    let _nginx = Running::start(&mut nginx);
+    until("nginx listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+
+    let mut browser = Browser::open(&format!("http://desk.localhost:{port}/?token={}", page.token));
+    waiting_run(&sandbox);
+    browser.choose("An approval: Ship it?");
+    browser.choose("Approve");
+    browser.sees(".aside", "approved: true");
+    page.post("/stop", "").is(200, "");
+    ended(&sandbox);
 }
