@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use uiautomation::{
     Error, UIAutomation, UIElement, UITreeWalker,
     core::{UICacheRequest, UICondition},
-    types::{TreeScope, UIProperty},
+    types::{ControlType, TreeScope, UIProperty},
     variants::Value,
 };
 use windows::{
@@ -36,7 +36,7 @@ use crate::desktop::{
     platform::{CALL_TIMEOUT, Element, Node, Role, Selector, Tree, WindowId},
 };
 
-const PROPERTIES: [UIProperty; 12] = [
+const PROPERTIES: [UIProperty; 13] = [
     UIProperty::RuntimeId,
     UIProperty::ProcessId,
     UIProperty::ControlType,
@@ -48,6 +48,7 @@ const PROPERTIES: [UIProperty; 12] = [
     UIProperty::HelpText,
     UIProperty::IsEnabled,
     UIProperty::HasKeyboardFocus,
+    UIProperty::IsKeyboardFocusable,
     UIProperty::ValueIsReadOnly,
 ];
 
@@ -70,6 +71,8 @@ impl Automation {
             let client: IUIAutomation2 = CoCreateInstance(&CUIAutomation8, None, CLSCTX_INPROC_SERVER)?;
             client.SetConnectionTimeout(CALL_TIMEOUT.as_millis() as u32)?;
             client.SetTransactionTimeout(CALL_TIMEOUT.as_millis() as u32)?;
+            // Otherwise pressing Send or Stop would first take the keyboard from the person.
+            client.SetAutoSetFocus(false)?;
             UIAutomation::from(IUIAutomation::from(client))
         };
         let everything = client.create_true_condition()?;
@@ -117,19 +120,20 @@ impl Automation {
     }
 
     /// A cached subtree is reported to stop short in Chromium, where a search does not. So this searches for every
-    /// element, each with its children, and joins them up.
+    /// element, each with its children, and joins them up. If a part goes meanwhile, the rest would be a text that
+    /// never was, so that is [`WindowError::Gone`].
     pub fn tree(&self, top: &Node) -> WindowResult<Tree> {
         let mut children = HashMap::new();
         let mut fresh = None;
         for found in search(top, TreeScope::Subtree, &self.everything, &self.with_children)? {
             let below = optional(found.get_cached_children())?.unwrap_or_default();
-            let Ok(element) = describe(found) else { continue };
+            let element = describe(found)?;
             children.insert(element.node.key().to_owned(), below);
             if element.node == *top {
                 fresh = Some(element);
             }
         }
-        Ok(join(fresh.ok_or(WindowError::Gone)?, &mut children))
+        join(fresh.ok_or(WindowError::Gone)?, &mut children)
     }
 }
 
@@ -142,10 +146,10 @@ fn search(
     Ok(optional(live(from).find_all_build_cache(scope, condition, request))?.unwrap_or_default())
 }
 
-fn join(mut element: Element, all: &mut HashMap<String, Vec<UIElement>>) -> Tree {
+fn join(mut element: Element, all: &mut HashMap<String, Vec<UIElement>>) -> WindowResult<Tree> {
     let below = all.remove(element.node.key()).unwrap_or_default();
     let mut children: Vec<Tree> =
-        below.into_iter().filter_map(|child| Some(join(describe(child).ok()?, all))).collect();
+        below.into_iter().map(|child| join(describe(child)?, all)).collect::<WindowResult<_>>()?;
     match element.role {
         // Chromium calls `mark`, `sub` and `sup` text, though their text is in their children.
         Role::Text if !children.is_empty() => (element.role, element.tag) = (Role::Group, "span".into()),
@@ -165,7 +169,7 @@ fn join(mut element: Element, all: &mut HashMap<String, Vec<UIElement>>) -> Tree
     if element.role == Role::Link {
         element.url = value(&element.node).unwrap_or_default();
     }
-    Tree { element, children }
+    Ok(Tree { element, children })
 }
 
 /// The process of a node from [`Automation::window`], with no call into it.
@@ -197,12 +201,19 @@ fn describe(found: UIElement) -> WindowResult<Element> {
         _ => String::new(),
     };
     let is = |property, wanted| matches!(cached(&found, property), Some(Value::BOOL(flag)) if flag == wanted);
+    let control = found.get_cached_control_type().ok();
+    // An editable `div` with no role has no value. Of Chromium's groups, only it has text of its own.
+    let is_editor = || {
+        control == Some(ControlType::Group)
+            && is(UIProperty::IsKeyboardFocusable, true)
+            && patterns::has_text(&found)
+    };
     let kind = Kind {
-        control: found.get_cached_control_type().ok(),
+        control,
         aria_role: &text(UIProperty::AriaRole),
         aria_properties: &text(UIProperty::AriaProperties),
         // An element with no value counts as read-only.
-        writable: is(UIProperty::ValueIsReadOnly, false),
+        writable: is(UIProperty::ValueIsReadOnly, false) || is_editor(),
     };
     let role = kind.role();
     let takes_text = matches!(role, Role::Textbox | Role::Combobox);

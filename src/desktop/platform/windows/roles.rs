@@ -57,7 +57,7 @@ pub struct Kind<'a> {
     pub aria_role: &'a str,
     /// Such as `level=2;busy=true`.
     pub aria_properties: &'a str,
-    /// It has a value that is not read-only.
+    /// It has a value that is not read-only, or is a group that takes the focus and has text of its own.
     pub writable: bool,
 }
 
@@ -86,6 +86,8 @@ impl Kind<'_> {
             "code" | "strong" | "time" => self.aria_role.into(),
             "emphasis" => "em".into(),
             "deletion" => "del".into(),
+            "navigation" => "nav".into(),
+            "banner" => "header".into(),
             _ => String::new(),
         }
     }

@@ -3,7 +3,7 @@
 use uiautomation::{
     Result, UIAutomation,
     core::UICondition,
-    types::{PropertyConditionFlags, UIProperty},
+    types::{ControlType, PropertyConditionFlags, UIProperty},
 };
 
 use crate::{
@@ -43,7 +43,12 @@ fn marked(client: &UIAutomation, mark: Mark) -> Result<UICondition> {
             client.create_property_condition(UIProperty::ControlType, (control as i32).into(), None)
         }
         Mark::Aria(role) => client.create_property_condition(UIProperty::AriaRole, role.into(), None),
-        Mark::Writable => client.create_property_condition(UIProperty::ValueIsReadOnly, false.into(), None),
+        Mark::Writable => {
+            let is = |property, flag: bool| client.create_property_condition(property, flag.into(), None);
+            let group = marked(client, Mark::Control(ControlType::Group))?;
+            let editor = client.create_and_condition(group, is(UIProperty::IsKeyboardFocusable, true)?)?;
+            client.create_or_condition(is(UIProperty::ValueIsReadOnly, false)?, editor)
+        }
         Mark::Anything => client.create_true_condition(),
     }
 }
