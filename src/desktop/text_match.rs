@@ -41,26 +41,50 @@ pub fn digest(text: &str) -> String {
     Sha256::digest(text)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-#[derive(Debug, PartialEq)]
+/// What an editor has changed in a text, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Arrival {
     Exact,
-    Reformatted,
+    BlankLines,
+    /// Indents, line breaks or other spaces.
+    Spacing,
+    /// Markdown marks, which it has turned into styling.
+    Markup,
     Different,
 }
 
-/// How what an editor holds compares with what was pasted into it.
+/// How what an editor holds compares with what was pasted into it. Spacing at the very end does not count.
 pub fn arrival(pasted: &str, held: &str) -> Arrival {
-    let plain = |text: &str| {
-        text.trim_end().replace("\r\n", "\n").replace(['\r', '\u{b}'], "\n").replace('\u{a0}', " ")
+    let unified = |text: &str| text.trim_end().replace("\r\n", "\n").replace(['\r', '\u{b}'], "\n");
+    // A browser writes a space that it would otherwise collapse as a no-break space.
+    let is_same = |pasted: &str, held: &str| {
+        pasted.chars().count() == held.chars().count()
+            && pasted.chars().zip(held.chars()).all(|(was, is)| was == is || (was, is) == (' ', '\u{a0}'))
     };
-    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    if plain(pasted) == plain(held) {
+    let filled =
+        |text: &str| text.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n");
+    let (pasted, held) = (&unified(pasted), &unified(held));
+    if is_same(pasted, held) {
         Arrival::Exact
-    } else if squeezed(pasted) == squeezed(held) || is_rendering(pasted, held) {
-        Arrival::Reformatted
+    } else if is_same(&filled(pasted), &filled(held)) {
+        Arrival::BlankLines
+    } else if visible(pasted).eq(visible(held)) {
+        Arrival::Spacing
+    } else if is_rendering(pasted, held) {
+        Arrival::Markup
     } else {
         Arrival::Different
     }
+}
+
+/// Whether `held` has only characters of `pasted`, in their order, so that none of it can be someone else's.
+pub fn adds_nothing(pasted: &str, held: &str) -> bool {
+    let mut rest = visible(pasted);
+    visible(held).all(|character| rest.any(|candidate| candidate == character))
+}
+
+fn visible(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|character| !character.is_whitespace())
 }
 
 /// Whether a rich editor has turned the Markdown into styling, and done nothing else.
@@ -193,13 +217,31 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_paste_is_exact_reformatted_or_different() {
+    fn a_paste_is_graded_by_what_the_editor_changed() {
         assert_eq!(arrival("a\r\n b\n", "a\n\u{a0}b"), Arrival::Exact);
-        assert_eq!(arrival("a\n\nb", "a\nb"), Arrival::Reformatted);
-        assert_eq!(arrival("# a\n**b**", "a\nb"), Arrival::Reformatted);
+        assert_eq!(arrival("a\n\nb", "a\nb"), Arrival::BlankLines);
+        assert_eq!(arrival("a\n  \n b", "\na\n\n\n b"), Arrival::BlankLines);
+        for (pasted, held) in [
+            ("a\n  b", "a\nb"),
+            ("a\nb", "a b"),
+            ("\ta", "    a"),
+            ("a  \nb", "a\nb"),
+            ("a\u{3000}b", "a b"),
+            ("a\u{a0}b", "a b"),
+        ] {
+            assert_eq!(arrival(pasted, held), Arrival::Spacing, "{pasted:?}");
+        }
+        assert_eq!(arrival("call __init__", "call init"), Arrival::Markup);
+        assert_eq!(arrival("# a\n**b**", "a\nb"), Arrival::Markup);
         for held in ["a", "xa < b", "a b", "a > b"] {
             assert_eq!(arrival("a < b", held), Arrival::Different, "{held}");
         }
+    }
+
+    #[test]
+    fn a_typed_character_is_told_from_a_lost_one() {
+        assert!(adds_nothing("a ~~b~~\n c", "a b c"));
+        assert!(!adds_nothing("a ~~b~~\n c", "a b cc"));
     }
 
     #[test]

@@ -11,7 +11,8 @@ use crate::{
     config::app::desktop::Desktop,
     desktop::{
         Event, Observer, WindowError, WindowResult,
-        platform::{Actor, Backend, Clock, Element, Node, Reader, Role, Selector, Window, poll},
+        platform::{Actor, Backend, Clock, Element, Node, Reader, Role, Selector, TextForm, Window, poll},
+        text_match::Arrival,
     },
     model::{Problem, text},
 };
@@ -33,6 +34,8 @@ pub struct Chat {
     root: RefCell<Option<Node>>,
     composer: RefCell<Option<Node>>,
     pub(super) is_held: Rc<Cell<bool>>,
+    /// The form that suits the editor, and what it changes even so, once both forms have been tried.
+    pub(super) text_form: Cell<Option<(TextForm, Arrival)>>,
 }
 
 impl Chat {
@@ -74,7 +77,7 @@ impl Chat {
         for window in windows {
             if actor.lease(&window)? {
                 let (profile, name, observer) = (profile.clone(), name.into(), Arc::new(()));
-                let (root, composer, is_held) = Default::default();
+                let (root, composer, is_held, text_form) = Default::default();
                 return Ok(Self {
                     reader,
                     actor,
@@ -86,6 +89,7 @@ impl Chat {
                     root,
                     composer,
                     is_held,
+                    text_form,
                 });
             }
         }
@@ -153,7 +157,7 @@ impl Chat {
         Ok(self.root.borrow().clone())
     }
 
-    /// Drops what was found so far. Windows that look alike can be told apart for sure only while one has the focus.
+    /// Drops what was found so far, which in a window that had not yet been shown may have been a guess.
     pub fn forget(&self) {
         self.root.take();
         self.composer.take();

@@ -1,11 +1,12 @@
 //! Getting a prompt into the composer, checking that it arrived whole, and sending it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::chat::{Chat, PATIENCE};
 use crate::{
+    config::app::desktop::Accept,
     desktop::{
-        Event, WindowResult,
+        Event, WindowError, WindowResult,
         platform::{Element, Node, Role, Selector, TextForm},
         text_match::{self, Arrival},
     },
@@ -21,12 +22,37 @@ const SETTLED: Duration = Duration::from_millis(400);
 #[derive(Clone, Debug, PartialEq)]
 pub enum Pasted {
     Exact,
-    /// The editor changed only spacing or markup, and now holds this.
+    /// The editor changed only what the profile accepts, and now holds this.
     Reformatted(String),
     /// It became an attachment with these labels.
     Attached(Vec<String>),
     /// The composer holds something else.
     Garbled,
+}
+
+/// What is to be seen of a paste.
+#[derive(Clone, PartialEq)]
+struct Content {
+    arrival: Arrival,
+    held: String,
+    attachments: Vec<String>,
+}
+
+impl Content {
+    /// For a text that became attachments with these labels, or with none was sent.
+    fn gone(attachments: Vec<String>) -> Self {
+        Self { arrival: Arrival::Exact, held: String::new(), attachments }
+    }
+
+    /// How long it must stand still to count as the paste's result.
+    fn settling_time(&self) -> Duration {
+        match self.arrival {
+            _ if !self.attachments.is_empty() => SETTLED,
+            Arrival::Exact => Duration::ZERO,
+            Arrival::Different => SETTLED * 4,
+            _ => SETTLED / 2,
+        }
+    }
 }
 
 impl Chat {
@@ -47,12 +73,45 @@ impl Chat {
     }
 
     /// As [`Chat::paste`], for a prompt that a quick person may send before the tree has shown it in the composer.
+    ///
+    /// If the editor changes the text, it is offered in the other form, and the better one is used from then on.
     pub(in crate::desktop) fn paste_unless(
         &self,
         text: &str,
         mut was_sent: impl FnMut() -> WindowResult<bool>,
     ) -> WindowResult<Pasted> {
-        let _hold = self.hold()?;
+        let (_hold, start) = (self.hold()?, self.now());
+        let (form, tolerated) = self.text_form.get().unwrap_or((TextForm::Plain, Arrival::Exact));
+        let other = if form == TextForm::Plain { TextForm::Paragraphs } else { TextForm::Plain };
+        let first = self.insert(text, form, &mut was_sent)?;
+        if first.arrival <= tolerated || !self.take_back(text, start)? {
+            return Ok(self.verdict(first));
+        }
+        let mut best = (other, self.insert(text, other, &mut was_sent)?);
+        if best.1.arrival > first.arrival && self.take_back(text, start)? {
+            best = (form, self.insert(text, form, &mut was_sent)?);
+        }
+        // Where neither form keeps blank lines, losing them is no reason to try again.
+        self.text_form.set(Some((best.0, best.1.arrival.min(Arrival::BlankLines))));
+        Ok(self.verdict(best.1))
+    }
+
+    /// Empties the composer, unless the person has had a hand in what it holds. Says whether it did.
+    fn take_back(&self, text: &str, pasted_at: Instant) -> WindowResult<bool> {
+        let is_ours = self.content(text)?.is_some_and(|now| text_match::adds_nothing(text, &now.held))
+            && !self.used_within(self.since(pasted_at))?;
+        if is_ours {
+            self.clear()?;
+        }
+        Ok(is_ours)
+    }
+
+    fn insert(
+        &self,
+        text: &str,
+        form: TextForm,
+        was_sent: &mut dyn FnMut() -> WindowResult<bool>,
+    ) -> WindowResult<Content> {
         let missing = || self.misfit("there is no composer", "composer");
         let composer = self.await_composer(PATIENCE)?.ok_or_else(missing)?;
         let may_attach = text.len() >= LONG_PASTE;
@@ -61,44 +120,54 @@ impl Chat {
             let problem = Problem::new(format!("the composer of `{}` holds a draft", self.name));
             return Err(problem.help("send or clear it first").into());
         }
-        self.act(|actor, target| actor.insert(target, &composer.node, text, TextForm::Plain))?;
         let start = self.now();
-        let (mut last, mut changed) = (None, start);
-        let pasted = self.until(PATIENCE * 2, || {
-            let mut now = self.arrival(text)?;
-            if now.is_none() && self.since(start) >= SETTLED && was_sent()? {
-                return Ok(Some(Pasted::Exact));
-            }
+        self.act(|actor, target| actor.insert(target, &composer.node, text, form))?;
+        let (mut last, mut changed) = (None, self.now());
+        let content = self.until(PATIENCE * 2, || {
+            let mut now = self.content(text)?;
             // Searching the page holds it up, so the paste gets a head start.
-            if now.is_none() && may_attach && self.since(start) >= SETTLED {
-                let new = self.beside(&composer.node)?.into_iter().filter(|label| !before.contains(label));
-                now = Some(new.collect::<Vec<_>>()).filter(|labels| !labels.is_empty()).map(Pasted::Attached);
-            }
-            if now != Some(Pasted::Exact) && self.state()?.1 {
-                self.act(|actor, target| actor.show(target))?;
+            if now.is_none() && self.since(start) >= SETTLED {
+                if was_sent()? {
+                    return Ok(Some(Content::gone(Vec::new())));
+                }
+                if may_attach {
+                    let mut labels = self.beside(&composer.node)?;
+                    labels.retain(|label| !before.contains(label));
+                    now = (!labels.is_empty()).then(|| Content::gone(labels));
+                }
             }
             if now != last {
                 (last, changed) = (now.clone(), self.now());
             }
-            Ok(now.filter(|now| match now {
-                Pasted::Exact => true,
-                Pasted::Reformatted(_) => self.since(changed) >= SETTLED / 2,
-                Pasted::Attached(_) => self.since(changed) >= SETTLED,
-                Pasted::Garbled => self.since(changed) >= SETTLED * 4,
-            }))
+            let settled = now.filter(|now| self.since(changed) >= now.settling_time());
+            if settled.is_none() && self.state()?.1 {
+                self.act(|actor, target| actor.show(target))?;
+            }
+            Ok(settled)
         })?;
-        Ok(pasted.ok_or_else(|| self.misfit("the paste did not show in the composer", "composer"))?)
+        Ok(content.ok_or_else(|| self.misfit("the paste did not show in the composer", "composer"))?)
     }
 
-    /// How the composer's content compares with `text`, or `None` if it is empty.
-    fn arrival(&self, text: &str) -> WindowResult<Option<Pasted>> {
+    /// What the composer holds of `text`, or `None` if it is empty.
+    fn content(&self, text: &str) -> WindowResult<Option<Content>> {
         let Some(composer) = self.composer()? else { return Ok(None) };
-        let value = self.draft(&composer)?;
-        Ok((!value.is_empty()).then(|| match text_match::arrival(text, &value) {
+        let held = self.draft(&composer)?;
+        let arrival = text_match::arrival(text, &held);
+        Ok((!held.is_empty()).then(|| Content { arrival, held, attachments: Vec::new() }))
+    }
+
+    fn verdict(&self, content: Content) -> Pasted {
+        let accepted = match self.profile.accept {
+            Accept::BlankLines => Arrival::BlankLines,
+            Accept::Spacing => Arrival::Spacing,
+            Accept::Markup => Arrival::Markup,
+        };
+        match content.arrival {
+            _ if !content.attachments.is_empty() => Pasted::Attached(content.attachments),
             Arrival::Exact => Pasted::Exact,
-            Arrival::Reformatted => Pasted::Reformatted(value),
-            Arrival::Different => Pasted::Garbled,
-        }))
+            arrival if arrival <= accepted => Pasted::Reformatted(content.held),
+            _ => Pasted::Garbled,
+        }
     }
 
     /// The labels of whatever could be an attachment.
@@ -151,12 +220,7 @@ impl Chat {
                 .into_iter()
                 .rfind(|send| send.enabled && send.role != Role::Text && !send.matches_any(&profile.stop)))
         })?;
-        let expected = Some(pasted.clone()).filter(|pasted| !matches!(pasted, Pasted::Attached(_)));
-        if *pasted == Pasted::Garbled || self.arrival(text)? != expected {
-            let problem =
-                Problem::new(format!("the composer of `{}` does not hold the prompt as written", self.name));
-            return Err(problem.help("check the text before you send it").into());
-        }
+        self.confirm(text, pasted)?;
         match (send, profile.submit_key) {
             (Some(send), _) => {
                 self.check_stop()?;
@@ -169,6 +233,41 @@ impl Chat {
             (None, Some(key)) => self.submit_key(&composer.node, key),
             (None, None) => Err(self.misfit("there is no Send button to press", "send").into()),
         }
+    }
+
+    /// Checks that the composer still holds what was pasted. The tree lags behind the keyboard, so while the person
+    /// is at work in the window, this waits for them to rest.
+    fn confirm(&self, text: &str, pasted: &Pasted) -> WindowResult<()> {
+        const REST: Duration = Duration::from_millis(700);
+        let name = &self.name;
+        let at_rest = self.until(PATIENCE * 2, || {
+            let start = self.now();
+            let content = self.content(text)?;
+            Ok((!self.used_within(REST + self.since(start))?).then_some(content))
+        })?;
+        let Some(content) = at_rest else {
+            return Err(WindowError::new(
+                format!("you are at work in the window of `{name}`"),
+                "send it yourself",
+            ));
+        };
+        let change = content.as_ref().map(|content| content.arrival);
+        let expected = Some(pasted).filter(|pasted| !matches!(pasted, Pasted::Attached(_)));
+        if *pasted != Pasted::Garbled && content.map(|content| self.verdict(content)).as_ref() == expected {
+            return Ok(());
+        }
+        let cause = format!("the composer of `{name}` does not hold the prompt as written");
+        let (what, key) = match change {
+            Some(Arrival::Spacing) => ("indents, line breaks or spaces", "spacing"),
+            Some(Arrival::Markup) => ("Markdown marks", "markup"),
+            _ => return Err(WindowError::new(cause, "check the text before you send it")),
+        };
+        Err(WindowError::new(
+            format!("{cause}: its editor changed {what}"),
+            format!(
+                "check the text before you send it, or allow this with `\"accept\": \"{key}\"` in apps.json"
+            ),
+        ))
     }
 
     /// Empties the composer. It is only for text that relay has just pasted.

@@ -30,6 +30,31 @@ fn an_editor_that_drops_blank_lines_is_on_the_record() {
 
 #[test]
 #[ignore = "live: run by .ci/live/desktop"]
+fn a_prompt_that_loses_an_indent_a_line_break_or_a_mark_is_sent_only_if_the_profile_accepts_that() {
+    for (drops, key) in [("  ", "spacing"), ("\n", "spacing"), ("__", "markup")] {
+        let prompt = "Call __init__ here:\n  now";
+        let page = ChatPage::open(json!({"drops": drops}));
+        asking(&page, &[prompt]).run(&["--submit"]).exits(1).says("its editor changed");
+        assert!(page.prompts().is_empty());
+        let page = ChatPage::open(json!({"drops": drops, "profile": {"accept": key}}));
+        assert_answered(&send(&page, prompt), &page.replies().concat());
+        assert_eq!(page.prompts(), [prompt.replace(drops, "")]);
+    }
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/desktop"]
+fn a_window_serves_one_run_whatever_their_environments() {
+    let page = ChatPage::open(json!({}));
+    page.answers(json!([{"hold": null}]));
+    let (first, second) = (sandbox(&[("chat", &page)]), sandbox(&[("chat", &page)]));
+    let _running = start_send(&first, PROMPT);
+    page.await_event("holding");
+    start_send(&second.env("XDG_RUNTIME_DIR", ""), PROMPT).wait().says("in use by another");
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/desktop"]
 fn a_prompt_that_arrives_cut_short_is_not_sent() {
     let page = ChatPage::open(json!({"truncatesAt": 10}));
     asking(&page, &[PROMPT]).run(&["--submit"]).exits(1).says("does not hold the prompt as written");
