@@ -10,6 +10,8 @@ mod accessibility;
 pub mod clipboard;
 mod clock;
 mod element;
+mod focus;
+mod keyboard;
 #[cfg(target_os = "linux")]
 mod linux;
 mod lock;
@@ -91,6 +93,15 @@ pub struct Target<'a> {
 impl Target<'_> {
     pub fn check_stop(&self) -> WindowResult<()> {
         if (self.stopped)() { Err(WindowError::Stopped) } else { Ok(()) }
+    }
+
+    /// [`poll`] in real time, until a stop.
+    fn until<T>(
+        &self,
+        patience: Duration,
+        mut condition: impl FnMut() -> WindowResult<Option<T>>,
+    ) -> WindowResult<Option<T>> {
+        poll(&SystemClock, patience, || self.check_stop().and_then(|()| condition()))
     }
 }
 

@@ -1,41 +1,44 @@
 //! Working a window as the person would: with the focus, the keys, the pointer and the clipboard.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, RefCell, RefMut},
+    mem,
     rc::Rc,
-    sync::Mutex,
+    thread,
     time::{Duration, Instant},
 };
 
 use super::{
-    Actor, Key, Node, Point, Rect, SubmitKey, System, SystemClock, Target, TextForm, Window, WindowId,
-    clipboard::Clipboard, lock::Lock, poll,
+    Actor, Key, Node, Point, Rect, SubmitKey, System, SystemClock, Target, TextForm, Window,
+    clipboard::Clipboard,
+    focus::{Afterwards, Focus},
+    lock::Lock,
+    poll,
 };
 use crate::desktop::{WindowError, WindowResult};
 
-/// How long a window may take to come up, to take the focus, or to copy.
+/// How long an app may take to act on a key or to copy.
 const REACTION: Duration = Duration::from_secs(2);
+/// How long an app is given to take in a key, where nothing shows that it has.
+const MOMENT: Duration = Duration::from_millis(250);
 /// Put on the clipboard first, so that a press that copies nothing is not mistaken for one that did.
 const SENTINEL: &str = "(relay is copying a reply)";
 
-/// When this process last pressed a key or moved the pointer, which the system counts as the person's activity.
-static OWN_INPUT: Mutex<Option<Instant>> = Mutex::new(None);
-
 pub struct AccessibilityActor {
     system: Rc<dyn System>,
+    focus: Focus,
     lease: RefCell<Option<Lock>>,
     lock: RefCell<Option<Lock>>,
     clipboard: RefCell<Option<Clipboard>>,
     /// Where the person left the pointer.
     pointer: Cell<Option<Point>>,
-    /// The window that lost the focus, and the one that got it.
-    focus: Cell<Option<(WindowId, WindowId)>>,
+    was_shown: Cell<bool>,
 }
 
 impl AccessibilityActor {
     pub fn new(system: Rc<dyn System>) -> Self {
-        let (lease, lock, clipboard, pointer, focus) = Default::default();
-        Self { system, lease, lock, clipboard, pointer, focus }
+        let (lease, lock, clipboard, pointer, was_shown) = Default::default();
+        Self { focus: Focus::new(system.clone()), system, lease, lock, clipboard, pointer, was_shown }
     }
 
     fn lock(&self, target: Target) -> WindowResult<()> {
@@ -45,133 +48,147 @@ impl AccessibilityActor {
         Ok(())
     }
 
-    fn put(&self, target: Target, text: &str, form: TextForm) -> WindowResult<()> {
+    /// The clipboard, with `text` on it. Callers hold the person's keys back meanwhile, and return the clipboard
+    /// before the keys where they can, so that the person's own Ctrl+V does not paste relay's text.
+    fn put(&self, text: &str, form: TextForm) -> WindowResult<RefMut<'_, Clipboard>> {
+        let clipboard = self.clipboard.take().map_or_else(Clipboard::under_lock, Ok)?;
+        let mut clipboard = RefMut::map(self.clipboard.borrow_mut(), |place| place.insert(clipboard));
+        clipboard.put_with_html(text, form.html(text).as_deref())?;
+        Ok(clipboard)
+    }
+
+    /// Presses `keys`, and waits until the composer fills or empties: an app may drop a key that it has not yet dealt
+    /// with when it loses the focus. A person who wants the keyboard cuts that short.
+    ///
+    /// Returns what the composer then holds, or `None` if it did not get the keyboard.
+    fn press_keys(
+        &self,
+        target: Target,
+        composer: Option<&Node>,
+        keys: &[Key],
+    ) -> WindowResult<Option<String>> {
+        let text = || composer.and_then(|composer| self.system.value(composer).ok()).unwrap_or_default();
+        let before = text();
+        for key in keys {
+            if !self.focus.key(target, composer, *key)? {
+                return Ok(None);
+            }
+        }
+        // The keys are pressed, so from here on nothing may look like a failure to press them.
+        let pressed = Instant::now();
+        let after = poll(&SystemClock, REACTION, || {
+            let now = text();
+            // A placeholder that goes is not the paste.
+            let has_changed = now != before && (keys != [Key::Paste] || !now.trim().is_empty());
+            let is_needless = || composer.is_none() || self.focus.is_wanted() || (target.stopped)();
+            Ok((has_changed || pressed.elapsed() >= MOMENT && is_needless()).then_some(now))
+        });
+        Ok(Some(after.ok().flatten().unwrap_or_default()))
+    }
+
+    fn type_keys(&self, target: Target, composer: Option<&Node>, keys: &[Key]) -> WindowResult<()> {
         self.lock(target)?;
-        let mut clipboard = self.clipboard.borrow_mut();
-        if let (None, Some(lock)) = (&*clipboard, &*self.lock.borrow()) {
-            *clipboard = Some(Clipboard::under(lock)?);
-        }
-        Ok(clipboard
-            .as_mut()
-            .map_or(Ok(()), |clipboard| clipboard.put_with_html(text, form.html(text).as_deref()))?)
+        self.focus.borrow(target, Afterwards::FollowRun, || self.press_keys(target, composer, keys)).map(drop)
     }
 
-    fn is_focused(&self, window: &Window) -> WindowResult<bool> {
-        Ok(self.system.focused_window()? == Some(window.id))
-    }
-
-    /// How long ago the person last used the keyboard or pointer.
-    fn idle(&self) -> WindowResult<Duration> {
-        let idle = self.system.idle()?;
-        let own = OWN_INPUT.lock().ok().and_then(|own| *own);
-        let is_own = own.is_some_and(|own| own.elapsed() <= idle.saturating_add(Duration::from_millis(100)));
-        Ok(if is_own { Duration::MAX } else { idle })
-    }
-
-    fn raise(&self, target: Target) -> WindowResult<()> {
+    fn paste(&self, target: Target, composer: Option<&Node>, text: &str, form: TextForm) -> WindowResult<()> {
         self.lock(target)?;
-        let id = target.window.id;
-        let previous = self.system.focused_window()?.filter(|previous| *previous != id);
-        let is_up = || {
-            let is_hidden = Window::find(self.system.windows()?, id).is_none_or(|(_, hidden)| hidden);
-            Ok((self.is_focused(target.window)? && !is_hidden).then_some(()))
-        };
-        if is_up()?.is_some() {
-            return Ok(());
-        }
-        self.focus.set(previous.map(|previous| (previous, id)).or(self.focus.get()));
-        for _ in 0..3 {
-            target.check_stop()?;
-            self.system.activate(id)?;
-            if until(target, REACTION, is_up)?.is_some() {
-                return Ok(());
+        let ending = text.trim().lines().last();
+        self.focus.borrow(target, Afterwards::FollowRun, || {
+            self.put(text, form)?;
+            let held = self.press_keys(target, composer, &[Key::Paste])?;
+            // Until the text shows, the app may yet read the clipboard.
+            if held.as_ref().zip(ending).is_some_and(|(held, ending)| held.contains(ending)) {
+                self.clipboard.take();
             }
-        }
-        Err(WindowError::new(
-            format!("the window of `{}` would not come to the front", target.name),
-            "click on it, and check that the screen is not locked",
-        ))
+            Ok(held.map(drop))
+        })
     }
 
-    /// Presses `key` once the window, and `node` if given, are confirmed to have the focus.
-    fn key(&self, target: Target, node: Option<&Node>, key: Key) -> WindowResult<()> {
-        let Self { system, .. } = self;
-        if target.window.elevated {
-            return Err(WindowError::new(
-                format!("`{}` runs as administrator, so it ignores relay's keys", target.name),
-                "start the app without administrator rights",
-            ));
-        }
-        for _ in 0..3 {
-            self.raise(target)?;
-            let has_focus = || node.map_or(Ok(true), |node| system.element(node).map(|now| now.focused));
-            if let (Some(node), false) = (node, has_focus()?) {
-                system.focus(node)?;
-            }
-            let is_ready = || Ok((has_focus()? && !system.modifier_held()?).then_some(()));
-            if until(target, REACTION, is_ready)?.is_some() && self.is_focused(target.window)? {
-                target.check_stop()?;
-                return own_input(system.key(key));
-            }
-        }
-        Err(WindowError::new(
-            format!("the composer of `{}` did not get the keyboard", target.name),
-            "close any dialog in it, and let go of Shift, Ctrl and Alt",
-        ))
+    /// Presses the button and waits for the clipboard to change. A stop only shortens the wait, because a copy that
+    /// came after the clipboard had been put back would replace the person's.
+    fn press_copy(&self, target: Target, button: &Node) -> WindowResult<Option<String>> {
+        let mut clipboard = self.put(SENTINEL, TextForm::Plain)?;
+        // A page may write to the clipboard only once it knows that it has the focus. Some buttons take none.
+        let _ = self.focus.give_to(target, button, MOMENT);
+        target.check_stop()?;
+        self.system.press(button)?;
+        let pressed = Instant::now();
+        let copied = poll(&SystemClock, REACTION, || {
+            let copied = clipboard.text().filter(|text| text != SENTINEL);
+            let is_over = (target.stopped)() && pressed.elapsed() >= REACTION * 3 / 4;
+            Ok((copied.is_some() || is_over).then_some(copied))
+        })?;
+        Ok(copied.flatten())
     }
 }
 
 impl Actor for AccessibilityActor {
     fn lease(&self, window: &Window) -> WindowResult<bool> {
         self.lease.replace(Lock::lease(window.id)?);
-        Ok(self.lease.borrow().is_some())
+        let is_leased = self.lease.borrow().is_some();
+        self.focus.seat(is_leased.then_some(window.id));
+        Ok(is_leased)
     }
 
     fn show(&self, target: Target) -> WindowResult<()> {
         if self.lock.borrow().is_none() {
-            until(target, Duration::from_secs(20), || {
-                Ok((self.is_focused(target.window)? || self.idle()? >= Duration::from_secs(1)).then_some(()))
+            target.until(Duration::from_secs(20), || {
+                let has_paused = self.system.idle()? >= Duration::from_secs(1);
+                Ok((has_paused || self.focus.is_in(target.window)?).then_some(()))
             })?;
         }
-        self.raise(target)
+        self.lock(target)?;
+        let is_first = !self.was_shown.get();
+        if is_first || self.focus.is_hidden(target.window)? {
+            self.focus.borrow(target, Afterwards::GiveBack, || {
+                // Some windows build their tree, and twins can be told apart, only when they know they have the focus.
+                if is_first {
+                    thread::sleep(MOMENT / 4);
+                    self.system.root(target.window)?;
+                }
+                Ok(Some(()))
+            })?;
+        }
+        self.was_shown.set(true);
+        Ok(())
     }
 
     fn peek(&self, target: Target) -> WindowResult<bool> {
-        let is_up = self.idle()? >= Duration::from_secs(3) && self.raise(target).is_ok();
-        self.lock.take();
-        Ok(is_up)
+        if self.system.idle()? < Duration::from_secs(3) {
+            return Ok(false);
+        }
+        // Other runs need not wait while the window is read. If it will not come up, the next peek tries again.
+        let _lock = if self.lock.borrow().is_none() { Lock::desktop(target.stopped)? } else { None };
+        Ok(self.focus.borrow(target, Afterwards::GiveBack, || Ok(Some(()))).is_ok())
     }
 
     fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()> {
-        self.put(target, text, form)?;
-        self.key(target, Some(composer), Key::Paste)
+        self.paste(target, Some(composer), text, form)
     }
 
     fn insert_blind(&self, target: Target, text: &str, submit: Option<SubmitKey>) -> WindowResult<bool> {
         // Nothing shows when the app has read the clipboard.
-        const READING: Duration = Duration::from_millis(1500);
-        self.put(target, text, TextForm::Plain)?;
-        self.key(target, None, Key::Paste)?;
-        let mut kept_focus = true;
-        until(target, READING, || {
-            kept_focus &= self.is_focused(target.window)?;
+        const READING: Duration = Duration::from_millis(1250);
+        let (start, mut is_disturbed) = (Instant::now(), false);
+        self.paste(target, None, text, TextForm::Plain)?;
+        // If the person has clicked or typed in the window, there is no telling what the key would send.
+        target.until(READING, || {
+            is_disturbed |= self.person_idle(target.window)?.is_some_and(|idle| idle < start.elapsed());
             Ok(None::<()>)
         })?;
-        // If the person has clicked or typed, there is no telling what the key would send.
-        let is_undisturbed = kept_focus && self.idle()? >= READING;
-        match submit.filter(|_| is_undisturbed) {
-            Some(key) => self.key(target, None, key.into()).map(|()| true),
+        match submit.filter(|_| !is_disturbed) {
+            Some(key) => self.type_keys(target, None, &[key.into()]).map(|()| true),
             None => Ok(false),
         }
     }
 
     fn submit(&self, target: Target, composer: &Node, key: SubmitKey) -> WindowResult<()> {
-        self.key(target, Some(composer), key.into())
+        self.type_keys(target, Some(composer), &[key.into()])
     }
 
     fn clear(&self, target: Target, composer: &Node) -> WindowResult<()> {
-        self.key(target, Some(composer), Key::SelectAll)?;
-        self.key(target, Some(composer), Key::Backspace)
+        self.type_keys(target, Some(composer), &[Key::SelectAll, Key::Backspace])
     }
 
     fn copy(
@@ -180,33 +197,35 @@ impl Actor for AccessibilityActor {
         button: &Node,
         is_reply: &dyn Fn(&str) -> bool,
     ) -> WindowResult<Option<String>> {
-        for _ in 0..2 {
-            // A page may write to the clipboard only while its window has the focus.
-            self.raise(target)?;
-            self.put(target, SENTINEL, TextForm::Plain)?;
-            self.system.press(button)?;
-            let mut clipboard = self.clipboard.borrow_mut();
-            let Some(clipboard) = clipboard.as_mut() else { break };
-            match until(target, REACTION, || Ok(clipboard.text().filter(|text| text != SENTINEL)))? {
-                Some(text) if is_reply(&text) => {
-                    clipboard.claim(&text);
-                    return Ok(Some(text.replace("\r\n", "\n")));
-                }
-                None if self.is_focused(target.window)? => break,
-                _ => {}
+        self.lock(target)?;
+        let mut may_retry = true;
+        let copied = self.focus.borrow(target, Afterwards::GiveBack, || {
+            let copied = self.press_copy(target, button)?;
+            let mut clipboard = self.clipboard.take();
+            let is_undisturbed = match &copied {
+                Some(text) => self.system.has_copied(target.window)? || is_reply(text),
+                None => self.focus.is_in(target.window)?,
+            };
+            if let (Some(text), Some(clipboard), true) = (&copied, &mut clipboard, is_undisturbed) {
+                clipboard.claim(text);
             }
-        }
-        Ok(None)
+            // The person has copied something, or has clicked elsewhere.
+            Ok((is_undisturbed || !mem::take(&mut may_retry)).then_some(copied))
+        })?;
+        target.check_stop()?;
+        Ok(copied.filter(|text| is_reply(text)).map(|text| text.replace("\r\n", "\n")))
     }
 
     fn hover(&self, target: Target, node: &Node) -> WindowResult<()> {
-        self.raise(target)?;
+        self.lock(target)?;
+        // Another window may lie over just that part.
+        self.focus.borrow(target, Afterwards::GiveBack, || Ok(Some(())))?;
         let (window, _) = Window::find(self.system.windows()?, target.window.id).ok_or(WindowError::Gone)?;
-        let visible = until(target, Duration::from_secs(1), || {
+        let visible = target.until(Duration::from_secs(1), || {
             Ok(Some(self.system.reveal(node)?.intersection(window.bounds)).filter(|part| !part.is_empty()))
         })?;
         if let Some(visible) = visible {
-            let from = own_input(self.system.move_pointer(visible.centre()))?;
+            let from = self.system.move_pointer(visible.centre())?;
             self.pointer.set(self.pointer.get().or(Some(from)));
         }
         Ok(())
@@ -221,35 +240,16 @@ impl Actor for AccessibilityActor {
     }
 
     fn person_idle(&self, window: &Window) -> WindowResult<Option<Duration>> {
-        self.is_focused(window)?.then(|| self.idle()).transpose()
+        self.focus.is_in(window)?.then(|| self.system.idle()).transpose()
     }
 
     fn release(&self) {
-        // Nothing else could be tried if one of these fails.
-        self.clipboard.take();
+        self.focus.restore();
         if let Some(pointer) = self.pointer.take() {
-            let _ = own_input(self.system.move_pointer(pointer));
+            // Nothing else could be tried.
+            let _ = self.system.move_pointer(pointer);
         }
-        if let Some((previous, ours)) = self.focus.take()
-            && self.system.focused_window() == Ok(Some(ours))
-        {
-            let _ = self.system.activate(previous);
-        }
+        self.clipboard.take();
         self.lock.take();
     }
-}
-
-fn until<T>(
-    target: Target,
-    patience: Duration,
-    mut condition: impl FnMut() -> WindowResult<Option<T>>,
-) -> WindowResult<Option<T>> {
-    poll(&SystemClock, patience, || target.check_stop().and_then(|()| condition()))
-}
-
-fn own_input<T>(outcome: WindowResult<T>) -> WindowResult<T> {
-    if let Ok(mut own) = OWN_INPUT.lock() {
-        *own = Some(Instant::now());
-    }
-    outcome
 }

@@ -30,16 +30,20 @@ struct Loan {
 
 impl Clipboard {
     /// It can be held for any length of time without holding up other relay processes.
+    pub fn open() -> Result<Self, Problem> {
+        Self::connect(false)
+    }
+
     pub fn borrow(_home: &Home) -> Result<Self, Problem> {
-        Self::open(false)
+        Self::open()
     }
 
-    /// For a caller that keeps `_lock` until this has been dropped.
-    pub(super) fn under(_lock: &Lock) -> Result<Self, Problem> {
-        Self::open(true)
+    /// For a caller that keeps the desktop lock until this has been dropped.
+    pub(super) fn under_lock() -> Result<Self, Problem> {
+        Self::connect(true)
     }
 
-    fn open(is_locked: bool) -> Result<Self, Problem> {
+    fn connect(is_locked: bool) -> Result<Self, Problem> {
         let board = Board::open().map_err(|error| Problem::new(format!("there is no clipboard: {error}")))?;
         Ok(Self { board, is_locked, loan: None })
     }
@@ -66,7 +70,7 @@ impl Clipboard {
     }
 
     /// Counts `text` as put there by relay, which made an app copy it.
-    pub fn claim(&mut self, text: &str) {
+    pub(super) fn claim(&mut self, text: &str) {
         if let Some(loan) = &mut self.loan {
             loan.ours = text.into();
         }

@@ -2,20 +2,30 @@
 
 mod atspi;
 mod bus;
+mod input;
 mod roles;
 mod x11;
 
-use std::{cell::OnceCell, env, time::Duration};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::HashMap,
+    env,
+    time::Duration,
+};
 
 use zbus::block_on;
 
-use self::{atspi::Accessible, bus::Bus, x11::X11};
-use super::{Element, Key, Node, Point, Reader, Rect, Selector, System, Tree, Window, WindowId};
+use self::{atspi::Accessible, bus::Bus, input::FrozenKeyboard, x11::X11};
+use super::{
+    Element, Key, Node, Point, Reader, Rect, Selector, System, Tree, Window, WindowId, keyboard::KeyboardLoan,
+};
 use crate::desktop::{WindowError, WindowResult};
 
 pub struct Linux {
     x11: X11,
     bus: OnceCell<Bus>,
+    /// The tops of trees that were found while their window had the focus, which is the only sure way.
+    frames: RefCell<HashMap<WindowId, Node>>,
 }
 
 impl Linux {
@@ -33,7 +43,7 @@ impl Linux {
                 "run relay on the desktop that shows the app, or fill the seat with an agent or api app",
             ));
         }
-        Ok(Self { x11: X11::connect()?, bus: OnceCell::new() })
+        Ok(Self { x11: X11::connect()?, bus: OnceCell::new(), frames: RefCell::default() })
     }
 
     fn bus(&self) -> WindowResult<&Bus> {
@@ -73,8 +83,12 @@ impl System for Linux {
         self.x11.move_pointer(to)
     }
 
-    fn modifier_held(&self) -> WindowResult<bool> {
-        self.x11.modifier_held()
+    fn borrow_keyboard(&self) -> WindowResult<Option<KeyboardLoan>> {
+        KeyboardLoan::start(FrozenKeyboard::take)
+    }
+
+    fn has_copied(&self, window: &Window) -> WindowResult<bool> {
+        self.x11.has_copied(window.id)
     }
 
     fn key(&self, key: Key) -> WindowResult<()> {
@@ -94,7 +108,13 @@ impl Reader for Linux {
     fn root(&self, window: &Window) -> WindowResult<Option<Node>> {
         // A desktop with no accessibility bus has no trees.
         let Ok(bus) = self.bus() else { return Ok(None) };
-        block_on(atspi::frame(bus, window, self.focused_window()? == Some(window.id)))
+        let (is_focused, mut frames) = (self.focused_window()? == Some(window.id), self.frames.borrow_mut());
+        if !is_focused && let Some(known) = frames.get(&window.id) {
+            return Ok(Some(known.clone()));
+        }
+        let frame = block_on(atspi::frame(bus, window, is_focused))?;
+        frames.extend(frame.clone().filter(|_| is_focused).map(|frame| (window.id, frame)));
+        Ok(frame)
     }
 
     fn find(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Key, Node, Point, Reader, Rect, WindowId};
+use super::{Key, Node, Point, Reader, Rect, Window, WindowId, keyboard::KeyboardLoan};
 use crate::desktop::WindowResult;
 
 pub trait System: Reader {
@@ -24,12 +24,15 @@ pub trait System: Reader {
     /// Moves the pointer without clicking, and returns where it was.
     fn move_pointer(&self, to: Point) -> WindowResult<Point>;
 
-    /// Whether Shift, Ctrl, Alt or the logo key is down, which would change the meaning of a key press.
-    fn modifier_held(&self) -> WindowResult<bool>;
+    /// Starts to hold the person's keys back. `None` while they hold a modifier, or a menu or lock screen has the keyboard.
+    fn borrow_keyboard(&self) -> WindowResult<Option<KeyboardLoan>>;
+
+    /// Whether what is on the clipboard was put there by the window's program.
+    fn has_copied(&self, window: &Window) -> WindowResult<bool>;
 
     /// Presses and releases the key in whichever window has the focus.
     fn key(&self, key: Key) -> WindowResult<()>;
 
-    /// The time since the last key press or pointer movement, relay's own included.
+    /// How long ago the person last pressed a key or moved the pointer.
     fn idle(&self) -> WindowResult<Duration>;
 }

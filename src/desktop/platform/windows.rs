@@ -6,6 +6,7 @@
 mod automation;
 mod changes;
 mod input;
+mod key_buffer;
 mod process;
 mod roles;
 mod top_level;
@@ -15,11 +16,17 @@ use std::{
     time::Duration,
 };
 
-use windows::Win32::UI::HiDpi::{DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetProcessDpiAwarenessContext};
+use windows::Win32::{
+    System::Power::{ES_CONTINUOUS, ES_DISPLAY_REQUIRED, ES_SYSTEM_REQUIRED, SetThreadExecutionState},
+    UI::HiDpi::{DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetProcessDpiAwarenessContext},
+};
 
 pub use self::changes::pump_messages;
-use self::{automation::Automation, changes::Changes};
-use super::{Element, Key, Node, Point, Reader, Rect, Selector, System, Tree, Window, WindowId};
+use self::{automation::Automation, changes::Changes, key_buffer::KeyBuffer};
+use super::{
+    Element, Key, Node, Point, Reader, Rect, Selector, System, Tree, Window, WindowId,
+    keyboard::{self, KeyboardLoan},
+};
 use crate::desktop::{WindowError, WindowResult};
 
 pub struct Windows {
@@ -33,16 +40,28 @@ impl Windows {
         // only when it has been set already.
         // SAFETY: it takes no pointer.
         let _ = unsafe { SetProcessDpiAwarenessContext(DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2) };
+        // Chromium counts its windows as hidden while the display is off, and freezes their trees.
+        // SAFETY: it takes no pointer.
+        unsafe { SetThreadExecutionState(ES_CONTINUOUS | ES_DISPLAY_REQUIRED | ES_SYSTEM_REQUIRED) };
         Self { automation: OnceCell::new(), changes: RefCell::new(None) }
     }
 
     fn started(&self) -> Option<&Automation> {
-        self.automation.get_or_init(|| Automation::start().ok()).as_ref()
+        let start =
+            || Automation::start().inspect_err(|error| log::warn!("UI Automation did not start: {error}"));
+        self.automation.get_or_init(|| start().ok()).as_ref()
     }
 
     /// Every node comes from UI Automation, so it is there whenever a node is.
     fn automation(&self) -> WindowResult<&Automation> {
         self.started().ok_or(WindowError::Gone)
+    }
+}
+
+impl Drop for Windows {
+    fn drop(&mut self) {
+        // SAFETY: it takes no pointer.
+        unsafe { SetThreadExecutionState(ES_CONTINUOUS) };
     }
 }
 
@@ -61,7 +80,7 @@ impl System for Windows {
         if !top_level::bring_forward(window)
             && let Some(root) = self.started().and_then(|automation| automation.window(window).ok())
         {
-            // UI Automation has its own way past the lock. The driver checks whether that worked.
+            // UI Automation has its own way past the lock. The caller checks whether that worked.
             let _ = automation::focus(&root);
         }
         Ok(())
@@ -83,8 +102,12 @@ impl System for Windows {
         input::move_pointer(to)
     }
 
-    fn modifier_held(&self) -> WindowResult<bool> {
-        Ok(input::modifier_held())
+    fn borrow_keyboard(&self) -> WindowResult<Option<KeyboardLoan>> {
+        KeyboardLoan::start(KeyBuffer::take)
+    }
+
+    fn has_copied(&self, window: &Window) -> WindowResult<bool> {
+        Ok(top_level::clipboard_owner() == Some(window.pid))
     }
 
     fn key(&self, key: Key) -> WindowResult<()> {
@@ -92,7 +115,7 @@ impl System for Windows {
     }
 
     fn idle(&self) -> WindowResult<Duration> {
-        input::idle()
+        keyboard::person_idle(input::idle)
     }
 }
 

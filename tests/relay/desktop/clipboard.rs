@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{
     PROMPT, assert_answered, assert_exact, ended, start_send,
-    support::{ChatPage, sandbox},
+    support::{ChatPage, sandbox, xdotool},
 };
 use crate::harness::until;
 
@@ -71,10 +71,43 @@ fn what_the_person_copies_during_a_turn_is_kept_and_not_forwarded() {
 
 #[test]
 #[ignore = "live: run by .ci/live/desktop"]
+fn a_stop_during_copy_puts_it_back() {
+    let page = ChatPage::open(json!({"copiesLate": 1000}));
+    copy("UTF8_STRING", b"mine");
+    let sandbox = sandbox(&[("chat", &page)]);
+    let running = start_send(&sandbox, PROMPT);
+    page.await_event("copying");
+    sandbox.relay(&["stop"]).exits(0);
+    running.wait().exits(130);
+    page.await_event("copied");
+    assert_eq!(held("UTF8_STRING"), b"mine");
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/desktop"]
+fn a_paste_by_the_person_during_relay_s_copy_gives_their_text() {
+    let (page, own) = (ChatPage::open(json!({"copiesLate": 500})), ChatPage::open(json!({})));
+    own.run(json!([{"focus": null}]));
+    copy("UTF8_STRING", b"mine");
+    let sandbox = sandbox(&[("chat", &page)]);
+    let running = start_send(&sandbox, PROMPT);
+    page.await_event("copying");
+    xdotool("key ctrl+v");
+    assert_answered(&ended(&sandbox, running), &page.replies().concat());
+    assert_eq!(own.await_event("pasted")["detail"], "mine");
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/desktop"]
 fn two_processes_take_turns_with_it() {
     let pages = [(); 2].map(|()| ChatPage::open(json!({"readsLate": 300})));
     copy("UTF8_STRING", b"mine");
-    let sandboxes = pages.each_ref().map(|page| sandbox(&[("chat", page)]));
+    // Cron gives a process another folder than the login's, or none.
+    let sandboxes = pages.each_ref().map(|page| {
+        let sandbox = sandbox(&[("chat", page)]);
+        let folder = sandbox.work().display().to_string();
+        sandbox.env("XDG_RUNTIME_DIR", folder)
+    });
     let running = [start_send(&sandboxes[0], "Prompt 0"), start_send(&sandboxes[1], "Prompt 1")];
     for (number, running) in running.into_iter().enumerate() {
         assert_answered(&ended(&sandboxes[number], running), &pages[number].replies().concat());

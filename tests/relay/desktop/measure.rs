@@ -23,7 +23,7 @@ fn start(sandbox: &Sandbox) -> Running {
 }
 
 /// Passes each reply on to the other page, for this many turns, and checks every text.
-fn rally(left: &ChatPage, right: &ChatPage, turns: usize) -> Value {
+pub fn rally(left: &ChatPage, right: &ChatPage, turns: usize) -> Value {
     let script = format!(
         r#"let seats = [seat("left", "left"), seat("right", "right")];
         let text = "Begin.";

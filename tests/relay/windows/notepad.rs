@@ -1,6 +1,6 @@
 //! The rung with no tree: Wine has no UI Automation, so Notepad is only a window.
 
-use std::process::Command;
+use std::{process::Command, time::Instant};
 
 use relay::desktop::platform::WindowId;
 use serde_json::{Value, json};
@@ -99,6 +99,25 @@ fn with_leave_the_submit_key_is_pressed_and_the_person_brings_the_reply() {
     until("the reply is taken", || last()["turns"][0]["reply"] == "返事です。");
     start(&sandbox, &["stop"]).wait().exits(0);
     until("the run ends", || last()["ending"] == "stopped");
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/windows"]
+fn keys_typed_while_relay_has_the_focus_reach_the_person_s_own_window() {
+    let sandbox = Sandbox::new();
+    let (notepad, own) = (Notepad::open(&sandbox), Notepad::open(&sandbox));
+    let sandbox = notepad.app(sandbox, json!({"blind_paste": true}));
+    let running = start(&sandbox, &["send", "pad", PROMPT]);
+    let (desktop, began) = (desktop(), Instant::now());
+    // The moment is too short for a wait that sleeps.
+    while desktop.focused_window().unwrap() != Some(notepad.window) {
+        assert!(began.elapsed().as_secs() < 120, "relay never took the focus");
+    }
+    let typed = "0123456789".repeat(4);
+    xdotool(&format!("type --delay 30 {typed}"));
+    running.wait().exits(0);
+    assert_eq!(desktop.focused_window().unwrap(), Some(own.window));
+    assert_eq!((own.text(&sandbox), notepad.text(&sandbox)), (typed, PROMPT.into()));
 }
 
 #[test]

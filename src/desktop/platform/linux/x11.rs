@@ -1,36 +1,33 @@
-//! Windows through the window manager's hints (EWMH), and input through XTEST.
+//! Windows, through the window manager's hints (EWMH).
 
-use std::{fs, io::IoSlice, time::Duration};
+use std::{fs, time::Duration};
 
 use x11rb::{
     CURRENT_TIME, NONE,
-    connection::{Connection, RequestConnection},
+    connection::Connection,
     errors::{ConnectionError, ReplyError},
-    protocol::{
-        xproto::{
-            Atom, AtomEnum, ClientMessageEvent, ConnectionExt, EventMask, GetPropertyReply, KEY_PRESS_EVENT,
-            KEY_RELEASE_EVENT, KeyButMask, MOTION_NOTIFY_EVENT, MapState,
-        },
-        xtest::ConnectionExt as _,
+    protocol::xproto::{
+        Atom, AtomEnum, ClientMessageEvent, ConnectionExt, EventMask, GetPropertyReply, MapState,
     },
     rust_connection::RustConnection,
 };
 
 use crate::desktop::{
     WindowError, WindowResult,
-    platform::{Key, Point, Rect, Window, WindowId},
+    platform::{Rect, SystemClock, Window, WindowId, poll},
 };
 
 x11rb::atom_manager! {
     Atoms: AtomsCookie {
         _NET_CLIENT_LIST_STACKING, _NET_ACTIVE_WINDOW, _NET_WM_NAME, _NET_WM_PID, _NET_WM_STATE, _NET_WM_STATE_HIDDEN,
         _NET_WM_STATE_SKIP_TASKBAR, _NET_WM_WINDOW_TYPE, _NET_WM_WINDOW_TYPE_NORMAL,
+        _NET_CURRENT_DESKTOP, _NET_WM_DESKTOP, CLIPBOARD,
     }
 }
 
 pub struct X11 {
-    connection: RustConnection,
-    root: u32,
+    pub(super) connection: RustConnection,
+    pub(super) root: u32,
     atoms: Atoms,
 }
 
@@ -116,72 +113,32 @@ impl X11 {
     pub fn activate(&self, window: WindowId) -> WindowResult<()> {
         // Window managers obey a pager, where they may refuse an application.
         const PAGER: u32 = 2;
-        let message = ClientMessageEvent::new(
-            32,
-            window.0 as u32,
-            self.atoms._NET_ACTIVE_WINDOW,
-            [PAGER, CURRENT_TIME, 0, 0, 0],
-        );
+        const EVERY_DESKTOP: u32 = u32::MAX;
+        let (window, atoms) = (window.0 as u32, &self.atoms);
+        let current = self.numbers(self.root, atoms._NET_CURRENT_DESKTOP)?;
+        let desktop = self.numbers(window, atoms._NET_WM_DESKTOP)?.pop();
+        let Some(desktop) = desktop.filter(|desktop| *desktop != EVERY_DESKTOP && current != [*desktop])
+        else {
+            return self.ask_manager(window, atoms._NET_ACTIVE_WINDOW, PAGER);
+        };
+        // Some only flash a window that is on another virtual desktop.
+        self.ask_manager(self.root, atoms._NET_CURRENT_DESKTOP, desktop)?;
+        self.ask_manager(window, atoms._NET_ACTIVE_WINDOW, PAGER)?;
+        // The focus moves before the other desktop's windows are hidden. This hint changes afterwards.
+        let is_done = || Ok((self.numbers(self.root, atoms._NET_ACTIVE_WINDOW)? == [window]).then_some(()));
+        poll(&SystemClock, Duration::from_secs(1), is_done).map(drop)
+    }
+
+    fn ask_manager(&self, window: u32, request: Atom, argument: u32) -> WindowResult<()> {
+        let message = ClientMessageEvent::new(32, window, request, [argument, CURRENT_TIME, 0, 0, 0]);
         let mask = EventMask::SUBSTRUCTURE_REDIRECT | EventMask::SUBSTRUCTURE_NOTIFY;
         Ok(self.connection.send_event(false, self.root, mask, message)?.check()?)
     }
 
-    pub fn move_pointer(&self, to: Point) -> WindowResult<Point> {
-        let from = self.connection.query_pointer(self.root)?.reply()?;
-        let (x, y) = (to.x as i16, to.y as i16);
-        self.connection
-            .xtest_fake_input(MOTION_NOTIFY_EVENT, 0, CURRENT_TIME, self.root, x, y, 0)?
-            .check()?;
-        Ok(Point { x: from.root_x.into(), y: from.root_y.into() })
-    }
-
-    pub fn modifier_held(&self) -> WindowResult<bool> {
-        let modifiers = KeyButMask::SHIFT | KeyButMask::CONTROL | KeyButMask::MOD1 | KeyButMask::MOD4;
-        Ok(self.connection.query_pointer(self.root)?.reply()?.mask.intersects(modifiers))
-    }
-
-    pub fn key(&self, key: Key) -> WindowResult<()> {
-        const CONTROL: u32 = 0xffe3;
-        const RETURN: u32 = 0xff0d;
-        let symbols: &[u32] = match key {
-            Key::Paste => &[CONTROL, 'v' as u32],
-            Key::SelectAll => &[CONTROL, 'a' as u32],
-            Key::Backspace => &[0xff08],
-            Key::Enter => &[RETURN],
-            Key::CtrlEnter => &[CONTROL, RETURN],
-        };
-        let (first, last) = (self.connection.setup().min_keycode, self.connection.setup().max_keycode);
-        let map = self.connection.get_keyboard_mapping(first, last - first + 1)?.reply()?;
-        let code = |symbol| {
-            let position =
-                map.keysyms.chunks(map.keysyms_per_keycode.into()).position(|key| key.contains(symbol));
-            position.map(|position| first + position as u8).ok_or_else(|| {
-                WindowError::new(
-                    "the keyboard layout lacks a key that relay presses",
-                    "add a Latin keyboard layout",
-                )
-            })
-        };
-        let codes = symbols.iter().map(code).collect::<WindowResult<Vec<_>>>()?;
-        let presses = codes.iter().map(|code| (KEY_PRESS_EVENT, code));
-        for (event, code) in presses.chain(codes.iter().rev().map(|code| (KEY_RELEASE_EVENT, code))) {
-            self.connection.xtest_fake_input(event, *code, CURRENT_TIME, NONE, 0, 0, 0)?;
-        }
-        self.connection.get_input_focus()?.reply()?;
-        Ok(())
-    }
-
-    /// The screen saver extension's `QueryInfo`. A server without it counts as long idle.
-    pub fn idle(&self) -> WindowResult<Duration> {
-        let Some(extension) = self.connection.extension_information("MIT-SCREEN-SAVER")? else {
-            return Ok(Duration::MAX);
-        };
-        let request =
-            [&[extension.major_opcode, 1][..], &2u16.to_ne_bytes(), &self.root.to_ne_bytes()].concat();
-        let cookie = self.connection.send_request_with_reply::<u8>(&[IoSlice::new(&request)], Vec::new())?;
-        let milliseconds =
-            cookie.raw_reply()?.as_chunks().0.get(4).map_or(u32::MAX, |bytes| u32::from_ne_bytes(*bytes));
-        Ok(Duration::from_millis(milliseconds.into()))
+    /// The ids of one client's windows differ only in their low bits.
+    pub fn has_copied(&self, window: WindowId) -> WindowResult<bool> {
+        let owner = self.connection.get_selection_owner(self.atoms.CLIPBOARD)?.reply()?.owner;
+        Ok((owner ^ window.0 as u32) & !self.connection.setup().resource_id_mask == 0)
     }
 
     fn property(&self, window: u32, name: Atom) -> WindowResult<GetPropertyReply> {

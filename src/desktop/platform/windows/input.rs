@@ -16,7 +16,10 @@ use windows::Win32::{
     },
 };
 
-use super::{Key, Point, WindowError, WindowResult, no_desktop};
+use super::{Key, Point, WindowError, WindowResult, keyboard, no_desktop};
+
+/// Marks the keys that relay sends, which must not be held back with the person's.
+pub const SENT_BY_RELAY: usize = 0x7265_6c79;
 
 pub fn modifier_held() -> bool {
     // The sign bit says that the key is down now.
@@ -44,25 +47,34 @@ pub fn press(key: Key) -> WindowResult<()> {
     if sent == strokes.len() {
         return Ok(());
     }
-    let fault = no_desktop("press a key", io::Error::last_os_error());
+    let error = no_desktop("press a key", io::Error::last_os_error());
     if sent > 0 {
         // Ctrl must not stay down.
         send(&strokes[chord.len()..]);
     }
-    Err(fault)
+    Err(error)
 }
 
 fn stroke(key: VIRTUAL_KEY, flags: KEYBD_EVENT_FLAGS) -> INPUT {
     // Pages read a key's `code` from its scan code.
     // SAFETY: it takes no pointer.
     let scan = unsafe { MapVirtualKeyW(key.0.into(), MAPVK_VK_TO_VSC) } as u16;
-    let ki = KEYBDINPUT { wVk: key, wScan: scan, dwFlags: flags, ..Default::default() };
+    let ki = KEYBDINPUT { wVk: key, wScan: scan, dwFlags: flags, time: 0, dwExtraInfo: SENT_BY_RELAY };
     INPUT { r#type: INPUT_KEYBOARD, Anonymous: INPUT_0 { ki } }
 }
 
 fn send(inputs: &[INPUT]) -> usize {
     // SAFETY: the size is that of the slice's elements.
-    unsafe { SendInput(inputs, size_of::<INPUT>() as i32) as usize }
+    let sent = unsafe { SendInput(inputs, size_of::<INPUT>() as i32) };
+    keyboard::note_input(true);
+    sent as usize
+}
+
+/// Delivers keys that the person pressed earlier.
+pub fn replay(keys: &[KEYBDINPUT]) {
+    let inputs = keys.iter().map(|&ki| INPUT { r#type: INPUT_KEYBOARD, Anonymous: INPUT_0 { ki } });
+    send(&inputs.collect::<Vec<_>>());
+    keyboard::note_input(false);
 }
 
 /// Sends a mouse event that neither moves nor clicks. The better-known tap on Alt would be a key press in a
@@ -76,6 +88,7 @@ pub fn move_pointer(to: Point) -> WindowResult<Point> {
     // SAFETY: it writes only to `from`.
     unsafe { GetCursorPos(&raw mut from).and_then(|()| SetCursorPos(to.x, to.y)) }
         .map_err(|error| no_desktop("move the pointer", error))?;
+    keyboard::note_input(true);
     Ok(Point { x: from.x, y: from.y })
 }
 

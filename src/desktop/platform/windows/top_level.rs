@@ -9,13 +9,16 @@ use windows::{
             DWM_CLOAKED_SHELL, DWMWA_CLOAKED, DWMWA_EXTENDED_FRAME_BOUNDS, DWMWINDOWATTRIBUTE,
             DwmGetWindowAttribute,
         },
+        System::DataExchange::GetClipboardOwner,
         UI::WindowsAndMessaging::{
             EnumChildWindows, EnumWindows, GA_ROOT, GUI_INMENUMODE, GUITHREADINFO, GW_OWNER, GWL_EXSTYLE,
             GetAncestor, GetClassNameW, GetForegroundWindow, GetGUIThreadInfo, GetWindow, GetWindowLongW,
-            GetWindowRect, GetWindowTextW, GetWindowThreadProcessId, IsHungAppWindow, IsIconic, IsWindow,
-            IsWindowVisible, SMTO_ABORTIFHUNG, SW_RESTORE, SendMessageTimeoutW, SetForegroundWindow,
-            ShowWindowAsync, WINDOW_EX_STYLE, WM_GETOBJECT, WS_EX_APPWINDOW, WS_EX_LAYERED, WS_EX_NOACTIVATE,
-            WS_EX_TOOLWINDOW, WS_EX_TRANSPARENT,
+            GetWindowRect, GetWindowTextW, GetWindowThreadProcessId, HWND_NOTOPMOST, HWND_TOP, HWND_TOPMOST,
+            IsHungAppWindow, IsIconic, IsWindow, IsWindowVisible, SMTO_ABORTIFHUNG, SW_RESTORE,
+            SWP_ASYNCWINDOWPOS, SWP_NOACTIVATE, SWP_NOMOVE, SWP_NOSIZE, SendMessageTimeoutW,
+            SetForegroundWindow, SetWindowPos, ShowWindowAsync, WINDOW_EX_STYLE, WM_GETOBJECT,
+            WS_EX_APPWINDOW, WS_EX_LAYERED, WS_EX_NOACTIVATE, WS_EX_TOOLWINDOW, WS_EX_TOPMOST,
+            WS_EX_TRANSPARENT,
         },
     },
     core::BOOL,
@@ -109,6 +112,25 @@ pub fn focused() -> Option<WindowId> {
     }
 }
 
+pub fn foreground() -> Option<WindowId> {
+    // SAFETY: it takes no argument.
+    Some(unsafe { GetForegroundWindow() }).filter(|window| !window.is_invalid()).map(id)
+}
+
+pub fn has_open_menu() -> bool {
+    let mut thread = GUITHREADINFO { cbSize: size_of::<GUITHREADINFO>() as u32, ..Default::default() };
+    // SAFETY: the structure states its size.
+    unsafe { GetGUIThreadInfo(0, &raw mut thread) }.is_ok() && thread.flags.contains(GUI_INMENUMODE)
+}
+
+/// The process that last wrote to the clipboard.
+pub fn clipboard_owner() -> Option<u32> {
+    let mut pid = 0;
+    // SAFETY: it writes only to `pid`.
+    unsafe { GetWindowThreadProcessId(GetClipboardOwner().ok()?, Some(&raw mut pid)) };
+    Some(pid)
+}
+
 /// Fails at once for a window that is closed or hung, where any other call would wait.
 pub fn responding(window: WindowId) -> WindowResult<()> {
     // SAFETY: both accept any handle.
@@ -135,7 +157,28 @@ pub fn restore(window: WindowId) -> WindowResult<()> {
 /// whenever that thread hangs.
 pub fn bring_forward(window: WindowId) -> bool {
     // SAFETY: it accepts any handle.
-    unsafe { SetForegroundWindow(handle(window)) }.as_bool()
+    let agreed = unsafe { SetForegroundWindow(handle(window)) }.as_bool();
+    // A window that had the focus already is not raised by that.
+    place(window, HWND_TOP);
+    agreed
+}
+
+/// Keeps the window in sight while `action` gives the focus to another, which always raises that one.
+pub fn keeping_on_top(window: WindowId, action: impl FnOnce()) {
+    // SAFETY: it accepts any handle.
+    let style = WINDOW_EX_STYLE(unsafe { GetWindowLongW(handle(window), GWL_EXSTYLE) }.cast_unsigned());
+    place(window, HWND_TOPMOST);
+    action();
+    if !style.contains(WS_EX_TOPMOST) {
+        place(window, HWND_NOTOPMOST);
+    }
+}
+
+/// Changes the stacking order only, and does not wait for an app that may be hung.
+fn place(window: WindowId, layer: HWND) {
+    let only_order = SWP_NOMOVE | SWP_NOSIZE | SWP_NOACTIVATE | SWP_ASYNCWINDOWPOS;
+    // SAFETY: it accepts any handle.
+    let _ = unsafe { SetWindowPos(handle(window), Some(layer), 0, 0, 0, 0, only_order) };
 }
 
 /// Tells each Chromium page in the window that an assistive program is present, and returns the pages' windows.
