@@ -7,6 +7,7 @@ mod active_turn;
 mod approvals;
 mod ballots;
 mod call;
+mod changes;
 mod clock;
 mod context;
 pub mod digest;

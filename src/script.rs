@@ -3,15 +3,19 @@
 //! Rhai has no async, so a script runs on a thread of its own and blocks on each action.
 
 mod api;
+mod builtins;
 mod check;
 mod compiled;
 mod dry_run;
 mod errors;
+mod handles;
 mod host;
 pub mod library;
 mod limits;
 mod sandbox;
 mod shipped;
+mod size;
+mod tree;
 mod values;
 
 pub use api::definitions;

@@ -12,11 +12,11 @@ use crate::{
   relay check debate.rhai --seat con=gemini-cli   as it would run with this flag")]
 pub struct Arguments {
     #[command(flatten)]
-    cast: Cast,
+    script: Cast,
 }
 
-pub async fn run(Arguments { cast }: Arguments, home: &Home) -> Exit {
-    let checked = runner::check(home, cast.plan()?).await?;
+pub async fn run(Arguments { script }: Arguments, home: &Home) -> Exit {
+    let checked = runner::check(home, script.plan()?).await?;
     if !checked.problems.is_empty() {
         checked.problems.iter().for_each(output::error);
         return Ok(REFUSED);
@@ -33,9 +33,12 @@ pub async fn run(Arguments { cast }: Arguments, home: &Home) -> Exit {
         } else {
             format!(" (needs --allow {})", options.access)
         };
-        vec!["seat".into(), name.clone(), format!("{}{access}", apps.join(", or else "))]
+        let apps =
+            if apps.is_empty() { format!("optional: --seat {name}=APP") } else { apps.join(", or else ") };
+        vec!["seat".into(), name.clone(), format!("{apps}{access}")]
     });
-    let (rounds, seat_count) = (checked.bounds.rounds.value as usize, checked.seats.len());
+    let rounds = checked.bounds.rounds.value as usize;
+    let seat_count = checked.seats.iter().filter(|(_, apps, _)| !apps.is_empty()).count();
     output::print(&format!(
         "{}No fault found. A run sends at most {}: {} × {} + 1 summary.",
         output::table(&inputs.chain(seats).collect::<Vec<_>>()),

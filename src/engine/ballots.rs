@@ -6,9 +6,11 @@ use sha2::{Digest, Sha256};
 
 use super::{
     call::{Briefing, Call, Expected, Reply, SeatId},
+    context::Context,
+    error::ActionError,
     verdict,
 };
-use crate::model::{Ballot, EntryKind, Problem, Status};
+use crate::model::{Ballot, EntryKind, Problem, Status, text};
 
 #[derive(Debug, Default)]
 pub struct Vote {
@@ -55,21 +57,48 @@ impl Vote {
 
 /// Replies that are to be ranked. Ties, and replies with no text, keep their order.
 pub struct Ranking {
-    ranked: Vec<Rc<Reply>>,
-    empty: Vec<Rc<Reply>>,
+    ranked: Vec<Contestant>,
+    /// The indexes of the replies that have no text.
+    empty: Vec<usize>,
     /// Indexes into `ranked`, in the order in which the first judge sees them.
     shuffled: Vec<usize>,
 }
 
+struct Contestant {
+    /// Its place in the script's list.
+    index: usize,
+    /// Its seat or, for a text of the script's, its first words in quotes.
+    author: String,
+    text: Arc<str>,
+}
+
+/// The result of a ranking.
+pub struct Standings {
+    /// Indexes into the script's list, best first.
+    pub order: Vec<usize>,
+    pub entry: EntryKind,
+    pub in_words: String,
+}
+
 impl Ranking {
-    /// `seed` and `turns` decide the shuffle. A hash makes it the same in every version of relay.
-    pub fn new(replies: &[Rc<Reply>], seed: u32, turns: u32) -> Result<Self, Problem> {
-        let (ranked, empty): (Vec<_>, Vec<_>) =
-            replies.iter().cloned().partition(|reply| !reply.text.is_empty());
-        if ranked.len() > verdict::MOST_RANKED {
-            return Err(Problem::new(format!("`rank` takes at most {} replies", verdict::MOST_RANKED)));
+    /// The run's seed and `turns` decide the shuffle. A hash makes it the same in every version of relay.
+    pub fn new(context: &Context, replies: &[Rc<Reply>], turns: u32) -> Result<Self, ActionError> {
+        let (full, empty): (Vec<_>, Vec<_>) =
+            (0..replies.len()).partition(|&index| !replies[index].text.is_empty());
+        if full.len() > verdict::MOST_RANKED {
+            let message = format!("`rank` takes at most {} replies", verdict::MOST_RANKED);
+            return Err(ActionError::Misuse(Problem::new(message)));
         }
-        let mut shuffled: Vec<usize> = (0..ranked.len()).collect();
+        let mut ranked = Vec::new();
+        for index in full {
+            let Reply { seat, text, .. } = &*replies[index];
+            let author = match seat.as_str() {
+                "" => format!("\"{}\"", text::excerpt(&context.screen("a text to rank", text)?, 40)),
+                seat => seat.into(),
+            };
+            ranked.push(Contestant { index, author, text: text.as_str().into() });
+        }
+        let (seed, mut shuffled) = (context.seed, Vec::from_iter(0..ranked.len()));
         shuffled.sort_by_cached_key(|index| Sha256::digest(format!("{seed} {turns} {index}")).to_vec());
         Ok(Self { ranked, empty, shuffled })
     }
@@ -78,8 +107,12 @@ impl Ranking {
         self.ranked.len() > 1
     }
 
-    pub fn as_given(&self) -> Vec<Rc<Reply>> {
-        [&self.ranked[..], &self.empty].concat()
+    pub fn as_given(&self) -> Vec<usize> {
+        self.ranked.iter().map(|each| each.index).chain(self.empty.iter().copied()).collect()
+    }
+
+    fn authors(&self, order: &[usize]) -> Vec<String> {
+        order.iter().map(|&index| self.ranked[index].author.clone()).collect()
     }
 
     /// The shuffle is turned by a place for each judge, so that no reply is always first.
@@ -90,23 +123,22 @@ impl Ranking {
     }
 
     pub fn calls(&self, judges: &[SeatId], criterion: &str) -> Vec<Call> {
-        let texts: Vec<Arc<str>> = self.ranked.iter().map(|reply| reply.text.as_str().into()).collect();
         let call = |(judge, &seat)| {
-            let shown = self.order_for(judge).into_iter().enumerate();
-            let shown = shown
-                .map(|(place, index)| (format!("Reply {}", verdict::letter(place)), texts[index].clone()));
+            let order = self.order_for(judge);
+            let shown = order.iter().enumerate().map(|(place, &index)| {
+                (format!("Reply {}", verdict::letter(place)), self.ranked[index].text.clone())
+            });
             Call {
-                asks_for: Expected::Ranking(texts.len()),
+                asks_for: Expected::Ranking(self.authors(&order)),
                 ..Call::new(seat, Briefing::Texts(shown.collect()), criterion)
             }
         };
         judges.iter().enumerate().map(call).collect()
     }
 
-    /// The replies, best first, and the record of it. A judge's place for its own reply does not count.
-    pub fn count(self, answers: &[Rc<Reply>], criterion: String) -> (Vec<Rc<Reply>>, EntryKind) {
+    /// A judge's place for its own reply does not count.
+    pub fn count(self, answers: &[Rc<Reply>], criterion: String) -> Standings {
         let (mut scores, mut ballots) = (vec![Vec::new(); self.ranked.len()], Vec::new());
-        let authors = |order: &[usize]| order.iter().map(|&index| self.ranked[index].seat.clone()).collect();
         for (judge, answer) in answers.iter().enumerate() {
             let shown = self.order_for(judge);
             let places =
@@ -115,29 +147,47 @@ impl Ranking {
                 places.map(|places| places.into_iter().map(|place| shown[place]).collect());
             ballots.push(Ballot {
                 judge: answer.seat.clone(),
-                shown: authors(&shown),
-                order: order.as_deref().map(authors),
+                shown: self.authors(&shown),
+                order: order.as_deref().map(|order| self.authors(order)),
             });
-            let others: Vec<usize> =
-                order.into_iter().flatten().filter(|&index| self.ranked[index].seat != answer.seat).collect();
+            let others: Vec<usize> = order
+                .into_iter()
+                .flatten()
+                .filter(|&index| self.ranked[index].author != answer.seat)
+                .collect();
             // A lone reply has been compared with nothing.
             for (place, &index) in others.iter().enumerate().filter(|_| others.len() > 1) {
                 scores[index].push(1.0 - place as f64 / (others.len() - 1) as f64);
             }
         }
+        let is_counted = scores.iter().any(|scores| !scores.is_empty());
         let mean = |scores: Vec<f64>| {
             if scores.is_empty() { 0.5 } else { scores.iter().sum::<f64>() / scores.len() as f64 }
         };
-        let mut scored: Vec<(Rc<Reply>, f64)> =
+        let mut scored: Vec<(Contestant, f64)> =
             self.ranked.into_iter().zip(scores.into_iter().map(mean)).collect();
         scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let places = scored.iter().map(|(reply, score)| (reply.seat.clone(), *score)).collect();
+        let places: Vec<_> = scored.iter().map(|(each, score)| (each.author.clone(), *score)).collect();
         let abstained = ballots
             .iter()
             .filter(|ballot| ballot.order.is_none())
             .map(|ballot| ballot.judge.clone())
             .collect();
-        let replies = scored.into_iter().map(|(reply, _)| reply).chain(self.empty).collect();
-        (replies, EntryKind::Ranking { criterion, places, abstained, ballots })
+        Standings {
+            order: scored.iter().map(|(each, _)| each.index).chain(self.empty).collect(),
+            in_words: if is_counted {
+                in_words(&places)
+            } else {
+                "No ballot could be counted, so there is no ranking.".into()
+            },
+            entry: EntryKind::Ranking { criterion, places, abstained, ballots },
+        }
     }
+}
+
+fn in_words(places: &[(String, f64)]) -> String {
+    let ties = places.chunk_by(|a, b| (a.1 - b.1).abs() < 1e-9);
+    let ties = ties.map(|tie| tie.iter().map(|(author, _)| author.as_str()).collect::<Vec<_>>().join(" = "));
+    let order = ties.collect::<Vec<_>>().join(" > ");
+    format!("With no judge's vote for itself counted, and = for a tie, best first: {order}")
 }

@@ -40,8 +40,8 @@ pub enum Expected {
     #[default]
     Prose,
     Verdict(Vec<String>),
-    /// A ranking of this many replies.
-    Ranking(usize),
+    /// A ranking of replies by these authors, in the order of their letters.
+    Ranking(Vec<String>),
 }
 
 impl Call {

@@ -8,9 +8,11 @@ use super::{
     approvals::Approvals,
     ballots::{self, Ranking, Vote},
     call::{Briefing, Call, Expected, Reply, SeatId},
+    changes::Changes,
     context::{Context, Setup},
     error::ActionError,
     inputs::Inputs,
+    prompts::Quote,
     record::Record,
     seats::{Seats, check_overrides},
     send::{Parties, Sender},
@@ -32,6 +34,7 @@ pub struct Discussion {
     record: Record,
     approvals: Approvals,
     summarizer: Summarizer,
+    changes: Changes,
 }
 
 impl Discussion {
@@ -44,6 +47,7 @@ impl Discussion {
             record: Record::new(context.clone()),
             approvals: Approvals::default(),
             summarizer: Summarizer { seat: SeatId::FIRST, instruction: None },
+            changes: Changes::new(context.clone()),
             context,
         })
     }
@@ -65,6 +69,20 @@ impl Discussion {
 
     pub fn seat_of(&self, id: SeatId) -> &Seat {
         &self.seats.all[id.0].seat
+    }
+
+    /// The app that `--seat` gives the seat `name`.
+    pub fn chosen_app(&self, name: &str) -> Option<String> {
+        self.context.plan.seats.get(name).cloned()
+    }
+
+    /// Keeps the seat's folder as it is now, for [`Discussion::changes`].
+    pub async fn watch_folder(&mut self, id: SeatId) -> Result<(), ActionError> {
+        Ok(self.changes.watch(&self.seats.all[id.0].seat).await?)
+    }
+
+    pub async fn changes(&mut self, id: SeatId) -> Result<String, ActionError> {
+        self.changes.diff(&self.seats.all[id.0].seat, &mut self.record).await
     }
 
     pub fn name_summarizer(&mut self, seat: SeatId, instruction: Option<String>) -> Result<(), ActionError> {
@@ -118,23 +136,23 @@ impl Discussion {
         Ok(vote)
     }
 
-    /// Orders `replies` by their mean place in the judges' rankings.
+    /// The indexes of `replies`, ordered by their mean place in the judges' rankings.
     pub async fn rank(
         &mut self,
         judges: &[SeatId],
         replies: &[Rc<Reply>],
         criterion: &str,
-    ) -> Result<Vec<Rc<Reply>>, ActionError> {
-        let ranking =
-            Ranking::new(replies, self.context.seed, self.record.turns).map_err(ActionError::Misuse)?;
+    ) -> Result<Vec<usize>, ActionError> {
+        let ranking = Ranking::new(&self.context, replies, self.record.turns)?;
         if !ranking.needs_judges() {
             return Ok(ranking.as_given());
         }
         let recorded_criterion = self.record.entry_text(criterion)?;
         let ballots = self.send(ranking.calls(judges, criterion)).await?;
-        let (replies, entry) = ranking.count(&ballots, recorded_criterion);
-        self.record.enter(entry)?;
-        Ok(replies)
+        let standings = ranking.count(&ballots, recorded_criterion);
+        self.sender.said.push(Quote::standings(&standings.in_words));
+        self.record.enter(standings.entry)?;
+        Ok(standings.order)
     }
 
     pub async fn approve(&mut self, question: &str) -> Result<bool, ActionError> {
@@ -147,7 +165,7 @@ impl Discussion {
     }
 
     pub fn assert(&self, condition: bool, message: &str) -> Result<(), ActionError> {
-        let problem = || Problem::new(format!("assertion failed: {}", text::excerpt(message, 2000)));
+        let problem = || Problem::new(text::excerpt(message, 2000));
         if condition { Ok(()) } else { Err(Outcome::failed(Cause::Assertion, problem()).into()) }
     }
 
@@ -192,6 +210,8 @@ impl Discussion {
         if self.context.plan.single_send().is_some() {
             return Ok((outcome, None));
         }
+        // A stop or a failing ledger meets the summary too, which deals with it.
+        let _ = self.changes.conclude(outcome.ending, &mut self.record).await;
         let mut to = Parties { seats: &mut self.seats, record: &mut self.record, topic: self.inputs.topic() };
         Ok(self.summarizer.conclude(&self.context, &mut self.sender, &mut to, outcome).await)
     }

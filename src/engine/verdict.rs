@@ -2,8 +2,8 @@
 //!
 //! Reading is strict: whatever could mean two things means nothing.
 
+mod disclaimers;
 mod statement;
-mod voice;
 
 pub(super) use statement::comparable;
 use statement::read;
@@ -34,12 +34,12 @@ impl Expected {
             Self::Verdict(options) => {
                 format!("`VERDICT: <option>`, where <option> is exactly one of: {}", options.join(" | "))
             }
-            Self::Ranking(count) => {
-                let letters: Vec<String> = (0..*count).map(letter).collect();
+            Self::Ranking(authors) => {
+                let letters: Vec<String> = (0..authors.len()).map(letter).collect();
                 format!("`RANKING: <best> > … > <worst>`, naming each of {} once", letters.join(", "))
             }
         };
-        Some(format!("Give your reasons first. Then end with one line, not translated, of the form {form}"))
+        Some(format!("Put any reasons first, and end with one line, not translated, of the form {form}"))
     }
 
     /// A well-formed answer.
@@ -47,8 +47,8 @@ impl Expected {
         match self {
             Self::Prose => None,
             Self::Verdict(options) => Some(format!("VERDICT: {}", options.first()?)),
-            Self::Ranking(count) => {
-                Some(format!("RANKING: {}", (0..*count).map(letter).collect::<Vec<_>>().join(" > ")))
+            Self::Ranking(authors) => {
+                Some(format!("RANKING: {}", (0..authors.len()).map(letter).collect::<Vec<_>>().join(" > ")))
             }
         }
     }
@@ -56,12 +56,22 @@ impl Expected {
     pub(super) fn choice(&self, reply: &str) -> Option<String> {
         let Self::Verdict(options) = self else { return None };
         let plain: Vec<String> = options.iter().map(|option| comparable(option)).collect();
-        let index = read(reply, VERDICT_LABELS, |value| {
+        let (index, after) = read(reply, VERDICT_LABELS, |value| {
             let find = |value: &str| plain.iter().position(|option| option == value);
             find(value).or_else(|| find(&comparable(value.strip_suffix("です")?)))
         })?;
-        Some(options[index].clone())
+        // What follows a verdict may be a change of mind.
+        let is_alone =
+            plain.iter().enumerate().all(|(other, option)| other == index || !names(&after, option));
+        is_alone.then(|| options[index].clone())
     }
+}
+
+/// Japanese has no spaces, so only ASCII letters and digits make `option` part of a longer word.
+fn names(text: &str, option: &str) -> bool {
+    let is_letter = |character: char| character.is_ascii_alphanumeric();
+    text.match_indices(option)
+        .any(|(at, _)| !text[..at].ends_with(is_letter) && !text[at + option.len()..].starts_with(is_letter))
 }
 
 pub(super) const MOST_RANKED: usize = 26;
@@ -80,6 +90,7 @@ pub(super) fn ranking(reply: &str, count: usize) -> Option<Vec<usize>> {
         let order: Vec<usize> = value.split(['>', ',', '、', '→']).map(position).collect::<Option<_>>()?;
         (order.len() == count && (0..count).all(|index| order.contains(&index))).then_some(order)
     })
+    .map(|(order, _)| order)
 }
 
 #[cfg(test)]
@@ -112,6 +123,20 @@ mod tests {
             "【判定】LGTM",
             "判定：LGTM\n\n以上です。",
             "The tests pass.\nLGTM",
+            "Overall assessment:\n\nVERDICT: LGTM",
+            "Overall assessment:\nVERDICT: LGTM",
+            "Bottom line after three readings:\n**VERDICT: LGTM**",
+            "総評：\n\nVERDICT: LGTM",
+            "Notes on the quota check:\n- fine\nVERDICT: LGTM",
+            "The quotation marks and the quota are right:\nVERDICT: LGTM",
+            "- the diff contains tests\nVERDICT: LGTM",
+            "修正しなければならない点は見当たりません：\nVERDICT: LGTM",
+            "**VERDICT: LGTM**\n\nNo findings.",
+            "VERDICT: LGTM\nNo findings.",
+            "# Review\n\nVERDICT: LGTM\n\n- a.rs:3 is long\n- b.rs:9 is odd\n\nNeither blocks.",
+            "## Verdict\n**LGTM**\n\nIt is short.\nIt is tested.",
+            "判定：LGTM\n\n指摘はありません。",
+            "It is sound.\n\nVERDICT: LGTM\n\nLet me know if you want more detail.",
             "con said:\n> Too slow.\nIt is fast enough.\nVERDICT: LGTM",
             "## My final verdict:\nLGTM",
             "## Verdict\n\n**LGTM**",
@@ -149,6 +174,16 @@ mod tests {
             "LGTMではありません",
             "判定：LGTMではありません",
             "LGTM?",
+            "VERDICT: LGTM\n\nOn a second reading it needs work.",
+            "VERDICT: LGTM\n\nIt is short.\n\nBut only once the leak is mended.",
+            "判定：LGTM\n\n考え直すと反対です。",
+            "判定：LGTM\n\nただし、テストが通る場合に限ります。",
+            "VERDICT: LGTM\nis what the author hopes for.",
+            "Here is a sample.\n\nVERDICT: LGTM\n\nIt shows the form.\n\nI have no view.",
+            "The other reviewer wrote:\n\nVERDICT: LGTM",
+            "## Codex's verdict\n\nLGTM",
+            "Their verdict: LGTM",
+            "テストが通れば：\nVERDICT: LGTM",
             "~~LGTM~~",
             "VERDICT: LGTM | needs_work",
             "VERDICT: LGTM\nVERDICT: needs_work",

@@ -9,12 +9,15 @@ use rhai::{Array, Dynamic, INT, ImmutableString, Map, NativeCallContext};
 
 use self::function::{Function, functions};
 use super::{
-    errors::Fallible,
+    errors::{self, Fallible},
+    handles::{ReplyHandle, SeatHandle},
     host::{Host, HostCall},
-    values::{self, ReplyHandle, SeatHandle, Text},
+    limits::{ELEMENTS, STRING_BYTES},
+    size,
+    values::{self, Options, Text},
 };
 use crate::{
-    engine::{ActionError, Vote},
+    engine::{ActionError, Reply, Vote},
     model::text::fenced,
 };
 
@@ -39,6 +42,16 @@ const SETUP: &[Function] = functions! {
         seat(&call, name, &values::apps(apps)?, options)
     }
 
+    /// The seat if `--seat name=APP` filled it, and otherwise `()`.
+    fn optional_seat(call, name: &str) -> Dynamic {
+        optional_seat(&call, name, Map::new())
+    }
+
+    /// The same, with options as for `seat`.
+    fn optional_seat(call, name: &str, options: Map) -> Dynamic {
+        optional_seat(&call, name, options)
+    }
+
     /// Names the seat that writes the summary.
     fn summarizer(call, seat: SeatHandle) {
         call.act(async |run| run.name_summarizer(seat.id, None), |_| Ok(()))
@@ -60,55 +73,55 @@ const SETUP: &[Function] = functions! {
 const TURNS: &[Function] = functions! {
     /// Sends `text` and nothing else.
     fn ask(call, seat: SeatHandle, text: Text) -> ReplyHandle {
-        ask(&call, &[seat], text).map(only)
+        ask(&call, &[seat], text).map(|replies| only(replies, &Options::default()))
     }
 
     /// Sends what the seat has not seen yet, then the instruction.
     fn respond(call, seat: SeatHandle, instruction: Text) -> ReplyHandle {
-        respond(&call, &[seat], instruction).map(only)
+        respond(&call, &[seat], instruction).map(|replies| only(replies, &Options::default()))
     }
 
     /// Like `respond`, and reads a verdict into `.choice`. An unclear answer gives `()`.
     fn choose(call, seat: SeatHandle, question: Text, options: Array) -> ReplyHandle {
-        let (seats, question, options) = ([seat], values::text(question)?, values::options(options)?);
+        let (seats, question, options) = ([seat], values::text(question)?, Options::new(options)?);
         let replies = call.act(
-            async |run| run.choose(&values::ids(&seats), &question, &options).await,
-            |dry| dry.turn(&seats, options.first()),
+            async |run| run.choose(&values::ids(&seats), &question, &options.texts).await,
+            |dry| dry.turn(&seats, options.texts.first()),
         );
-        replies.map(only)
+        replies.map(|replies| only(replies, &options))
     }
 
     /// `ask` for several seats at once. The replies come in seat order.
     fn ask_all(call, seats: Array, text: Text) -> Array {
-        ask(&call, &values::seats(seats)?, text).map(values::replies)
+        ask(&call, &values::seats(seats)?, text).map(handles)
     }
 
     /// `respond` for several seats at once. None sees another's answer from this call.
     fn respond_all(call, seats: Array, instruction: Text) -> Array {
-        respond(&call, &values::seats(seats)?, instruction).map(values::replies)
+        respond(&call, &values::seats(seats)?, instruction).map(handles)
     }
 
     /// Gives `.winner` (`()` on a tie), `.unanimous`, `.tally`, `.abstained` and `.replies`.
     fn vote(call, seats: Array, question: Text, options: Array) -> Map {
         let (seats, question) = (values::seats(seats)?, values::text(question)?);
-        let options = values::options(options)?;
-        let winner = options.first().cloned();
+        let options = Options::new(options)?;
+        let winner = options.texts.first().cloned();
         let vote = call.act(
-            async |run| run.vote(&values::ids(&seats), &question, &options).await,
-            |dry| Ok(Vote { replies: dry.turn(&seats, options.first())?, winner, ..Vote::default() }),
+            async |run| run.vote(&values::ids(&seats), &question, &options.texts).await,
+            |dry| Ok(Vote { replies: dry.turn(&seats, winner.as_ref())?, winner, ..Vote::default() }),
         );
-        vote.map(values::vote)
+        vote.map(|vote| values::vote(vote, &options))
     }
 
-    /// The replies, best first, from anonymous peer ranking.
-    fn rank(call, seats: Array, replies: Array, criterion: Text) -> Array {
+    /// The replies or texts, best first, from anonymous peer ranking.
+    fn rank(call, seats: Array, items: Array, criterion: Text) -> Array {
         let (seats, criterion) = (values::seats(seats)?, values::text(criterion)?);
-        let replies: Vec<ReplyHandle> = values::list("a reply", replies)?;
-        let ranked = call.act(
-            async |run| run.rank(&values::ids(&seats), &replies, &criterion).await,
-            |dry| dry.turn(&seats, None).map(|_| replies.clone()),
-        );
-        ranked.map(values::replies)
+        let candidates = items.iter().map(values::candidate).collect::<Fallible<Vec<_>>>()?;
+        let order = call.act(
+            async |run| run.rank(&values::ids(&seats), &candidates, &criterion).await,
+            |dry| dry.turn(&seats, None).map(|_| (0..items.len()).collect()),
+        )?;
+        Ok(order.into_iter().map(|index| items[index].clone()).collect())
     }
 };
 
@@ -117,6 +130,11 @@ const OTHERS: &[Function] = functions! {
     fn approve(call, question: Text) -> bool {
         let question = values::text(question)?;
         call.act(async |run| run.approve(&question).await, |_| Ok(true))
+    }
+
+    /// The diff of what has changed in the seat's `dir` since the run began.
+    fn changes(call, seat: SeatHandle) -> String {
+        call.act(async |run| run.changes(seat.id).await, |_| Ok(String::new()))
     }
 
     /// Writes a line in the transcript.
@@ -135,22 +153,38 @@ const OTHERS: &[Function] = functions! {
     fn fence(_, text: Text) -> String {
         Ok(fenced(&values::text(text)?))
     }
+
+    /// A text's lines, without their line breaks.
+    fn lines(_, text: Text) -> Array {
+        // Rhai refuses the result if it has this many.
+        Ok(values::text(text)?.lines().take(ELEMENTS + 1).map(Into::into).collect())
+    }
+
+    /// The items as one text, with `separator` between them.
+    fn join(call, items: Array, separator: &str) -> String {
+        join(&call, items, separator)
+    }
+
+    /// The same, with one character between them.
+    fn join(call, items: Array, separator: char) -> String {
+        join(&call, items, &separator.to_string())
+    }
 };
 
 const PROPERTIES: &[Function] = functions! {
     fn get name(_, seat: SeatHandle) -> ImmutableString { Ok(seat.name) }
     fn get app(_, seat: SeatHandle) -> ImmutableString { Ok(seat.app) }
-    fn get text(_, reply: ReplyHandle) -> String { Ok(reply.text.clone()) }
-    fn get seat(_, reply: ReplyHandle) -> String { Ok(reply.seat.clone()) }
-    fn get round(_, reply: ReplyHandle) -> INT { Ok(reply.round.into()) }
+    fn get text(_, of: ReplyHandle) -> String { Ok(of.reply.text.clone()) }
+    fn get seat(_, of: ReplyHandle) -> String { Ok(of.reply.seat.clone()) }
+    fn get round(_, of: ReplyHandle) -> INT { Ok(of.reply.round.into()) }
     /// The model that the app reported, or `()`.
-    fn get model(_, reply: ReplyHandle) -> Dynamic { Ok(values::optional(reply.model.clone())) }
+    fn get model(_, of: ReplyHandle) -> Dynamic { Ok(values::optional(of.reply.model.clone())) }
     /// `done`, `question`, `aborted`, `blocked`, `failed` or `skipped`.
-    fn get status(_, reply: ReplyHandle) -> String { Ok(reply.status.to_string()) }
+    fn get status(_, of: ReplyHandle) -> String { Ok(of.reply.status.to_string()) }
     /// The option that `choose` read, or `()`.
-    fn get choice(_, reply: ReplyHandle) -> Dynamic { Ok(values::optional(reply.choice.clone())) }
+    fn get choice(_, of: ReplyHandle) -> Dynamic { Ok(of.choice) }
     /// A verifier's exit code, or `()`.
-    fn get exit_code(_, reply: ReplyHandle) -> Dynamic { Ok(values::optional(reply.exit_code.map(INT::from))) }
+    fn get exit_code(_, of: ReplyHandle) -> Dynamic { Ok(values::optional(of.reply.exit_code.map(INT::from))) }
 };
 
 fn all() -> impl Iterator<Item = &'static Function> {
@@ -171,11 +205,18 @@ pub fn definitions() -> String {
     format!("/// {about}\nmodule static;\n\n{}", entries.join("\n"))
 }
 
+pub fn has_function(name: &str) -> bool {
+    all().any(|function| function.name == name)
+}
+
 pub fn takes_a_turn(name: &str) -> bool {
     TURNS.iter().any(|function| function.name == name)
 }
 
 fn input(call: &HostCall, name: &str, default: Option<Dynamic>) -> Fallible<Dynamic> {
+    if default.as_ref().is_some_and(|default| size::is_too_large(default, 1)) {
+        return Err(errors::too_large());
+    }
     let as_text = default.as_ref().map(Dynamic::to_string);
     let typed = default.clone().unwrap_or_default();
     call.act(
@@ -192,22 +233,47 @@ fn seat(call: &HostCall, name: &str, apps: &[String], options: Map) -> Fallible<
     call.act(
         async |run| {
             let id = run.fill(name, apps, options.clone()).await?;
+            if call.host.asks_for_changes.get() {
+                run.watch_folder(id).await?;
+            }
             Ok(SeatHandle { id, name: name.into(), app: run.seat_of(id).app.as_str().into() })
         },
         |dry| dry.seat(name, apps, &options),
     )
 }
 
-fn ask(call: &HostCall, seats: &[SeatHandle], text: Text) -> Fallible<Vec<ReplyHandle>> {
+fn optional_seat(call: &HostCall, name: &str, options: Map) -> Fallible<Dynamic> {
+    let parsed = values::seat_options(options.clone())?;
+    let app = call.act(async |run| Ok(run.chosen_app(name)), |dry| dry.chosen_app(name, &parsed))?;
+    app.map_or(Ok(Dynamic::UNIT), |app| seat(call, name, &[app], options).map(Dynamic::from))
+}
+
+fn ask(call: &HostCall, seats: &[SeatHandle], text: Text) -> Fallible<Vec<Rc<Reply>>> {
     let text = values::text(text)?;
     call.act(async |run| run.ask(&values::ids(seats), &text).await, |dry| dry.turn(seats, None))
 }
 
-fn respond(call: &HostCall, seats: &[SeatHandle], instruction: Text) -> Fallible<Vec<ReplyHandle>> {
+fn respond(call: &HostCall, seats: &[SeatHandle], instruction: Text) -> Fallible<Vec<Rc<Reply>>> {
     let instruction = values::text(instruction)?;
     call.act(async |run| run.respond(&values::ids(seats), &instruction).await, |dry| dry.turn(seats, None))
 }
 
-fn only(mut replies: Vec<ReplyHandle>) -> ReplyHandle {
-    replies.swap_remove(0)
+fn only(mut replies: Vec<Rc<Reply>>, options: &Options) -> ReplyHandle {
+    options.handle(replies.swap_remove(0))
+}
+
+fn handles(replies: Vec<Rc<Reply>>) -> Array {
+    Options::default().handles(replies)
+}
+
+fn join(call: &HostCall, items: Array, separator: &str) -> Fallible<String> {
+    let mut joined = String::new();
+    for (index, item) in items.into_iter().enumerate() {
+        joined += if index == 0 { "" } else { separator };
+        joined += &call.context.call_native_fn::<ImmutableString>("to_string", (item,))?;
+        if joined.len() > STRING_BYTES {
+            return Err(errors::too_large());
+        }
+    }
+    Ok(joined)
 }

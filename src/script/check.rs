@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use rhai::{AST, ASTNode, Dynamic, Expr, FnCallExpr, Position, Stmt};
+use rhai::Position;
 
 use super::{
-    api,
     compiled::Script,
     dry_run::{Checked, DryRun},
-    errors, values,
+    errors, limits,
+    tree::{self, CallSite},
+    values,
 };
 use crate::{
     config::Config,
     engine::{Bounds, check_overrides, late_seat},
-    model::{Budget, Origin, Problem},
+    model::{Budget, Origin, Plan, Problem, text},
 };
 
 /// Functions that Rhai handles in its evaluator, so that they are in no list.
@@ -32,33 +33,92 @@ pub fn check(
     overrides: BTreeMap<String, String>,
 ) -> Result<Checked, Problem> {
     let script = Script::compile(name, source)?;
-    let bounds = Bounds::new(&config.safety.limits, Budget::default(), Origin::Command).0;
-    script.host.dry_run.replace(Some(DryRun::new(bounds, inputs, overrides)));
-    let error = script.rhai.run_ast(&script.tree).err();
-    let mut dry = script.host.dry_run.take().expect("only this function takes the dry run");
-
-    let (source, calls, native) = (&script.host.source, calls(&script.tree), errors::functions(&script.rhai));
-    let bad_inputs: Vec<_> = calls.iter().filter_map(|call| read_literals(call, &mut dry)).collect();
-    let unknown_functions = calls.iter().filter_map(|call| unknown_function(&script, &native, call));
-    let unknown_apps = dry.apps.iter().filter_map(|(app, at)| Some((*at, config.app(app).err()?)));
-    let late_seats = late_seats(&script.tree).into_iter().chain(dry.late_seat).map(|at| (at, late_seat()));
-    let mut problems: Vec<Problem> = Vec::new();
-    for (position, problem) in unknown_functions.chain(unknown_apps).chain(bad_inputs).chain(late_seats) {
-        let problem = source.at(position, problem);
-        if !problems.contains(&problem) {
-            problems.push(problem);
-        }
-        if problems.len() == MOST_PROBLEMS {
-            break;
-        }
-    }
+    let (mut dry, error) = script.dry_run(config, inputs, overrides);
+    let mut problems = script.faults(&mut dry, Some(config));
     if problems.is_empty() {
         problems.extend(match dry.turns {
-            0 => error.map(|error| source.outcome(&error, &script.rhai).reason),
+            0 => error,
             _ => check_overrides(&dry.overrides, &dry.checked.seat_names(), Origin::Command).err(),
         });
     }
     Ok(Checked { problems, ..dry.checked })
+}
+
+impl Script {
+    /// Gives the first fault that a run might otherwise meet only after it has sent something.
+    ///
+    /// What goes wrong before the first turn is left to the run itself, since a dry run makes up missing inputs.
+    pub fn check_before_run(&self, config: &Config, plan: &Plan) -> Result<(), Problem> {
+        self.host.effort.restart(limits::BEFORE_A_RUN);
+        let (mut dry, _) = self.dry_run(config, plan.inputs.clone(), plan.seats.clone());
+        self.host.effort.restart(limits::WHOLE_SCRIPT);
+        dry.apps.clear();
+        // Stand-ins need no app.
+        let faults = self.faults(&mut dry, plan.stand_ins.is_none().then_some(config));
+        faults.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    /// Gives the dry run's notes, and the error that ended it.
+    fn dry_run(
+        &self,
+        config: &Config,
+        inputs: BTreeMap<String, String>,
+        overrides: BTreeMap<String, String>,
+    ) -> (DryRun, Option<Problem>) {
+        let bounds = Bounds::new(&config.safety.limits, Budget::default(), Origin::Command).0;
+        self.host.dry_run.replace(Some(DryRun::new(bounds, inputs, overrides)));
+        let failure = self.evaluate();
+        let dry = self.host.dry_run.take().expect("only this function takes the dry run");
+        (dry, failure.map(|outcome| outcome.reason))
+    }
+
+    /// The faults that stand in the script's text. Apps are looked up only with a `config`.
+    fn faults(&self, dry: &mut DryRun, config: Option<&Config>) -> Vec<Problem> {
+        let calls = tree::calls(&self.tree);
+        let bad_inputs: Vec<_> = calls.iter().filter_map(|call| read_literals(call, dry)).collect();
+        let unknown_apps = dry.apps.iter().filter_map(|(app, at)| Some((*at, config?.app(app).err()?)));
+        let late_seats =
+            tree::late_seats(&self.tree).into_iter().chain(dry.late_seat).map(|at| (at, late_seat()));
+        let all = self.unknown_functions(&calls).chain(unknown_apps).chain(bad_inputs).chain(late_seats);
+        let mut problems = Vec::new();
+        for (position, problem) in all.chain(self.unfilled_placeholders()) {
+            let problem = self.host.source.at(position, problem);
+            if !problems.contains(&problem) {
+                problems.push(problem);
+            }
+            if problems.len() == MOST_PROBLEMS {
+                break;
+            }
+        }
+        problems
+    }
+
+    fn unknown_functions(&self, calls: &[CallSite]) -> impl Iterator<Item = (Position, Problem)> {
+        let (native, keys) = (errors::functions(&self.rhai), tree::possible_keys(&self.tree));
+        calls.iter().filter_map(move |CallSite { name, literals, is_method, position }| {
+            let count = literals.len();
+            let is_known = KEYWORDS.contains(&name.as_str())
+                || native
+                    .iter()
+                    .any(|(other, taken)| other == name && *taken == count + usize::from(*is_method))
+                || self.tree.iter_functions().any(|own| own.name == name && own.params.len() == count)
+                || *is_method && keys.contains(name);
+            (!is_known)
+                .then(|| (*position, errors::unknown_function(&format!("{name} (with {count})"), &self.rhai)))
+        })
+    }
+
+    /// `"${topic}"` is sent as it is written. A raw or back-tick string that holds the same is meant to be.
+    fn unfilled_placeholders(&self) -> impl Iterator<Item = (Position, Problem)> {
+        let lines: Vec<&str> = self.host.source.text.lines().collect();
+        tree::placeholders(&self.tree).into_iter().filter_map(move |(position, placeholder)| {
+            let opening = lines.get(position.line()? - 1)?.chars().nth(position.position()? - 1)?;
+            let message =
+                format!("`{}` is not filled in between double quotes", text::excerpt(&placeholder, 60));
+            let help = "put the string between back-ticks; to send it as it is written, use #\"…\"#";
+            (opening == '"').then(|| (position, Problem::new(message).help(help)))
+        })
+    }
 }
 
 /// Takes note of an `input` or a `seat` that the dry run may not have reached. Gives an input's fault.
@@ -77,76 +137,4 @@ fn read_literals(call: &CallSite, dry: &mut DryRun) -> Option<(Position, Problem
         }
         _ => None,
     }
-}
-
-/// A call of a function, wherever it stands in the script.
-struct CallSite {
-    name: String,
-    /// Each argument's value, where it is written out.
-    literals: Vec<Option<Dynamic>>,
-    is_method: bool,
-    position: Position,
-}
-
-/// The call that `node` is, whether it is a method's, and where it stands.
-fn as_call<'a>(node: &ASTNode<'a>) -> Option<(&'a FnCallExpr, bool, Position)> {
-    match *node {
-        ASTNode::Stmt(Stmt::FnCall(call, position)) | ASTNode::Expr(Expr::FnCall(call, position)) => {
-            Some((call, false, *position))
-        }
-        ASTNode::Expr(Expr::MethodCall(call, position)) => Some((call, true, *position)),
-        _ => None,
-    }
-}
-
-fn calls(tree: &AST) -> Vec<CallSite> {
-    let mut calls = Vec::new();
-    tree.walk(&mut |path| {
-        let Some((call, is_method, position)) = path.last().and_then(as_call) else { return true };
-        if !call.is_operator_call() {
-            let literals = call.args.iter().map(|argument| argument.get_literal_value(None)).collect();
-            calls.push(CallSite { name: call.name.to_string(), literals, is_method, position });
-        }
-        true
-    });
-    calls
-}
-
-fn unknown_function(
-    script: &Script,
-    native: &[(String, usize)],
-    CallSite { name, literals, is_method, position }: &CallSite,
-) -> Option<(Position, Problem)> {
-    let count = literals.len();
-    let is_known = KEYWORDS.contains(&name.as_str())
-        || native.iter().any(|(other, parameters)| other == name && *parameters == count + usize::from(*is_method))
-        || script.tree.iter_functions().any(|function| function.name == name && function.params.len() == count)
-        // A map's property may hold a closure.
-        || *is_method && script.host.source.text.contains(&format!("{name}:"));
-    (!is_known)
-        .then(|| (*position, errors::unknown_function(&format!("{name} (with {count})"), &script.rhai)))
-}
-
-/// The calls of `seat` that stand below a turn which is always taken. Blank replies may never lead to them.
-fn late_seats(tree: &AST) -> Vec<Position> {
-    let (mut first_turn, mut late) = (None, Vec::new());
-    let mut visit = |path: &[ASTNode]| {
-        let Some((call, _, position)) = path.last().and_then(as_call) else { return true };
-        if api::takes_a_turn(&call.name) && !path.windows(2).any(is_branch) {
-            first_turn.get_or_insert(position);
-        }
-        // A turn's own arguments are worked out before it.
-        let is_outside = |turn| path.iter().filter_map(as_call).all(|(.., outer)| outer != turn);
-        late.extend((call.name == "seat" && first_turn.is_some_and(is_outside)).then_some(position));
-        true
-    };
-    for statement in tree.statements() {
-        statement.walk(&mut Vec::new(), &mut visit);
-    }
-    late
-}
-
-/// Whether this step down the tree leads into code that may be passed over.
-fn is_branch(step: &[ASTNode]) -> bool {
-    matches!(step, [ASTNode::Stmt(Stmt::If(..)), ASTNode::Stmt(_)] | [ASTNode::Stmt(Stmt::Switch(..)), _])
 }

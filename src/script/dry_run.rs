@@ -2,13 +2,14 @@
 //!
 //! Past the first turn its replies are made up, so from there only a late seat counts as a fault.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
 use rhai::{Dynamic, Position};
 
 use super::{
     errors::{self, Fallible},
-    values::{self, ReplyHandle, SeatHandle},
+    handles::SeatHandle,
+    values,
 };
 use crate::{
     engine::{Bounds, Reply, SeatId, check_seat},
@@ -20,7 +21,7 @@ const MOST_TURNS: u32 = 200;
 
 /// What `relay check` found.
 pub struct Checked {
-    /// Each seat's name, the apps that may fill it, and its options.
+    /// Each seat's name, the apps that may fill it, and its options. An optional seat that is empty has no apps.
     pub seats: Vec<(String, Vec<String>, SeatOptions)>,
     /// Each input, with its default.
     pub inputs: Vec<(String, Option<String>)>,
@@ -92,6 +93,15 @@ impl DryRun {
         Ok(seat)
     }
 
+    /// The app that `--seat` gives an optional seat. One that stays empty is noted here.
+    pub fn chosen_app(&mut self, name: &str, options: &SeatOptions) -> Fallible<Option<String>> {
+        let app = self.overrides.get(name).cloned();
+        if app.is_none() && !self.checked.seat_names().contains(&name) {
+            self.checked.seats.push((name.into(), Vec::new(), options.clone()));
+        }
+        Ok(app)
+    }
+
     pub fn lower_limits(&mut self, budget: Budget) -> Fallible<()> {
         // A limit that depends on a reply may never be set.
         if self.turns == 0 {
@@ -101,7 +111,7 @@ impl DryRun {
     }
 
     /// Gives a blank reply from each seat.
-    pub fn turn(&mut self, seats: &[SeatHandle], choice: Option<&String>) -> Fallible<Vec<ReplyHandle>> {
+    pub fn turn(&mut self, seats: &[SeatHandle], choice: Option<&String>) -> Fallible<Vec<Rc<Reply>>> {
         self.turns += 1;
         if self.turns > MOST_TURNS {
             return Err(errors::terminated());

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rhai::{Dynamic, EvalAltResult, LexError, ParseError, ParseErrorType, Position};
 
-use super::limits::too_much;
+use super::{limits::too_much, size};
 use crate::{
     engine::ActionError,
     model::{Cause, Outcome, Place, Problem, text},
@@ -58,8 +58,20 @@ impl Source {
     }
 
     pub fn syntax(&self, ParseError(kind, position): &ParseError) -> Problem {
-        let slip = self.place(*position).and_then(|place| place.typing_slip());
+        let place = self.place(*position);
+        let slip = place.as_ref().and_then(Place::typing_slip);
+        let (before, after) = place.map(|place| self.around(&place)).unwrap_or_default();
         let hint = match &**kind {
+            ParseErrorType::BadInput(LexError::UnterminatedString) if after.starts_with('"') => {
+                "close the string on this line; a string over several lines goes between back-ticks (`)"
+            }
+            ParseErrorType::BadInput(_) if after.starts_with('\'') => {
+                "single quotes hold one character; put a text between double quotes or back-ticks"
+            }
+            _ if after.starts_with('#') && !after.trim_start_matches('#').starts_with(['{', '"']) => {
+                "a comment begins with `//`"
+            }
+            _ if is_first_key_in_braces(before, after) => "a map begins with `#{`, as in #{ role: \"…\" }",
             ParseErrorType::VariableUndefined(_) => {
                 "declare it with `let` first; inside a `fn`, pass it as an argument"
             }
@@ -74,6 +86,13 @@ impl Source {
         self.at(*position, Problem::new(format!("syntax error: {kind}")).help(help))
     }
 
+    /// The script's text before and after `place`.
+    fn around(&self, place: &Place) -> (&str, &str) {
+        let line: usize = self.text.split_inclusive('\n').take(place.line - 1).map(str::len).sum();
+        let column: usize = place.text.chars().take(place.column - 1).map(char::len_utf8).sum();
+        self.text.split_at(line + column)
+    }
+
     /// How an error that the script did not catch ends the run.
     pub fn outcome(&self, error: &EvalAltResult, rhai: &rhai::Engine) -> Outcome {
         let inner = error.unwrap_inner();
@@ -84,6 +103,7 @@ impl Source {
             }
             EvalAltResult::ErrorStackOverflow(_) => too_much("nested calls"),
             EvalAltResult::ErrorTerminated(..) => too_much("work"),
+            EvalAltResult::ErrorRuntime(value, _) if size::is_too_large(value, 1) => too_much("size"),
             EvalAltResult::ErrorRuntime(value, _) => match (value.to_string(), self.thrown.take()) {
                 (message, Some((thrown, outcome))) if message == thrown => return outcome,
                 (message, _) => Outcome::failed(Cause::Script, Problem::new(text::excerpt(&message, 2000))),
@@ -100,6 +120,17 @@ impl Source {
         outcome.reason = self.at(position, outcome.reason);
         outcome
     }
+}
+
+/// Whether an error stands at the key or the colon of `{ key:`, with no `#` before the brace.
+fn is_first_key_in_braces(before: &str, after: &str) -> bool {
+    let is_in_key = |character: char| character.is_alphanumeric() || "_\"' \t\n".contains(character);
+    let opening = before.trim_end_matches(is_in_key);
+    opening.ends_with('{') && !opening.ends_with("#{") && after.trim_start_matches(is_in_key).starts_with(':')
+}
+
+pub fn too_large() -> Box<EvalAltResult> {
+    EvalAltResult::ErrorDataTooLarge("a value".into(), Position::NONE).into()
 }
 
 /// The name and the number of parameters of every function that Rhai or relay provides.

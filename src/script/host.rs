@@ -1,8 +1,11 @@
 //! What a script's functions act on: the engine in a run, or the notes of a dry run.
 
-use std::cell::RefCell;
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashSet,
+};
 
-use rhai::NativeCallContext;
+use rhai::{NativeCallContext, Position};
 use tokio::runtime::Handle;
 
 use super::{
@@ -15,6 +18,10 @@ use crate::engine::{ActionError, Discussion, Engine};
 pub struct Host {
     pub source: Source,
     pub effort: Effort,
+    /// Where a call is a whole statement, so that its result is not used.
+    pub statement_calls: RefCell<HashSet<Position>>,
+    /// Whether the script calls `changes`, so that its seats' folders must be kept as they are at the start.
+    pub asks_for_changes: Cell<bool>,
     /// Set while the script runs.
     pub engine: RefCell<Option<(Engine, Handle)>>,
     /// Set while the script is checked.
@@ -29,7 +36,14 @@ pub struct HostCall<'a> {
 
 impl Host {
     pub fn new(source: Source) -> Self {
-        Self { source, effort: Effort::default(), engine: RefCell::default(), dry_run: RefCell::default() }
+        Self {
+            source,
+            effort: Effort::default(),
+            asks_for_changes: Cell::default(),
+            statement_calls: RefCell::default(),
+            engine: RefCell::default(),
+            dry_run: RefCell::default(),
+        }
     }
 
     /// Writes a note. An error that ends the run is kept by the engine, so it can be dropped here.
@@ -47,7 +61,10 @@ impl HostCall<'_> {
         action: impl AsyncFnOnce(&mut Discussion) -> Result<T, ActionError>,
         pretend: impl FnOnce(&mut DryRun) -> Fallible<T>,
     ) -> Fallible<T> {
-        let Host { source, effort, engine, dry_run } = self.host;
+        let Host { source, effort, engine, dry_run, .. } = self.host;
+        if effort.exceeded.get().is_some() {
+            return Err(errors::terminated());
+        }
         let place = || source.place(self.context.call_position());
         if let Some(dry_run) = dry_run.borrow_mut().as_mut() {
             dry_run.position = self.context.call_position();

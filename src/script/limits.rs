@@ -17,12 +17,27 @@ pub const STRING_BYTES: usize = 16 << 20;
 pub const ELEMENTS: usize = 100_000;
 const CHECK_EVERY: Duration = Duration::from_millis(5);
 
+/// How many operations, and how much time.
+#[derive(Clone, Copy)]
+pub struct Allowance(u64, Duration);
+
+pub const WHOLE_SCRIPT: Allowance = Allowance(OPERATIONS, TIME);
+/// The dry run before a real one cannot be stopped, so it is short.
+pub const BEFORE_A_RUN: Allowance = Allowance(20_000, Duration::from_millis(100));
+
+impl Default for Allowance {
+    fn default() -> Self {
+        WHOLE_SCRIPT
+    }
+}
+
 /// The time and memory that a script has used in its own code, apart from its calls into the engine.
 ///
 /// Rhai's limits count operations and the size of each value. They miss operations that are slow, and the
 /// values that closures hold.
 #[derive(Default)]
 pub struct Effort {
+    allowance: Cell<Allowance>,
     operations: Cell<u64>,
     time: Cell<Duration>,
     checked_at: Cell<Option<Instant>>,
@@ -36,15 +51,24 @@ pub struct Effort {
 pub struct Pause<'a>(&'a Effort, Instant);
 
 impl Effort {
+    pub fn restart(&self, allowance: Allowance) {
+        self.allowance.set(allowance);
+        self.operations.take();
+        self.time.take();
+        self.checked_at.take();
+        self.exceeded.take();
+    }
+
     pub fn pause(&self) -> Pause<'_> {
         Pause(self, Instant::now())
     }
 
     /// Counts one operation. Every few milliseconds it also measures time and memory, and then gives `true`.
     pub fn count_operation(&self) -> bool {
+        let Allowance(operations, time) = self.allowance.get();
         // Rhai's own count starts afresh in each callback.
         self.operations.set(self.operations.get() + 1);
-        if self.operations.get() > OPERATIONS {
+        if self.operations.get() > operations {
             self.exceeded.set(Some("work"));
         }
         let now = Instant::now();
@@ -57,7 +81,7 @@ impl Effort {
             self.first_size.set(self.first_size.get().or(Some(size)));
             if size.saturating_sub(self.first_size.get().unwrap_or(size)) > MEMORY_BYTES {
                 self.exceeded.set(Some("memory"));
-            } else if self.time.get() > TIME {
+            } else if self.time.get() > time {
                 self.exceeded.set(Some("time"));
             }
         }

@@ -2,19 +2,32 @@
 
 use std::rc::Rc;
 
-use rhai::{Dynamic, Engine, EvalAltResult, FLOAT, INT, ImmutableString, OptimizationLevel, Position, Token};
+use rhai::{
+    Dynamic, Engine, FLOAT, INT, OptimizationLevel, Token,
+    packages::{Package, StandardPackage},
+};
 
 use super::{
+    builtins,
     errors::{self, Fallible},
+    handles,
     host::Host,
     limits::{ELEMENTS, STRING_BYTES, too_much},
 };
 
 pub fn new(host: &Rc<Host>) -> Engine {
-    let mut rhai = Engine::new();
+    let standard = StandardPackage::new();
+    let bounded = || {
+        let mut rhai = Engine::new_raw();
+        standard.register_into_engine(&mut rhai);
+        handles::register(&mut rhai);
+        rhai.set_max_call_levels(64).set_max_expr_depths(128, 128).set_max_variables(1000);
+        rhai.set_max_string_size(STRING_BYTES).set_max_array_size(ELEMENTS).set_max_map_size(ELEMENTS);
+        rhai
+    };
+    let mut rhai = bounded();
+    builtins::wrap(&mut rhai, bounded(), host);
     rhai.set_strict_variables(true).set_optimization_level(OptimizationLevel::None).disable_symbol("eval");
-    rhai.set_max_call_levels(64).set_max_expr_depths(128, 128).set_max_variables(1000);
-    rhai.set_max_string_size(STRING_BYTES).set_max_array_size(ELEMENTS).set_max_map_size(ELEMENTS);
     // `private` is a seat's option, and Rhai's keyword for hiding a module's functions, of which there are none.
     #[expect(deprecated, reason = "Rhai marks this hook as volatile, not as going away")]
     rhai.on_parse_token(|token, _, _| match token {
@@ -25,11 +38,6 @@ pub fn new(host: &Rc<Host>) -> Engine {
     let no_clock = || errors::runtime("scripts have no clock, so they cannot sleep");
     rhai.register_fn("sleep", move |_: INT| -> Fallible<()> { Err(no_clock()) });
     rhai.register_fn("sleep", move |_: FLOAT| -> Fallible<()> { Err(no_clock()) });
-    // The built-in `replace` builds its result before Rhai measures it, and that can be the square of the limit.
-    rhai.register_fn("replace", |text: &mut ImmutableString, old: &str, new: &str| replace(text, old, new));
-    rhai.register_fn("replace", |text: &mut ImmutableString, old: char, new: &str| {
-        replace(text, &old.to_string(), new)
-    });
 
     // Standard output belongs to the summary, so these write notes.
     let (printer, debugger) = (host.clone(), host.clone());
@@ -51,15 +59,4 @@ pub fn new(host: &Rc<Host>) -> Engine {
         (is_over || exceeded.is_some()).then_some(Dynamic::UNIT)
     });
     rhai
-}
-
-fn replace(text: &mut ImmutableString, old: &str, new: &str) -> Fallible<()> {
-    let growth = text.matches(old).count().saturating_mul(new.len().saturating_sub(old.len()));
-    if text.len().saturating_add(growth) > STRING_BYTES {
-        return Err(EvalAltResult::ErrorDataTooLarge("Length of string".into(), Position::NONE).into());
-    }
-    if !text.is_empty() {
-        *text = text.replace(old, new).into();
-    }
-    Ok(())
 }

@@ -2,39 +2,47 @@
 
 use std::rc::Rc;
 
-use rhai::{Array, Dynamic, Engine, FLOAT, INT, ImmutableString, Map};
+use rhai::{Array, Dynamic, FLOAT, INT, Map};
 
-use super::errors::{self, Fallible};
+use super::{
+    errors::{self, Fallible},
+    handles::{ReplyHandle, SeatHandle},
+};
 use crate::{
     engine::{Reply, SeatId, Vote},
     model::{Budget, Problem, Remedy, SeatOptions},
 };
 
-#[derive(Clone)]
-pub struct SeatHandle {
-    pub id: SeatId,
-    pub name: ImmutableString,
-    pub app: ImmutableString,
-}
-
-/// A reply stays behind a handle, because Rhai counts the text in an array against one string's limit.
-pub type ReplyHandle = Rc<Reply>;
-
 /// A string or a reply. [`text`] reads it.
 pub type Text = Dynamic;
 
-/// Names the types, and makes the operators and Rhai's own functions work on them.
-pub fn register(rhai: &mut Engine) {
-    rhai.register_type_with_name::<SeatHandle>("Seat")
-        .register_fn("==", |a: SeatHandle, b: SeatHandle| a.id == b.id)
-        .register_fn("!=", |a: SeatHandle, b: SeatHandle| a.id != b.id);
-    rhai.register_type_with_name::<ReplyHandle>("Reply")
-        .register_fn("contains", |reply: &mut ReplyHandle, text: &str| reply.text.contains(text))
-        .register_fn("==", |reply: ReplyHandle, text: &str| reply.text == text)
-        .register_fn("!=", |reply: ReplyHandle, text: &str| reply.text != text);
-    for name in ["to_string", "to_debug"] {
-        rhai.register_fn(name, |seat: &mut SeatHandle| seat.name.clone());
-        rhai.register_fn(name, |reply: &mut ReplyHandle| reply.text.clone());
+/// The options of a choice, as the script wrote them and as a seat reads them.
+#[derive(Default)]
+pub struct Options {
+    values: Array,
+    pub texts: Vec<String>,
+}
+
+impl Options {
+    pub fn new(values: Array) -> Fallible<Self> {
+        let text = |value: &Dynamic| match value.is_int() || value.is_float() {
+            true => Ok(value.to_string()),
+            false => cast("an option as a string or a number", value.clone()),
+        };
+        Ok(Self { texts: values.iter().map(text).collect::<Fallible<_>>()?, values })
+    }
+
+    fn value(&self, chosen: Option<&String>) -> Dynamic {
+        let index = self.texts.iter().position(|text| Some(text) == chosen);
+        optional(index.map(|index| self.values[index].clone()))
+    }
+
+    pub fn handle(&self, reply: Rc<Reply>) -> ReplyHandle {
+        ReplyHandle { choice: self.value(reply.choice.as_ref()), reply }
+    }
+
+    pub fn handles(&self, replies: Vec<Rc<Reply>>) -> Array {
+        replies.into_iter().map(|reply| Dynamic::from(self.handle(reply))).collect()
     }
 }
 
@@ -42,27 +50,33 @@ pub fn optional(value: Option<impl Into<Dynamic>>) -> Dynamic {
     value.map_or(Dynamic::UNIT, Into::into)
 }
 
-pub fn replies(replies: Vec<ReplyHandle>) -> Array {
-    replies.into_iter().map(Dynamic::from).collect()
-}
-
-pub fn vote(vote: Vote) -> Map {
+pub fn vote(vote: Vote, options: &Options) -> Map {
     let tally: Map =
         vote.tally.into_iter().map(|(option, votes)| (option.into(), (votes as INT).into())).collect();
     Map::from([
-        ("winner".into(), optional(vote.winner)),
+        ("winner".into(), options.value(vote.winner.as_ref())),
         ("unanimous".into(), vote.unanimous.into()),
         ("tally".into(), tally.into()),
         ("abstained".into(), vote.abstained.into()),
-        ("replies".into(), replies(vote.replies).into()),
+        ("replies".into(), options.handles(vote.replies).into()),
     ])
 }
 
 pub fn text(value: Text) -> Fallible<String> {
     match value.clone().try_cast::<ReplyHandle>() {
-        Some(reply) => Ok(reply.text.clone()),
+        Some(handle) => Ok(handle.reply.text.clone()),
         None => cast("a text", value),
     }
+}
+
+/// Something to rank: a reply, or a text of the script's, which has no seat.
+pub fn candidate(value: &Dynamic) -> Fallible<Rc<Reply>> {
+    if let Some(handle) = value.read_lock::<ReplyHandle>() {
+        return Ok(handle.reply.clone());
+    }
+    let mut reply = Reply::blank("", None);
+    reply.text = cast("a reply or a text", value.clone())?;
+    Ok(reply.into())
 }
 
 pub fn seats(seats: Array) -> Fallible<Vec<SeatHandle>> {
@@ -73,11 +87,7 @@ pub fn ids(seats: &[SeatHandle]) -> Vec<SeatId> {
     seats.iter().map(|seat| seat.id).collect()
 }
 
-pub fn options(options: Array) -> Fallible<Vec<String>> {
-    list("an option as a string", options)
-}
-
-pub fn list<T: Clone + 'static>(what: &str, values: Array) -> Fallible<Vec<T>> {
+fn list<T: Clone + 'static>(what: &str, values: Array) -> Fallible<Vec<T>> {
     values.into_iter().map(|value| cast(what, value)).collect()
 }
 
@@ -87,14 +97,8 @@ pub fn apps(apps: Dynamic) -> Fallible<Vec<String>> {
 }
 
 fn cast<T: Clone + 'static>(what: &str, value: Dynamic) -> Fallible<T> {
-    let given = value
-        .type_name()
-        .rsplit("::")
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches('>')
-        .replace("Handle", "")
-        .to_lowercase();
+    let given =
+        value.type_name().rsplit("::").next().unwrap_or_default().replace("Handle", "").to_lowercase();
     value
         .try_cast()
         .ok_or_else(|| errors::runtime(format!("expected {what}, and found a value of type `{given}`")))

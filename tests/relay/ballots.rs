@@ -94,7 +94,12 @@ fn a_ranking_is_blind_shuffled_and_without_votes_for_oneself() {
     let prompts = &column(&run["turns"], "prompt")[3..];
     assert!(prompts.iter().all(|prompt| !prompt.contains("(round")));
     assert_eq!(prompts.iter().collect::<BTreeSet<_>>().len(), 3, "each judge has another order");
-    assert_eq!(run["summary"]["turn"]["prompt"].as_str().unwrap().matches("RANKING:").count(), 2);
+    let summary = run["summary"]["turn"]["prompt"].as_str().unwrap();
+    for by_seat in
+        ["b (round 2, ranks b > c > a, with A for ", "c (round 2, ranks c > a > b, ", "best first: c > a > b"]
+    {
+        assert!(summary.contains(by_seat), "{summary}");
+    }
 }
 
 #[test]
@@ -105,4 +110,11 @@ fn a_past_run_replays_as_a_regression_test_with_its_seed() {
     let again = sandbox.run_with_replies("test.rhai", past.clone(), &[]).exits(0).json();
     assert_eq!(column(&again["turns"], "prompt"), column(&past["turns"], "prompt"));
     assert_eq!((&again["entries"], &again["summary"]["text"]), (&past["entries"], &past["summary"]["text"]));
+}
+
+#[test]
+fn the_summarizer_is_told_of_a_tie() {
+    // The two judges see opposite orders, and each stand-in puts A first.
+    let run = trio(r#"rank([a, b], ["x", "y"], "shine");"#).run(&["--rehearse"]).exits(0).json();
+    assert!(run["summary"]["turn"]["prompt"].as_str().unwrap().contains(r#"best first: "x" = "y""#));
 }

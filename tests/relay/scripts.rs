@@ -1,5 +1,11 @@
 //! The script language.
 
+#[cfg(unix)]
+mod changes;
+mod language;
+#[cfg(target_os = "linux")]
+mod memory;
+
 use serde_json::json;
 
 use crate::{
@@ -68,7 +74,7 @@ fn the_named_summarizer_is_shown_what_it_has_not_seen() {
     assert_eq!(sandbox.relay(&["run", "test.rhai"]).exits(0).stdout, "REPLY-3\n");
     let last = &server.calls()[2];
     assert_eq!(last.model(), "b");
-    for part in ["REPLY-1", "REPLY-2", "minority views", "In one line."] {
+    for part in ["REPLY-1", "REPLY-2", "In one line."] {
         assert!(last.prompt().contains(part), "{part}");
     }
 }
@@ -137,20 +143,25 @@ fn the_first_available_app_of_a_list_is_announced_and_recorded() {
 fn a_script_error_shows_its_line_and_still_gets_a_summary() {
     let server = ModelServer::counting();
     for (fault, cause, message) in [
-        (r#"b.respnd("x");"#, "script", "did you mean `respond`?"),
-        (r#"b.ask(1, 2);"#, "script", "does not take these arguments"),
-        (r#"seat("late", "c");"#, "script", "before the first turn"),
+        (r#"ask("b", "x");"#, "script", "does not take these arguments"),
         (r#"ask_all([b, b], "x");"#, "script", "stands twice"),
         (r#"limits(#{ round: 1 });"#, "script", "did you mean `rounds`?"),
         (r#"sleep(100);"#, "script", "no clock"),
         (r#"throw "enough";"#, "script", "enough"),
-        (r#"try { assert(1 > 2, "one is small"); } catch { b.ask("x"); }"#, "assertion", "one is small"),
     ] {
         let sandbox = Sandbox::new().served_by(&server).pair(&format!("a.ask(\"1\");\n{fault}"));
         let run = sandbox.run(&[]).exits(1).says(message).says("test.rhai:3:").says(fault).json();
         assert_eq!((&run["cause"], &run["summary"]["by"]), (&json!(cause), &json!("a")));
         assert_eq!(column(&run["turns"], "seat"), ["a"]);
     }
+}
+
+#[test]
+fn a_failed_assertion_cannot_be_caught_and_is_a_result() {
+    let script = r#"a.ask("1"); try { assert(1 > 2, "one is small"); } catch { b.ask("x"); }"#;
+    let run = Sandbox::new().pair(script).run(&["--rehearse"]).exits(1).says("one is small").json();
+    assert_eq!((&run["cause"], column(&run["turns"], "seat")), (&json!("assertion"), vec!["a"]));
+    assert!(!run["summary"]["turn"]["prompt"].as_str().unwrap().contains("ended early"));
 }
 
 #[test]
@@ -264,8 +275,7 @@ fn json_is_the_same_from_run_and_from_show() {
 fn a_bad_input_after_the_first_turn_fails_the_run_and_keeps_it() {
     let server = ModelServer::counting();
     let sandbox =
-        Sandbox::new().served_by(&server).pair(r#"a.ask("1"); input("count", 1); input("missing");"#);
-    sandbox.relay(&["check", "test.rhai", "--set", "count=two"]).exits(2).says("a whole number");
+        Sandbox::new().served_by(&server).pair(r#"a.ask("1"); input("count", 1 + 0); input("missing");"#);
     sandbox.relay(&["check", "test.rhai"]).exits(0).prints("missing");
     for arguments in [&["--set", "count=two"][..], &[]] {
         let run = sandbox.run(arguments).exits(1).json();

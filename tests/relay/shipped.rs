@@ -43,6 +43,47 @@ fn debate() {
 }
 
 #[test]
+fn debate_tells_each_seat_its_side_and_the_stage() {
+    let run = Sandbox::new()
+        .relay(&["run", "debate", "t", "--set", "sides=猫、犬", "--rehearse", "--json"])
+        .exits(0)
+        .json();
+    for (index, prompt) in column(&run["turns"], "prompt").into_iter().enumerate() {
+        let (side, stage) = (["猫", "犬"][index % 2], ["Opening", "Rebuttal", "Closing"][index / 2]);
+        assert!(prompt.contains(&format!("your side: {side}.\n{stage}.")), "{prompt}");
+    }
+    assert!(run["summary"]["turn"]["prompt"].as_str().unwrap().contains("Drop your side"));
+    let run = play("debate", json!({}), &["t", "--set", "sides=a,b,c"], 1);
+    assert!(run["turns"] == json!([]) && run["reason"].as_str().unwrap().contains("name two sides"));
+}
+
+#[test]
+fn a_judge_sums_up_a_debate_that_it_has_heard_whole() {
+    let replies = json!({ "pro": ["p1"], "con": ["c1"], "judge": ["ruling"] });
+    let run = play("debate", replies, &["t", "--set", "rounds=1", "--seat", "judge=pi"], 0);
+    assert_eq!((&run["summary"]["by"], &run["summary"]["text"]), (&json!("judge"), &json!("ruling")));
+    let prompt = run["summary"]["turn"]["prompt"].as_str().unwrap();
+    assert!(prompt.contains("p1") && prompt.contains("c1") && !prompt.contains("Drop your side"));
+}
+
+#[test]
+fn the_chair_hears_of_no_ranking_and_sums_up_a_council_that_is_cut_short() {
+    let told = |ballot, arguments: &[&str], code| {
+        let member = json!(["answer", ballot]);
+        let run = play(
+            "council",
+            json!({ "a": member, "b": member, "c": member, "chair": ["x"] }),
+            arguments,
+            code,
+        );
+        assert_eq!(run["summary"]["by"], "chair");
+        run["summary"]["turn"]["prompt"].as_str().unwrap().to_owned()
+    };
+    assert!(told("unsure", &["t"], 0).contains("there is no ranking"));
+    assert!(!told("unsure", &["t", "--max-rounds", "1"], 3).contains("the ranking"));
+}
+
+#[test]
 fn council() {
     let member = |answer| json!([answer, "RANKING: A > B > C"]);
     let run = play(
@@ -56,13 +97,28 @@ fn council() {
 }
 
 #[test]
-fn consensus_stops_as_soon_as_all_accept() {
-    let replies = |last| json!({ "a": ["1", "plan", "accept", "plan", "accept"], "b": ["2", "object", "accept"], "c": ["3", "accept", last] });
-    let ending = |last, attempts| {
-        play("consensus.rhai", replies(last), &["t", "--set", attempts], 0)["entries"][2]["text"].clone()
+fn consensus_stops_once_the_seats_agree_or_nobody_moves() {
+    let notes = |others: Value, c: Value, attempts| {
+        let run =
+            play("consensus", json!({ "a": others, "b": others, "c": c }), &["t", "--set", attempts], 0);
+        column(&run["entries"], "text")
+            .into_iter()
+            .filter(|text| *text != "null")
+            .collect::<Vec<_>>()
+            .join("\n")
     };
-    assert_eq!(ending("accept", "attempts=3"), "Agreed at attempt 2.");
-    assert_eq!(ending("maybe", "attempts=2"), "The seats did not agree.");
+    assert_eq!(
+        notes(json!(["1", "agree"]), json!(["1", "agree"]), "attempts=3"),
+        "The independent answers agree."
+    );
+    let moved = json!(["2", "differ", "Now 1, because of the cost.\nVERDICT: change", "agree"]);
+    assert_eq!(
+        notes(json!(["1", "differ", "keep", "agree"]), moved.clone(), "attempts=1"),
+        "c changed position: Now 1, because of the cost.\nAgreed at attempt 1."
+    );
+    assert!(notes(json!(["1", "differ", "keep", "unsure"]), moved, "attempts=1").ends_with("did not agree."));
+    let firm = json!(["1", "differ", "keep"]);
+    assert_eq!(notes(firm.clone(), firm, "attempts=3"), "The seats did not agree.");
 }
 
 #[test]
@@ -79,7 +135,10 @@ fn review_passes_only_when_every_reviewer_approves() {
         review(json!("VERDICT: approve"), 0)["turns"][1]["prompt"].as_str().unwrap().contains("```\n+x\n```")
     );
     for (verdict, reason) in [
-        (json!("reject"), "rejected"),
+        (
+            json!("a.rs:3 [blocker] leaks\nVERDICT: reject"),
+            "security rejected the change: a.rs:3 [blocker] leaks",
+        ),
         (json!("not approve"), "no clear verdict"),
         (json!({ "error": "down" }), "no clear verdict"),
     ] {
@@ -242,6 +301,6 @@ fn a_replay_says_what_has_changed_since_the_recording() {
     let past = sandbox.relay(&["run", "debate", "t", "--rehearse", "--json"]).exits(0).json();
     let same = sandbox.run_with_replies("debate", past.clone(), &["t"]).exits(0);
     assert!(!same.stderr.contains("warning") && !same.stderr.contains("another prompt"), "{same:?}");
-    let changed = sandbox.run_with_replies("debate", past, &["other", "--set", "rounds=1"]);
+    let changed = sandbox.run_with_replies("debate", past, &["t", "--set", "rounds=1", "--set", "sides=x,y"]);
     changed.says("given to another prompt").says("--replies has 3 for `con`, and the run needs 1");
 }

@@ -1,22 +1,24 @@
-//! Finding the one value that a reply states as its own, at its end.
+//! Finding the one value that a reply states as its own.
+//!
+//! Form: `LABEL: value` fills the end of a line, outside quotations and code. A value alone will do as the last
+//! line. Position: that line opens or closes the reply, and the reply states no other value.
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::voice;
+use super::disclaimers;
 
 /// Marks that may enclose a value. One alone is part of it, as in `<5`, or ends a quotation.
 const PAIRS: &[(char, char)] =
     &[('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('「', '」'), ('『', '』'), ('<', '>'), ('[', ']')];
-
-/// Last lines that only close a message.
-const SIGN_OFFS: &[&str] =
-    &["以上", "以上です", "よろしくお願いします", "よろしくお願いいたします", "thanks", "thank you"];
 
 /// A line that has text.
 struct Line {
     /// Made [`plain`]. `None` where it is quoted or fenced.
     text: Option<String>,
     opens_paragraph: bool,
+    is_heading: bool,
+    /// Whether its first word is all small letters, as within a sentence or in a seat's name.
+    starts_small: bool,
 }
 
 /// Text without the differences of width, letter case, emphasis, quotes around it or a closing full stop.
@@ -47,74 +49,94 @@ fn plain(text: &str) -> String {
     words.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The value that closes `reply`, after one of `labels` or alone, unless the reply also gives another.
-pub fn read<T: PartialEq>(reply: &str, labels: &[&str], value_of: impl Fn(&str) -> Option<T>) -> Option<T> {
-    let mut lines = lines(reply);
-    lines.pop_if(|line| {
-        line.text.as_deref().is_some_and(|text| SIGN_OFFS.contains(&comparable(text).as_str()))
-    });
-    let (last, before) = lines.split_last()?;
-    let value = value_of(&comparable(closing_value(last, before, labels)?))?;
-    let differs = |text: &str| value_of(&comparable(text)).is_some_and(|other| other != value);
+/// The value that `reply` states after one of `labels`, and the plain text that follows it.
+pub fn read<T: PartialEq>(
+    reply: &str,
+    labels: &[&str],
+    value_of: impl Fn(&str) -> Option<T>,
+) -> Option<(T, String)> {
+    let lines = lines(reply);
+    let value_of = |text: &str| value_of(&comparable(text));
+    let last = lines.len().checked_sub(1)?;
+    // A title may stand above it, or one closing remark apart from it.
+    let titles = lines.iter().take_while(|line| line.is_heading).count().min(last);
+    let before_remark =
+        last.checked_sub(1).filter(|&at| lines[at].opens_paragraph || lines[last].opens_paragraph);
+    let mut places = [last].into_iter().chain(before_remark).chain((0..=titles).rev());
+    let (at, value) = places.find_map(|at| Some((at, value_of(stated(&lines, at, labels)?)?)))?;
+    let (before, after) = (texts(&lines[..=at]), texts(&lines[at + 1..]));
+
+    let differs = |text: &str| value_of(text).is_some_and(|other| other != value);
     let denies = |text: &str| {
-        let text = comparable(text);
-        let denied = text
-            .strip_prefix("not ")
-            .or(text.strip_suffix("ではありません"))
-            .or(text.strip_suffix("ではない"));
-        denied.and_then(&value_of).is_some_and(|denied| denied == value)
+        disclaimers::denied(&comparable(text)).and_then(value_of).is_some_and(|denied| denied == value)
     };
     // Where the value also has a line to itself, such lines are the headings of a comparison.
-    let mut earlier = before.iter().filter_map(|line| line.text.as_deref());
-    let is_comparison = last.text.as_deref().is_some_and(|text| split_at_label(text, labels).is_some())
-        && earlier.any(|line| value_of(&comparable(line)).is_some_and(|other| other == value));
-    let contradicts = |line: &String| {
-        let mut stated =
-            sentences(line).flat_map(|sentence| labelled(sentence, labels)).map(|(_, text)| text);
-        !is_comparison && differs(line) || stated.any(|text| differs(text) || denies(text))
-    };
-    (!lines.iter().filter_map(|line| line.text.as_ref()).any(contradicts)).then_some(value)
+    let is_comparison = labelled(before.last()?, labels).next().is_some()
+        && before.iter().any(|line| value_of(line).as_ref() == Some(&value));
+    let is_contradicted = before.iter().any(|line| {
+        !is_comparison && differs(line) || statements(line, labels).any(|text| differs(text) || denies(text))
+    });
+    let is_taken_back = lines.get(at + 1).is_some_and(|next| next.starts_small && !next.opens_paragraph)
+        || [after.first(), after.last()].into_iter().flatten().any(|line| disclaimers::takes_back(line))
+        || after
+            .iter()
+            .flat_map(|line| statements(line, labels))
+            .any(|text| value_of(text).as_ref() != Some(&value));
+    (!is_contradicted && !is_taken_back).then(|| (value, after.join("\n")))
 }
 
-/// What the last line gives as a value, if that is the writer's own.
-fn closing_value<'a>(last: &'a Line, before: &[Line], labels: &[&str]) -> Option<&'a str> {
-    let text = last.text.as_deref()?;
-    if is_reported(last, before, labels) {
-        return None;
-    }
-    let Some((lead, value)) = split_at_label(text, labels) else {
+/// What the line `at` gives as a value, if it has the form of the writer's own statement.
+fn stated<'a>(lines: &'a [Line], at: usize, labels: &[&str]) -> Option<&'a str> {
+    let text = lines[at].text.as_deref().filter(|_| !is_handed_over(&lines[..=at], labels))?;
+    let Some((lead, value)) = labelled(text, labels).last() else {
         // A value alone must not be the end of a sentence that began on the line before.
-        let stands_alone = before.last().and_then(|line| line.text.as_deref()).is_none_or(|line| {
-            line.ends_with(['.', '。', '!', '?', ':'])
-                || labels.iter().any(|label| line.ends_with(label)) && voice::is_own(line, labels)
-                || last.opens_paragraph && line.starts_with('-')
+        let previous = lines[..at].last().and_then(|line| line.text.as_deref());
+        let is_headed = previous.is_some_and(|line| ends_in_label(line, labels));
+        let stands_alone = previous.is_none_or(|line| {
+            line.ends_with(['.', '。', '!', '?', ':']) || lines[at].opens_paragraph && line.starts_with('-')
         });
-        return stands_alone.then_some(text);
+        return (is_headed || stands_alone && at + 1 == lines.len()).then_some(text);
     };
-    // "Looks fine. Verdict: LGTM" is the writer's own. The same words after a colon or in quotes may not be.
-    let is_introduced =
-        lead.match_indices(':').any(|(at, _)| !voice::is_own(last_sentence(&lead[..at]), labels));
     let count = |mark| lead.matches(mark).count();
     let is_quoted = count('"') % 2 == 1
         || [('“', '”'), ('「', '」'), ('『', '』')].iter().any(|&(open, close)| count(open) > count(close));
-    (!is_quoted && !is_introduced && voice::is_own(last_sentence(lead), labels)).then_some(value)
+    // The label opens its clause, as in "so, final verdict:", and is not the object of a longer one.
+    let clause: Vec<&str> = last_sentence(lead).rsplit([',', '、', ':']).next()?.split_whitespace().collect();
+    let opens_clause = clause.len() <= 2 || clause.contains(&"my");
+    let mut introductions = text[..text.len() - value.len()].split_terminator(':').map(last_sentence);
+    (!is_quoted && opens_clause && !introductions.any(disclaimers::disowns)).then_some(value)
 }
 
-/// Whether a line such as "con said:" introduces the text that `last` ends.
-fn is_reported(last: &Line, before: &[Line], labels: &[&str]) -> bool {
-    let mut following = last;
-    for (between, line) in before.iter().rev().enumerate() {
-        let Some(text) = &line.text else { return false };
+/// Whether a line such as "con said:" introduces the passage that the last of `lines` is in.
+fn is_handed_over(lines: &[Line], labels: &[&str]) -> bool {
+    for (between, pair) in lines.windows(2).rev().enumerate() {
+        let Some(text) = pair[0].text.as_deref() else { return false };
+        let is_speaker = pair[0].starts_small && !text.contains(' ') && !ends_in_label(text, labels);
         match text.strip_suffix(':').map(last_sentence) {
-            Some(lead) if between == 0 => return !voice::announces_own(lead, labels),
+            Some(lead) if between == 0 => return is_speaker || disclaimers::disowns(lead),
             // Further up, it may just as well head a list of reasons.
-            Some(lead) => return voice::cites(lead),
-            None if between == 0 && voice::breaks_off(text) => return true,
-            None if following.opens_paragraph => return false,
-            None => following = line,
+            Some(lead) => return disclaimers::reports(lead),
+            None if pair[1].opens_paragraph => {
+                return between == 0 && ends_in_label(text, labels) && disclaimers::disowns(text);
+            }
+            None if between == 0
+                && disclaimers::reports(text.rsplit([' ', '。']).next().unwrap_or(text))
+                && !text.ends_with('.') =>
+            {
+                return true;
+            }
+            None => {}
         }
     }
     false
+}
+
+fn ends_in_label(line: &str, labels: &[&str]) -> bool {
+    labels.iter().any(|label| line.trim_end_matches(':').ends_with(label))
+}
+
+fn texts(lines: &[Line]) -> Vec<&str> {
+    lines.iter().filter_map(|line| line.text.as_deref()).collect()
 }
 
 fn lines(reply: &str) -> Vec<Line> {
@@ -135,13 +157,21 @@ fn lines(reply: &str) -> Vec<Line> {
             open => open.or(fence),
         };
         let text = is_own.then(|| plain(line).trim_start_matches(['#', ' ']).to_owned());
-        lines.push(Line { text, opens_paragraph: std::mem::take(&mut opens_paragraph) });
+        let first_word = line.trim_end_matches(':').split(' ').next().unwrap_or_default();
+        lines.push(Line {
+            text,
+            opens_paragraph: std::mem::take(&mut opens_paragraph),
+            is_heading: line.starts_with('#'),
+            starts_small: first_word.chars().all(char::is_lowercase),
+        });
     }
     lines
 }
 
-fn sentences(line: &str) -> impl Iterator<Item = &str> {
-    line.split(". ").flat_map(|part| part.split(['。', '!']))
+/// What follows each label in `line`, up to the end of its sentence.
+fn statements<'a>(line: &'a str, labels: &[&str]) -> impl Iterator<Item = &'a str> {
+    let sentences = line.split(". ").flat_map(|part| part.split(['。', '!']));
+    sentences.flat_map(|sentence| labelled(sentence, labels)).map(|(_, text)| text)
 }
 
 fn last_sentence(text: &str) -> &str {
@@ -155,8 +185,4 @@ fn labelled<'a>(text: &'a str, labels: &[&str]) -> impl Iterator<Item = (&'a str
         let lead = labels.iter().find_map(|label| before.strip_suffix(label))?;
         Some((lead, text[at + mark.len()..].trim_start_matches([':', ' '])))
     })
-}
-
-fn split_at_label<'a>(text: &'a str, labels: &[&str]) -> Option<(&'a str, &'a str)> {
-    labelled(text, labels).last()
 }
