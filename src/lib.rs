@@ -9,7 +9,7 @@ pub mod desktop;
 mod engine;
 mod guard;
 pub mod ledger;
-pub mod logging;
+mod logging;
 mod mailbox;
 mod mcp;
 pub mod model;

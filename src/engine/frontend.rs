@@ -82,6 +82,17 @@ impl Frontend {
     }
 
     pub fn show(&self, event: Event) {
+        match &event {
+            Event::Seated { seat, .. } => log::debug!("`{}` is {} ({})", seat.name, seat.app, seat.route),
+            Event::Begun { run } => log::debug!("run {run} has begun"),
+            Event::Turn { turn, .. } => {
+                let bytes = turn.reply.as_ref().map_or(0, String::len);
+                log::debug!("turn {} of `{}` is {}, with {bytes} bytes", turn.number, turn.seat, turn.state);
+            }
+            Event::Asked(request) => log::debug!("request {} ({}) is open", request.id, request.kind),
+            Event::Settled(request) => log::debug!("request {request} is settled"),
+            _ => {}
+        }
         let _ = self.events.send(event);
     }
 

@@ -22,7 +22,8 @@ use super::{
 use crate::{
     config::Home,
     engine::{Event, Frontend},
-    model::Problem,
+    logging,
+    model::{Ending, Problem},
 };
 
 /// The hidden subcommand that calls [`serve_detached`].
@@ -81,11 +82,23 @@ pub async fn serve_detached(
         tokio::select! {
             biased;
             Some(event) = events.recv() => match event {
-                Event::Warning(warning) => warnings.push(warning),
-                Event::Begun { run } => answer(Ok(Detached { run, warnings: std::mem::take(&mut warnings) })),
+                Event::Warning(warning) => {
+                    log::warn!("{warning}");
+                    warnings.push(warning);
+                }
+                Event::Begun { run } => {
+                    logging::write_to_run(home, &run);
+                    answer(Ok(Detached { run, warnings: std::mem::take(&mut warnings) }));
+                }
                 _ => {}
             },
             ended = &mut run => {
+                // The reason may quote a reply, so it is left to the ledger.
+                if let Ok(run) = ended.as_ref().map(|ended| &ended.report.run)
+                    && let (Some(Ending::Failed), Some(cause)) = (run.ending, run.cause)
+                {
+                    log::error!("the run failed ({cause}); `relay show {}` says why", run.id);
+                }
                 answer(ended.map(|ended| Detached { run: ended.report.run.id, warnings }));
                 return Ok(());
             }

@@ -112,7 +112,10 @@ fn end_of_dead(ledger: &Ledger, as_left: &Report) -> Result<RunEnd, Problem> {
     turns.retain(|each| {
         each.turn.state.is_open() && (each.turn.state == TurnState::Sending || each.bookmark.is_none())
     });
+    let drafts = ledger.drafts(run)?;
     for turn in turns.iter_mut().map(|each| &mut each.turn) {
+        let shown = drafts.iter().filter(|(seat, text)| *seat == turn.seat && !text.is_empty());
+        turn.notes.extend(shown.map(|(_, text)| format!("The last that was seen of this turn: {text}")));
         turn.problem = Some(format!("relay's process died while this turn was `{}`", turn.state));
         turn.state = TurnState::Unknown;
     }

@@ -24,6 +24,21 @@ fn the_log_has_relays_own_records_and_no_text() {
 }
 
 #[test]
+fn a_detached_run_logs_to_a_file_that_is_forgotten_with_it() {
+    for (level, has_turns) in [("", false), ("debug", true)] {
+        let sandbox = Sandbox::new().env("RELAY_LOG", level).pair(r#"assert(false, a.ask("WORDS").text);"#);
+        let replies = json!({ "a": ["WORDS", "WORDS"] });
+        let run = sandbox.run_with_replies("test.rhai", replies, &["--detach"]).exits(0).json()["run"].take();
+        let log = sandbox.home().join("scratch").join(run.as_str().unwrap()).join("relay.log");
+        crate::harness::until("the failure is logged", || sandbox.read(&log).contains("failed (assertion)"));
+        assert_eq!(sandbox.read(&log).contains("turn 1 of `a` is answered"), has_turns);
+        assert!(!sandbox.read(&log).contains("WORDS"));
+        sandbox.relay(&["forget", "last"]).exits(0);
+        assert!(!log.exists());
+    }
+}
+
+#[test]
 fn a_log_level_that_is_unknown_is_refused() {
     Sandbox::new().env("RELAY_LOG", "loud").relay(&["runs"]).exits(2).says("`loud`").says("debug");
 }
