@@ -2,6 +2,7 @@
 
 mod answer;
 mod check;
+mod conversation;
 mod doctor;
 mod flags;
 mod handoff;
@@ -67,6 +68,8 @@ enum CliCommand {
     Run(run::Arguments),
     Check(check::Arguments),
     Send(send::Arguments),
+    Say(conversation::SayArguments),
+    Continue(conversation::ContinueArguments),
     Stop(stop::Arguments),
     Resume(resume::ResumeArguments),
     Summarize(resume::SummarizeArguments),
@@ -129,6 +132,8 @@ async fn dispatch(command: CliCommand) -> Exit {
         CliCommand::Run(arguments) => run::run(arguments, home).await,
         CliCommand::Check(arguments) => check::run(arguments, home).await,
         CliCommand::Send(arguments) => send::run(arguments, home).await,
+        CliCommand::Say(arguments) => conversation::say(arguments, home),
+        CliCommand::Continue(arguments) => conversation::follow_up(arguments, home).await,
         CliCommand::Stop(arguments) => stop::run(arguments, home).await,
         CliCommand::Resume(arguments) => resume::resume(arguments, home).await,
         CliCommand::Summarize(arguments) => resume::summarize(arguments, home).await,

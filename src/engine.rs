@@ -12,12 +12,15 @@ mod clock;
 mod context;
 pub mod digest;
 mod discussion;
+mod earlier;
 mod error;
+mod files;
 mod frontend;
 mod inputs;
 mod limits;
 mod prompts;
 mod readiness;
+pub mod recall;
 mod record;
 mod replay;
 mod seating;
@@ -42,7 +45,7 @@ pub use seats::{check_overrides, check_seat, late_seat};
 
 use crate::{
     ledger::RunEnd,
-    model::{Cause, Ending, Outcome, Place, Problem, SingleSend},
+    model::{Cause, Ending, Job, Outcome, Place, Problem},
 };
 
 pub struct Engine {
@@ -96,10 +99,17 @@ impl Engine {
         })
     }
 
-    /// Does the whole of a single send.
-    pub async fn send_one(&mut self, send: &SingleSend) {
-        let sent = self.perform(|| None, async |discussion| discussion.send_one(send).await).await;
-        if let Err(Ok(outcome)) = sent.map_err(ActionError::outcome) {
+    /// Does the whole of a job that has no script.
+    pub async fn run_unscripted(&mut self, job: &Job) {
+        let done = self.perform(
+            || None,
+            async |discussion| match job {
+                Job::Send(send) => discussion.send_one(send).await,
+                Job::FollowUp { text, .. } => discussion.follow_up(text).await,
+                Job::Script { .. } => Ok(()),
+            },
+        );
+        if let Err(Ok(outcome)) = done.await.map_err(ActionError::outcome) {
             self.end(outcome);
         }
         self.end(Outcome::new(Ending::Finished, Problem::new("the prompt went as far as it was asked to")));

@@ -6,6 +6,8 @@
 
 mod columns;
 mod owner;
+mod recalls;
+mod remarks;
 mod report;
 mod requests;
 mod run_end;

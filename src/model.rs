@@ -37,6 +37,7 @@ macro_rules! named_enum {
 }
 pub(crate) use named_enum;
 
+mod attachment;
 mod limits;
 mod message;
 mod plan;
@@ -49,13 +50,14 @@ mod seat;
 pub mod text;
 mod turn;
 
+pub use attachment::{Attachment, FileInfo, MEDIA_BYTES, MediaSupport};
 pub use limits::{Budget, Limits, duration_of};
 pub use message::{Message, MessagePart, PartKind};
 pub use plan::{Argument, Job, JobKind, Origin, Plan, Scripted, SingleSend, StandIns};
 pub use problem::{Place, Problem};
 pub use progress::{Failure, TurnEvent, TurnObserver};
 pub use remedy::Remedy;
-pub use report::{Ballot, Cause, Ending, Entry, EntryKind, Outcome, Report, Run, Summary};
+pub use report::{Ballot, Cause, Ending, Entry, EntryKind, Outcome, Recalled, Report, Run, Summary};
 pub use request::{Answered, Request, RequestKind, Response};
 pub use seat::{Access, RouteKind, Seat, SeatOptions};
 pub use turn::{Exchange, Facts, Milestone, Setting, Status, Turn, TurnState, Usage};

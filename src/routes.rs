@@ -11,6 +11,7 @@ mod desktop;
 pub mod handoff;
 mod human;
 mod mailbox;
+mod media;
 mod reasoning;
 pub mod remote;
 pub mod stand_in;
@@ -26,7 +27,7 @@ use crate::{
     config::{App, Config, Home, Reach},
     guard::Cleared,
     ledger::Ledger,
-    model::{Exchange, Facts, Failure, Problem, SeatOptions, Status, TurnObserver},
+    model::{Attachment, Exchange, Facts, Failure, MediaSupport, Problem, SeatOptions, Status, TurnObserver},
 };
 
 /// One seat's line to its app, held for the whole run.
@@ -81,6 +82,7 @@ pub struct Capabilities {
     pub resends_history: bool,
     /// The app cannot exceed the seat's access.
     pub enforces_access: bool,
+    pub media: MediaSupport,
 }
 
 /// What a route is opened with.
@@ -119,6 +121,8 @@ pub struct Prompt<'a> {
     pub text: &'a Cleared,
     /// The part of `text` that the script or the person wrote.
     pub instruction: &'a str,
+    /// The images and PDFs that go with it, on a route that takes them. `text` names them, and holds the text files.
+    pub media: &'a [Attachment],
     /// The seat's earlier turns.
     pub history: &'a [Exchange],
     /// Whether the submit mode gives leave to press Send.

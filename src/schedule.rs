@@ -15,6 +15,7 @@ pub use timing::{Timing, parse_end, parse_time};
 use crate::{
     config::{Home, Safety},
     guard::Guard,
+    ledger::Ledger,
     model::{Job, Plan, Problem, Remedy},
     notice, runner,
 };
@@ -139,7 +140,13 @@ async fn start(
     plan_of: impl Fn(&Schedule) -> Result<Plan, Problem>,
 ) -> Result<String, Problem> {
     let safety = Safety::load(home)?;
-    let plan = plan_of(schedule).map_err(|problem| Guard::new(&safety).scrub_problem(problem))?;
+    let mut plan = plan_of(schedule).map_err(|problem| Guard::new(&safety).scrub_problem(problem))?;
+    // Here `last` is this schedule's run before, if that left something to recall.
+    if plan.recall.extract_if(.., |run| run == "last").count() > 0 {
+        let (ledger, before) =
+            (Ledger::open(home)?, schedule.last.as_ref().and_then(|last| last.run.clone()));
+        plan.recall.extend(before.filter(|run| runner::recall(&ledger, run).is_ok()));
+    }
     let confirm_token = safety.confirm_token.filter(|token| Some(hash(token)) == schedule.token_hash);
     Ok(runner::detach(home, Plan { confirm_token, ..plan }).await?.run)
 }

@@ -133,7 +133,7 @@ pub fn show(ShowArguments { run, format, full }: ShowArguments, home: &Home) -> 
     match format {
         ShowFormat::Md => output::print(&markdown::render(&report))?,
         ShowFormat::Summary => {
-            output::print(wording::result(&report).ok_or_else(|| no_summary(&report.run))?)?
+            output::print(&wording::result(&report).ok_or_else(|| no_summary(&report.run))?)?
         }
         ShowFormat::Json => output::print_json(&report)?,
         ShowFormat::Html => output::print(&html::render(report, full))?,

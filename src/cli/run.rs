@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::{
     Exit,
     answer::read_input,
-    flags::{OutputFlags, SubmitFlags},
+    flags::{OutputFlags, RunFlags},
     output, piped, replies, terminal,
 };
 use crate::{
     config::Home,
-    model::{Access, Budget, Ending, Job, Origin, Plan, Problem, Report, StandIns, text},
+    model::{Ending, Job, Origin, Plan, Problem, Report, StandIns, text},
     runner::{self, Ended, Work},
     script,
     transcript::wording,
@@ -38,38 +38,15 @@ pub struct PlanArguments {
     #[command(flatten)]
     #[serde(flatten)]
     script: ScriptArguments,
-    /// Write the transcript in DIR [default: transcripts]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Lower the limit on rounds
-    #[arg(long, value_name = "N", help_heading = "Limits")]
-    max_rounds: Option<u32>,
-    /// Lower the limit on minutes, which may be a fraction
-    #[arg(long, value_name = "N", value_parser = amount, help_heading = "Limits")]
-    max_minutes: Option<f64>,
-    /// Lower the limit on tokens
-    #[arg(long, value_name = "N", help_heading = "Limits")]
-    max_tokens: Option<u64>,
-    /// Lower the limit on cost
-    #[arg(long, value_name = "USD", value_parser = amount, help_heading = "Limits")]
-    max_cost: Option<f64>,
-    /// Grant the seats that ask for it up to this access: none, read, edit or full
-    #[arg(long, value_name = "LEVEL", default_value_t, help_heading = "Safety")]
-    allow: Access,
     #[command(flatten)]
-    submit: SubmitFlags,
-    /// Mask a secret in a prompt instead of blocking it
-    #[arg(long, help_heading = "Safety")]
-    mask_secrets: bool,
+    #[serde(flatten)]
+    flags: RunFlags,
     /// Put a stand-in in every seat, and touch no app
     #[arg(long, help_heading = "Testing")]
     rehearse: bool,
     /// Like --rehearse, with the answers in FILE, which may be a past run's JSON
     #[arg(long, value_name = "FILE", help_heading = "Testing")]
     replies: Option<PathBuf>,
-    /// Record in FILE what relay sees and does in windows, without the conversation's words
-    #[arg(long, value_name = "FILE", help_heading = "Testing")]
-    trace: Option<PathBuf>,
 }
 
 /// A script, with its inputs and seats.
@@ -109,14 +86,6 @@ fn pair(argument: &str) -> Result<(String, String), String> {
     let pair = argument.split_once('=').filter(|(name, _)| !name.trim().is_empty());
     pair.map(|(name, value)| (name.trim().into(), value.into()))
         .ok_or("expected a name, `=` and a value".into())
-}
-
-fn amount(argument: &str) -> Result<f64, String> {
-    argument
-        .parse()
-        .ok()
-        .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0)
-        .ok_or("expected a number, 0 or more".into())
 }
 
 /// A plan from the command line, in the working folder.
@@ -163,26 +132,15 @@ fn insert_once(
 
 impl PlanArguments {
     pub fn reads_standard_input(&self) -> bool {
-        self.script.set.iter().any(|(_, value)| value == "@-")
+        self.script.set.iter().any(|(_, value)| value == "@-") || self.flags.context.reads_standard_input()
     }
 
     /// The plan, with the `stored` script in place of the one that is named.
     pub fn plan(self, stored: Option<Job>) -> Result<Plan, Problem> {
-        let Self { max_rounds: rounds, max_minutes: minutes, max_tokens: tokens, max_cost: cost, .. } = self;
         let replies = self.replies.as_deref().map(replies::read).transpose()?;
-        Ok(Plan {
-            budget: Budget { rounds, minutes, tokens, cost },
-            allow: self.allow,
-            submit: self.submit.submit,
-            confirm_token: self.submit.confirm_token,
-            mask_secrets: self.mask_secrets,
-            stand_ins: replies.or(self.rehearse.then_some(StandIns::Rehearsal)),
-            out: self.out,
-            trace: self.trace,
-            ..stored
-                .map_or_else(|| script::find(&self.script.script), Ok)
-                .and_then(|job| self.script.plan_for(job))?
-        })
+        let job = stored.map_or_else(|| script::find(&self.script.script), Ok)?;
+        let stand_ins = replies.or(self.rehearse.then_some(StandIns::Rehearsal));
+        self.flags.apply(Plan { stand_ins, ..self.script.plan_for(job)? })
     }
 }
 
@@ -218,8 +176,11 @@ fn conclude(Ended { report, reason, was_stopped }: Ended, json: bool, only_summa
         Some(Ending::Failed | Ending::Interrupted) | None => 1,
     };
     let text = wording::result(&report);
-    let result =
-        if json { Some(output::json(&report)?) } else { text.map(|text| text::printable(text).into_owned()) };
+    let result = if json {
+        Some(output::json(&report)?)
+    } else {
+        text.map(|text| text::printable(&text).into_owned())
+    };
     let written = result.map_or(Ok(()), |result| output::stdout::write(result.into()));
     terminal::say_ending(&report, reason.filter(|_| !only_summary));
     if let Err(error) = written {

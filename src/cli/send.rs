@@ -2,24 +2,27 @@ use std::path::PathBuf;
 
 use super::{
     Exit,
-    flags::{OutputFlags, SubmitFlags},
+    flags::{ContextFlags, OutputFlags, SubmitFlags},
     piped, run,
 };
 use crate::{
-    config::Home,
+    config::{Config, Home},
     model::{Job, Plan, SeatOptions, SingleSend},
 };
 
-/// Send one prompt to one app
+/// Send one prompt to an app, or to several side by side
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   relay send claude \"Review this plan\"     paste it; you press Send
-  git diff | relay send codex-cli --wait   print the reply")]
+  git diff | relay send codex-cli --wait   print the reply
+  relay send claude,codex \"Is it safe?\" --file plan.md    ask both")]
 pub struct Arguments {
-    /// An app's name, as `relay doctor` lists them
+    /// An app's name, as `relay doctor` lists them, or several with commas between
     app: String,
-    /// The prompt [default: standard input]. Text that is piped as well follows it
+    /// The prompt [default: standard input]. Text that is piped as well goes with it as a file
     text: Option<String>,
+    #[command(flatten)]
+    context: ContextFlags,
     /// Wait for the reply and print it. Apps that run only while relay does are always waited for
     #[arg(long)]
     wait: bool,
@@ -43,6 +46,7 @@ pub async fn run(arguments: Arguments, home: &Home) -> Exit {
     let Arguments {
         app,
         text,
+        context,
         wait,
         open_chat,
         json,
@@ -52,7 +56,13 @@ pub async fn run(arguments: Arguments, home: &Home) -> Exit {
     } = arguments;
     let text = text.map_or_else(|| super::answer::read_input(None), Ok)?;
     let options = SeatOptions { fresh: !open_chat, ..SeatOptions::default() };
-    let job = Job::Send(Box::new(SingleSend { app, text, wait, options, ..SingleSend::default() }));
-    let plan = Plan { submit, confirm_token, mask_secrets, trace, ..run::plan(job)? };
+    let is_one = Config::load(home)?.apps.contains_key(&app);
+    let mut apps = app
+        .split(|character| !is_one && [',', '，', '、'].contains(&character))
+        .map(|app| app.trim().to_owned());
+    let (app, other_apps) = (apps.next().unwrap_or_default(), apps.collect());
+    let job =
+        Job::Send(Box::new(SingleSend { app, other_apps, text, wait, options, ..SingleSend::default() }));
+    let plan = context.apply(Plan { submit, confirm_token, mask_secrets, trace, ..run::plan(job)? })?;
     run::perform(home, piped::add_to(plan, home).await?.into(), OutputFlags { json, detach: false }).await
 }

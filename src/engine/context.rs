@@ -14,6 +14,7 @@ use jiff::Timestamp;
 
 use super::{
     clock::{Clock, Wait},
+    earlier::EarlierRuns,
     frontend::{Audience, Event, Frontend},
     limits::Bounds,
     replay::Replay,
@@ -52,6 +53,7 @@ pub struct Setup {
 
 pub struct Context {
     pub setup: Setup,
+    pub earlier: EarlierRuns,
     pub guard: Guard,
     pub clock: Clock,
     bounds: Mutex<Bounds>,
@@ -83,6 +85,7 @@ impl Context {
         let (bounds, warnings) =
             Bounds::new(&setup.config.safety.limits, setup.plan.budget, setup.plan.origin);
         let context = Self {
+            earlier: EarlierRuns::load(&setup.ledger, &setup.plan)?,
             guard: Guard::new(&setup.config.safety),
             clock,
             unrecorded: Mutex::default(),

@@ -13,6 +13,7 @@ use super::{
     error::ActionError,
     inputs::Inputs,
     prompts::Quote,
+    recall::Recalls,
     record::Record,
     seats::{Seats, check_overrides},
     send::{Parties, Sender},
@@ -21,10 +22,13 @@ use super::{
 use crate::{
     ledger::{Spent, Unrecorded},
     model::{
-        Budget, Cause, Ending, EntryKind, Outcome, Problem, Seat, SeatOptions, SingleSend, StandIns, Summary,
-        text,
+        Budget, Cause, Ending, EntryKind, Outcome, Problem, Recalled, Seat, SeatOptions, SingleSend,
+        StandIns, Summary, text,
     },
 };
+
+const FOLLOW_UP_SUMMARY: &str = "Answer the last question for the person who asked it, in its language, from all of \
+                                 the replies to it. Say where they differ, and whether it changes what was decided.";
 
 pub struct Discussion {
     context: Arc<Context>,
@@ -33,6 +37,7 @@ pub struct Discussion {
     sender: Sender,
     record: Record,
     approvals: Approvals,
+    recalls: Recalls,
     summarizer: Summarizer,
     changes: Changes,
 }
@@ -46,6 +51,7 @@ impl Discussion {
             sender: Sender::new(context.clone()),
             record: Record::new(context.clone()),
             approvals: Approvals::default(),
+            recalls: Recalls::default(),
             summarizer: Summarizer { seat: SeatId::FIRST, instruction: None },
             changes: Changes::new(context.clone()),
             context,
@@ -159,6 +165,10 @@ impl Discussion {
         self.approvals.ask(&self.context, &mut self.record, question).await
     }
 
+    pub fn recall(&mut self, query: &str) -> Result<Vec<Recalled>, ActionError> {
+        self.recalls.find(&self.context, &mut self.record, query)
+    }
+
     pub fn note(&mut self, text: &str) -> Result<(), ActionError> {
         let text = self.record.entry_text(text)?;
         self.record.enter(EntryKind::Note { text })
@@ -169,10 +179,54 @@ impl Discussion {
         if condition { Ok(()) } else { Err(Outcome::failed(Cause::Assertion, problem()).into()) }
     }
 
-    /// The whole of a single send.
+    /// The whole of a single send. Of several apps, one that fails leaves the others.
     pub(super) async fn send_one(&mut self, send: &SingleSend) -> Result<(), ActionError> {
-        let seat = self.fill(&send.app, std::slice::from_ref(&send.app), send.options.clone()).await?;
-        self.ask(&[seat], &send.text).await.map(drop)
+        let (apps, mut seats, mut unfilled) =
+            (Vec::from_iter([&send.app].into_iter().chain(&send.other_apps)), Vec::new(), Vec::new());
+        apps.iter()
+            .try_for_each(|app| self.context.config.app(app).map(drop))
+            .map_err(ActionError::Refusal)?;
+        for app in apps {
+            match self.fill(app, std::slice::from_ref(app), send.options.clone()).await {
+                Ok(seat) => seats.push(seat),
+                Err(error) if error.is_an_apps() => unfilled.push(error),
+                Err(error) => return Err(error),
+            }
+        }
+        if seats.is_empty() {
+            return Err(unfilled.swap_remove(0));
+        }
+        for problem in unfilled
+            .into_iter()
+            .map(|error| error.outcome().map_or_else(|problem| problem, |outcome| outcome.reason))
+        {
+            self.record.notice(&format!("Not asked: {}", problem.message))?;
+        }
+        match self.ask(&seats, &send.text).await {
+            Err(error)
+                if error.is_an_apps()
+                    && !send.other_apps.is_empty()
+                    && self.seats.all.iter().any(|each| !each.history.is_empty()) =>
+            {
+                Ok(())
+            }
+            result => result.map(drop),
+        }
+    }
+
+    /// The whole of a follow-up but its summary: the earlier run's seats each answer `text`.
+    pub(super) async fn follow_up(&mut self, text: &str) -> Result<(), ActionError> {
+        let (context, mut calls) = (self.context.clone(), Vec::new());
+        for Seat { name, app, options, .. } in context.earlier.seats() {
+            let seat = self.fill(name, std::slice::from_ref(app), options.clone()).await?;
+            if context.earlier.summarizer() == Some(name) {
+                self.summarizer.seat = seat;
+            }
+            let news = context.earlier.news(name, &self.seats.all[seat.0].history);
+            calls.push(Call::new(seat, Briefing::Texts(news), text));
+        }
+        self.summarizer.instruction = Some(FOLLOW_UP_SUMMARY.into());
+        self.send(calls).await.map(drop)
     }
 
     async fn send(&mut self, calls: Vec<Call>) -> Result<Vec<Rc<Reply>>, ActionError> {
@@ -180,6 +234,7 @@ impl Discussion {
             let plan = &self.context.plan;
             check_overrides(&plan.seats, &self.seats.names(), plan.origin).map_err(ActionError::Unfit)?;
             self.inputs.warn_of_unused(false);
+            self.seats.warn_of_unused_flags();
         }
         let mut to = Parties { seats: &mut self.seats, record: &mut self.record, topic: self.inputs.topic() };
         self.sender.send(&mut to, calls).await

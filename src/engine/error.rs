@@ -17,6 +17,11 @@ pub enum ActionError {
 }
 
 impl ActionError {
+    /// Whether it is only that an app could not be reached, or gave no whole reply.
+    pub fn is_an_apps(&self) -> bool {
+        matches!(self, Self::Refusal(_) | Self::App(_) | Self::End(Outcome { cause: Some(Cause::App), .. }))
+    }
+
     /// How the run ends if nothing catches this. An error is a refusal.
     pub fn outcome(self) -> Result<Outcome, Problem> {
         match self {

@@ -16,13 +16,23 @@ pub struct Record {
     pub turns: u32,
     /// Whether the script has done anything that the ledger did not have already.
     pub has_news: bool,
+    /// As far as they have been read from the ledger.
+    pub remarks: Vec<Arc<str>>,
     entries: u32,
     entry_bytes: usize,
 }
 
 impl Record {
     pub fn new(context: Arc<Context>) -> Self {
-        Self { context, transcript: None, turns: 0, has_news: false, entries: 0, entry_bytes: 0 }
+        Self {
+            context,
+            transcript: None,
+            turns: 0,
+            has_news: false,
+            remarks: Vec::new(),
+            entries: 0,
+            entry_bytes: 0,
+        }
     }
 
     pub fn has_begun(&self) -> bool {
@@ -41,6 +51,25 @@ impl Record {
             )?;
         }
         self.context.front.show(Event::Begun { run: self.context.run.clone() });
+        Ok(())
+    }
+
+    /// Takes in the remarks that other processes have added since the last call.
+    pub fn read_remarks(&mut self) -> Result<(), Outcome> {
+        let context = &self.context;
+        for entry in context
+            .ledger
+            .remarks(&context.run, self.remarks.len())
+            .map_err(|problem| context.write_failed(problem))?
+        {
+            let EntryKind::Remark { text } = &entry.kind else { continue };
+            self.remarks.push(text.as_str().into());
+            // A transcript that is opened later starts with all that the ledger has.
+            if let Some(transcript) = &mut self.transcript {
+                transcript.add_entry(&entry);
+                context.front.show(Event::Entry(entry.kind));
+            }
+        }
         Ok(())
     }
 

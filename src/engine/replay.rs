@@ -121,7 +121,9 @@ impl Replay {
         let last_turn =
             self.all.iter().filter(|each| !each.is_summary).filter_map(|each| each.turn.ended_at).max();
         let is_stale = |earlier: &Turn| {
-            has_news || earlier.seat != drafted.turn.seat || Some(earlier.started_at) < last_turn
+            has_news
+                || (&earlier.seat, earlier.remarks) != (&drafted.turn.seat, drafted.turn.remarks)
+                || Some(earlier.started_at) < last_turn
         };
         match self.earlier(drafted) {
             None => Step::Send,

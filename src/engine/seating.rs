@@ -1,6 +1,6 @@
 //! Choosing the app that fills a seat.
 
-use super::{context::Context, error::ActionError, record::Record};
+use super::{context::Context, earlier::remembers, error::ActionError, record::Record};
 use crate::{
     config::Home,
     model::{Cause, Origin, Outcome, Problem, Remedy, RouteKind, SeatOptions},
@@ -29,7 +29,9 @@ impl Vacancy<'_> {
         let (context, name) = (self.context, self.name);
         let chosen = context.plan.seats.get(name).map(std::slice::from_ref);
         let apps = chosen.unwrap_or(apps);
-        let mut unknown = apps.iter().filter_map(|app| context.config.app(app).err());
+        let unknown = apps.iter().filter_map(|app| context.config.app(app).err());
+        // A rehearsal's follow-up has only the stand-ins' name to go by.
+        let mut unknown = unknown.filter(|_| context.plan.stand_ins.is_none() || apps != [stand_in::APP]);
         if let Some(stand_ins) = &context.plan.stand_ins {
             // A script is also tested where its apps are not set up.
             unknown.for_each(|unknown| context.warn(&format!("a real run would be refused here: {unknown}")));
@@ -72,17 +74,19 @@ impl Vacancy<'_> {
         let (plan, replay) = (&context.plan, &context.replay);
         let (send, session) =
             (plan.single_send(), replay.turns_of(name).filter_map(|turn| turn.facts.session.clone()).last());
+        let earlier =
+            Some(&context.earlier).filter(|runs| remembers(app.route()) && !runs.history(name).is_empty());
+        let first_run = send.and_then(|send| send.first_run.as_ref()).or_else(|| earlier?.first_run());
         let seating = Seating {
             run: context.run.clone(),
             seat: name.into(),
             options: self.options.clone(),
             folder: plan.folder.clone(),
-            scratch: context
-                .config
-                .home
-                .scratch(send.and_then(|send| send.first_run.as_ref()).unwrap_or(&context.run)),
-            session: session.or_else(|| send?.session.clone()),
-            continued: replay.reached(name) || send.is_some_and(|send| !send.history.is_empty()),
+            scratch: context.config.home.scratch(first_run.unwrap_or(&context.run)),
+            session: session.or_else(|| send?.session.clone()).or_else(|| earlier?.session(name)),
+            continued: replay.reached(name)
+                || earlier.is_some()
+                || send.is_some_and(|send| !send.history.is_empty()),
             is_single: send.is_some() && !matches!(plan.origin, Origin::Remote | Origin::Handoff),
             trace: plan.trace.as_ref().map(|file| plan.folder.join(file)),
             config: context.config.clone(),

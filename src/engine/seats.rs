@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{
     call::SeatId,
     context::Context,
+    earlier::remembers,
     error::ActionError,
+    files,
     frontend::Event,
     record::Record,
     seating::{Candidate, Vacancy},
@@ -13,8 +15,8 @@ use super::{
 use crate::{
     ledger::Recorded,
     model::{
-        Argument, Cause, Exchange, MessagePart, Origin, Outcome, PartKind, Problem, RouteKind, Seat,
-        SeatOptions, Summary, text,
+        Access, Argument, Cause, Exchange, Job, MessagePart, Origin, Outcome, PartKind, Problem, RouteKind,
+        Seat, SeatOptions, Summary, text,
     },
     routes::Route,
 };
@@ -39,6 +41,9 @@ pub struct SeatState {
     /// How many of the discussion's replies it has been shown.
     pub seen: usize,
     pub knows_topic: bool,
+    pub has_files: bool,
+    /// How many of the run's remarks it has had.
+    pub remarks: usize,
     pub turns: usize,
     /// The last round in which it was asked.
     pub spoke_in: u32,
@@ -74,7 +79,7 @@ impl Seats {
         if record.turns > 0 {
             return Err(ActionError::Misuse(late_seat()));
         }
-        if context.plan.single_send().is_none() {
+        if matches!(context.plan.job, Job::Script { .. }) {
             context
                 .guard
                 .clear("a seat's name", name)
@@ -86,15 +91,25 @@ impl Seats {
         }
         let Candidate { app, kind, route, found } =
             Vacancy { context, record, name, options: &options }.fill(apps).await?;
+        let history = match context.plan.single_send() {
+            Some(send) => send.history.clone(),
+            None if remembers(kind) => context.earlier.history(name),
+            None => Vec::new(),
+        };
+        let tokens = |exchange: &Exchange| {
+            text::estimate_tokens(&exchange.prompt.to_string()) + text::estimate_tokens(&exchange.reply)
+        };
         let mut state = SeatState {
             seat: Seat { name: name.into(), app, route: kind, options },
             route,
             is_ready: found.is_ok(),
-            history: context.plan.single_send().map(|send| send.history.clone()).unwrap_or_default(),
-            history_tokens: 0,
+            history_tokens: history.iter().map(tokens).sum(),
+            knows_topic: !history.is_empty(),
+            history,
             last_answer: None,
             seen: 0,
-            knows_topic: false,
+            has_files: false,
+            remarks: 0,
             turns: 0,
             spoke_in: 0,
             is_silent: false,
@@ -104,6 +119,9 @@ impl Seats {
             && !first.prompt.to_string().starts_with(&format!("{}{}", role.before, role.text))
         {
             first.prompt.parts.insert(0, role);
+        }
+        if context.replay.seat(name).is_none() {
+            files::check(context, &state).map_err(ActionError::Unfit)?;
         }
         self.announce(&state, found);
         self.all.push(state);
@@ -115,6 +133,28 @@ impl Seats {
                 .map_err(|problem| context.write_failed(problem))?;
         }
         Ok(SeatId(self.all.len() - 1))
+    }
+
+    pub fn warn_of_unused_flags(&self) {
+        let (context, seats) = (&self.context, || self.all.iter().map(|each| &each.seat));
+        let is_typed =
+            context.plan.origin == Origin::Command && !matches!(context.plan.job, Job::FollowUp { .. });
+        if is_typed
+            && context.plan.allow > Access::None
+            && seats().all(|seat| seat.options.access == Access::None)
+        {
+            context
+                .warn("--allow has no effect, because no seat asks for access; --file gives the seats files");
+        }
+        for seat in seats().filter(|seat| is_typed && !seat.options.fresh && seat.route != RouteKind::Desktop)
+        {
+            if context.plan.single_send().is_some() {
+                context.warn(&format!(
+                    "`{}` has no open chat, so it starts afresh; `relay continue` follows up a send",
+                    seat.app
+                ));
+            }
+        }
     }
 
     fn announce(&self, SeatState { seat, route, .. }: &SeatState, found: Result<String, Problem>) {

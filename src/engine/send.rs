@@ -10,8 +10,9 @@ use super::{
     call::{Briefing, Call, Expected, Reply},
     context::Context,
     error::ActionError,
+    files,
     limits::{Bounds, Used},
-    prompts::{self, Quote},
+    prompts::{self, Contents, Quote},
     record::Record,
     replay::Step,
     seats::{SeatState, Seats},
@@ -22,7 +23,7 @@ use crate::{
     ledger::Recorded,
     model::{
         Cause, Exchange, Facts, Origin, Outcome, Problem, Remedy, RouteKind, Setting, Turn, TurnState,
-        text::estimate_tokens,
+        text::{self, estimate_tokens},
     },
 };
 
@@ -64,6 +65,7 @@ impl Sender {
             return Err(bounds.rounds.reached(&format!("the script wanted round {round}")).into());
         }
         self.look_again(to, calls.iter().map(|call| call.seat.0)).await?;
+        to.record.read_remarks()?;
         let mut outgoing = Vec::new();
         for (call, number) in calls.into_iter().zip(first..) {
             let mut each = self.draft(to, call, number, round)?;
@@ -83,7 +85,7 @@ impl Sender {
         to.record.begin()?;
         if outgoing.iter().any(|each| each.step == Step::Send) {
             bounds.check_time(context.clock.spent())?;
-            self.check_permission(to).await?;
+            self.check_permission(to, &outgoing[0]).await?;
         }
         (self.round, to.record.turns) = (round, last);
         context.set_turns_done(last);
@@ -99,6 +101,7 @@ impl Sender {
     pub async fn send_summary(&mut self, to: &mut Parties<'_>, call: Call) -> Result<TurnResult, Outcome> {
         let (context, bounds) = (self.context.clone(), self.context.bounds());
         self.look_again(to, 0..to.seats.all.len()).await?;
+        to.record.read_remarks()?;
         let mut outgoing = self.draft(to, call, to.record.turns + 1, self.round)?;
         outgoing.recorded.is_summary = true;
         outgoing.step = context.replay.summary_step(&mut outgoing.recorded, to.record.has_news);
@@ -163,7 +166,15 @@ impl Sender {
             .map(|topic| context.screen("the topic", if tells_topic { topic } else { "" }))
             .transpose()?;
         let instruction = context.screen("the prompt", &call.instruction)?;
-        let message = prompts::compose(&call, state, topic.as_deref(), &self.said, &instruction);
+        let (enclosed, remarks) = (files::enclose(context, state)?, &to.record.remarks);
+        let contents = Contents {
+            topic: topic.as_deref(),
+            files: enclosed.parts,
+            said: &self.said,
+            remarks: &remarks[state.remarks.min(remarks.len())..],
+            instruction: &instruction,
+        };
+        let message = prompts::compose(&call, state, contents);
         // Each part has passed the guard, but a secret could be made of two.
         let text = context.mask("the prompt", &message.to_string())?;
         let asked = |value: &Option<String>| Setting { requested: value.clone(), observed: None };
@@ -183,6 +194,7 @@ impl Sender {
             choice: None,
             problem: None,
             batch: None,
+            remarks: remarks.len(),
             access: seat.options.access,
             started_at: Timestamp::now(),
             ended_at: None,
@@ -196,13 +208,14 @@ impl Sender {
                 .iter()
                 .chain([&instruction, &text])
                 .flat_map(|cleared| cleared.notes.clone())
+                .chain(enclosed.notes)
                 .collect(),
             milestones: Vec::new(),
         };
         let input_tokens =
             estimate_tokens(&text) + if capabilities.resends_history { state.history_tokens } else { 0 };
         let recorded = Recorded { turn, is_summary: false, bookmark: None, given: None };
-        Ok(Outgoing { call, text, step: Step::Send, recorded, input_tokens })
+        Ok(Outgoing { call, text, media: enclosed.media, step: Step::Send, recorded, input_tokens })
     }
 
     fn check_room(&self, outgoing: &[Outgoing], bounds: Bounds) -> Result<(), Outcome> {
@@ -212,7 +225,7 @@ impl Sender {
     }
 
     /// A composer holds a prompt back by itself. For other routes, an MCP client that may not submit needs one approval.
-    async fn check_permission(&self, to: &mut Parties<'_>) -> Result<(), ActionError> {
+    async fn check_permission(&self, to: &mut Parties<'_>, first: &Outgoing) -> Result<(), ActionError> {
         let (Origin::Mcp, Err(why)) = (self.context.plan.origin, &self.context.submit_permission) else {
             return Ok(());
         };
@@ -221,8 +234,11 @@ impl Sender {
                 && !matches!(each.seat.route, RouteKind::Human | RouteKind::StandIn)
         });
         let apps: Vec<&str> = sent_at_once.map(|each| each.seat.app.as_str()).collect();
-        let question =
-            format!("An MCP client wants to send prompts to {}, and {why}. Allow it?", apps.join(", "));
+        let question = format!(
+            "An MCP client wants to send prompts to {}, and {why}. Allow it?\n\nThe first is:\n{}",
+            apps.join(", "),
+            text::fenced(&first.text),
+        );
         if apps.is_empty() || approvals::obtain(&self.context, to.record, "leave", &question).await? {
             return Ok(());
         }
@@ -296,7 +312,7 @@ impl Sender {
         results: Vec<TurnResult>,
     ) -> Result<Vec<Rc<Reply>>, ActionError> {
         let (shown, mut replies, mut errors) = (self.said.len(), Vec::new(), Vec::new());
-        for (Outgoing { call, step, text, .. }, TurnResult { recorded, error, .. }) in
+        for (Outgoing { call, step, text, media, .. }, TurnResult { recorded, error, .. }) in
             outgoing.into_iter().zip(results)
         {
             let (seat, turn) = (&mut to.seats.all[call.seat.0], &recorded.turn);
@@ -306,7 +322,8 @@ impl Sender {
             seat.last_answer = None;
             let Some(answer) = turn.answer() else { continue };
             seat.history_tokens += estimate_tokens(&text) + estimate_tokens(answer);
-            seat.history.push(Exchange { prompt: turn.prompt.clone(), reply: answer.into() });
+            seat.history.push(Exchange { prompt: turn.prompt.clone(), media, reply: answer.into() });
+            (seat.has_files, seat.remarks) = (true, turn.remarks);
             seat.knows_topic |= !matches!(call.briefing, Briefing::Nothing) && to.topic.is_some();
             seat.seen = if matches!(call.briefing, Briefing::News) { shown } else { seat.seen };
             self.said.extend((!seat.seat.options.private).then(|| Quote::new(turn, answer, &call.asks_for)));

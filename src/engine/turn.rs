@@ -8,6 +8,7 @@ use super::{
     active_turn::{ActiveTurn, Interruption, add_milestone},
     call::Call,
     context::Context,
+    files,
     limits::Bounds,
     replay::Step,
     seats::SeatState,
@@ -16,7 +17,9 @@ use super::{
 use crate::{
     guard::Cleared,
     ledger::Recorded,
-    model::{Cause, Failure, Milestone, Outcome, Problem, RequestKind, RouteKind, Turn, TurnState},
+    model::{
+        Attachment, Cause, Failure, Milestone, Outcome, Problem, RequestKind, RouteKind, Turn, TurnState,
+    },
     routes::{Answer, Capabilities, Delivery, Prompt},
 };
 
@@ -27,6 +30,7 @@ const CANCEL_TIME: Duration = Duration::from_secs(10);
 pub struct Outgoing {
     pub call: Call,
     pub text: Cleared,
+    pub media: Vec<Attachment>,
     pub step: Step,
     pub recorded: Recorded,
     /// An estimate, with the history where that is sent again.
@@ -40,6 +44,8 @@ struct TurnRunner<'a> {
     seated: &'a mut SeatState,
     capabilities: Capabilities,
     outgoing: &'a Outgoing,
+    /// What a person must do, where the route cannot pass on the images and PDFs.
+    to_attach: Option<String>,
     uncancelled: Option<String>,
 }
 
@@ -66,7 +72,16 @@ pub async fn run(
         capabilities.composer && context.submit_permission.is_ok(),
     );
     let end = TurnEnd { active, asks_for: &outgoing.call.asks_for, input_tokens: outgoing.input_tokens };
-    let mut runner = TurnRunner { context, active, end, seated, capabilities, outgoing, uncancelled: None };
+    let mut runner = TurnRunner {
+        context,
+        active,
+        end,
+        seated,
+        capabilities,
+        outgoing,
+        to_attach: None,
+        uncancelled: None,
+    };
     let result = runner.run().await;
     let timed_out = matches!(result, Err(Interruption::TimedOut(_)));
     let result = match result {
@@ -107,7 +122,14 @@ impl TurnRunner<'_> {
 
     /// The route's two steps. `None` means that the reply is not waited for.
     async fn exchange(&mut self) -> Result<Result<Option<Answer>, Failure>, Interruption> {
-        let Outgoing { call, text, step, recorded, .. } = self.outgoing;
+        let Outgoing { call, text, media, step, recorded, .. } = self.outgoing;
+        if !media.iter().all(|file| self.capabilities.media.takes(file)) {
+            self.to_attach = Some(
+                files::hand_over(self.context, media)
+                    .map_err(|problem| self.context.write_failed(problem))?,
+            );
+        }
+        let permission = self.to_attach.clone().map_or_else(|| self.context.submit_permission.clone(), Err);
         let (SeatState { route, is_ready, history, .. }, active) = (&mut *self.seated, self.active);
         if !*is_ready {
             match route.ready().await {
@@ -126,9 +148,10 @@ impl TurnRunner<'_> {
                 turn.attempt
             ),
             text,
+            media: if self.to_attach.is_some() { &[] } else { media },
             instruction: &turn.instruction,
             history,
-            submit: self.context.submit_permission.is_ok(),
+            submit: permission.is_ok(),
             time_left: active.bounds.time_left(self.context.clock.spent()),
             reply_bytes: active.bounds.reply_bytes.value,
             bookmark: recorded.bookmark.clone(),
@@ -146,11 +169,11 @@ impl TurnRunner<'_> {
                 Ok(delivery) => delivery,
                 Err(failure) => return Ok(Err(failure)),
             };
-            active.note(|recorded| {
-                delivered(recorded, &delivery, self.capabilities, &self.context.submit_permission)
-            });
+            active.note(|recorded| delivered(recorded, &delivery, self.capabilities, &permission));
             match delivery {
-                Delivery::ByHand(problem) => active.request(RequestKind::Paste, &problem.to_string())?,
+                Delivery::ByHand(problem) => {
+                    active.request(RequestKind::Paste, &with_files(&problem.to_string(), &self.to_attach))?
+                }
                 _ if self.capabilities.outlives
                     && self.context.plan.single_send().is_some_and(|send| !send.wait) =>
                 {
@@ -213,7 +236,10 @@ impl TurnRunner<'_> {
         if kind == RequestKind::Paste {
             self.active.update(hand_to_person)?;
         }
-        self.active.request(kind, why)?;
+        self.active.request(
+            kind,
+            &with_files(why, &self.to_attach.clone().filter(|_| kind == RequestKind::Paste)),
+        )?;
         self.active.attend(std::future::pending()).await
     }
 
@@ -254,6 +280,10 @@ impl TurnRunner<'_> {
         }
         Err(outcome)
     }
+}
+
+fn with_files(request: &str, to_attach: &Option<String>) -> String {
+    to_attach.as_ref().map_or(request.into(), |to_attach| format!("{request} ({to_attach})"))
 }
 
 fn delivered(

@@ -73,3 +73,14 @@ UPDATE runs SET reason = json_object('message', reason) WHERE reason IS NOT NULL
 -- Stops no longer pass through the ledger.
 ALTER TABLE runs DROP COLUMN signal;
 DROP TABLE mcp_halt;
+
+ALTER TABLE runs ADD COLUMN files TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runs ADD COLUMN continues TEXT;
+
+-- What each of a script's calls of `recall` found, so that a replay finds the same.
+CREATE TABLE recalls (
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    found TEXT NOT NULL,
+    PRIMARY KEY (run, number)
+) WITHOUT ROWID;

@@ -23,12 +23,27 @@ impl Ledger {
         let (job, script, topic) = match &plan.job {
             Job::Script { name, .. } => (JobKind::Script, name.as_str(), plan.inputs.get("topic")),
             Job::Send(send) => (JobKind::Send, JobKind::Send.name(), Some(&send.text)),
+            Job::FollowUp { text, .. } => (JobKind::FollowUp, JobKind::FollowUp.name(), Some(text)),
         };
+        let continues = if let Job::FollowUp { run, .. } = &plan.job { Some(run) } else { None };
+        let files: Vec<_> = plan.files.iter().map(|file| &file.about).collect();
         let (topic, now) = (topic.map(|topic| text::excerpt(topic, 200)), Timestamp::now().to_string());
         self.write(|ledger| {
             ledger.execute(
-                "INSERT INTO runs (id, key, job, script, topic, origin, seed, started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                params![id, plan.key, job.name(), script, topic, plan.origin.name(), seed, now],
+                "INSERT INTO runs (id, key, job, script, topic, origin, seed, started_at, files, continues)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                params![
+                    id,
+                    plan.key,
+                    job.name(),
+                    script,
+                    topic,
+                    plan.origin.name(),
+                    seed,
+                    now,
+                    to_json(&files)?,
+                    continues
+                ],
             )?;
             save_plan(&Texts::new(ledger, id), plan)
         })
@@ -189,7 +204,8 @@ pub(super) fn add_entry(texts: &Texts, position: Option<u32>, entry: &Entry) -> 
 }
 
 fn save_plan(texts: &Texts, plan: &Plan) -> rusqlite::Result<()> {
-    for (name, value) in &plan.inputs {
+    // A follow-up's one input is the earlier run's topic.
+    for (name, value) in plan.inputs.iter().filter(|_| !matches!(plan.job, Job::FollowUp { .. })) {
         let passage = if name == "topic" { Passage::Topic } else { Passage::Input };
         search::add_once(texts, texts.store(value)?, None, passage)?;
     }
@@ -213,6 +229,8 @@ pub(super) fn run(ledger: &Connection, row: &Row) -> rusqlite::Result<Run> {
         job: named(row, "job")?,
         script: row.get("script")?,
         topic: row.get("topic")?,
+        files: json(row, "files")?,
+        continues: row.get("continues")?,
         origin: named(row, "origin")?,
         started_at: named(row, "started_at")?,
         ended_at: named(row, "ended_at")?,

@@ -20,6 +20,7 @@ named_enum! {
         Input = "input",
         Prompt = "prompt",
         Reply = "reply",
+        Remark = "remark",
         Summary = "summary",
     }
 }

@@ -88,7 +88,7 @@ async fn describe_script(config: &Config, name: &str) -> Result<Value, Problem> 
     let (home, job) = (&config.home, library::find(&config.home, name)?);
     let about = match &job {
         Job::Script { source, .. } => library::about(source),
-        Job::Send(_) => None,
+        Job::Send(_) | Job::FollowUp { .. } => None,
     };
     let shown = |text: &str| excerpt(&Guard::new(&config.safety).scrub(text), 200);
     let about = about.map(shown);

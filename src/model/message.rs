@@ -28,6 +28,9 @@ named_enum! {
         Topic = "topic",
         /// Another turn's reply.
         Quote = "quote",
+        File = "file",
+        /// A person's words to all seats.
+        Remark = "remark",
         /// What the script asked.
         Instruction = "instruction",
         /// A prompt whose parts are not known, such as one that a person edited.

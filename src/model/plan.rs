@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Budget, Exchange, SeatOptions};
+use super::{Access, Attachment, Budget, Exchange, SeatOptions};
 
 /// Everything that a front asks of a run. The ledger keeps it, so that the run can be resumed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,6 +12,11 @@ pub struct Plan {
     /// Starting a plan whose key is already in the ledger gives that run instead of a new one.
     pub key: Option<String>,
     pub inputs: BTreeMap<String, String>,
+    #[serde(default)]
+    pub files: Vec<Attachment>,
+    /// Runs whose topic and summary the runner adds to `files`.
+    #[serde(default)]
+    pub recall: Vec<String>,
     /// `--seat NAME=APP`.
     pub seats: BTreeMap<String, String>,
     pub budget: Budget,
@@ -37,8 +42,16 @@ pub struct Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Job {
-    Script { name: String, source: String },
+    Script {
+        name: String,
+        source: String,
+    },
     Send(Box<SingleSend>),
+    /// A question to the seats of an earlier run.
+    FollowUp {
+        run: String,
+        text: String,
+    },
 }
 
 named_enum! {
@@ -47,6 +60,7 @@ named_enum! {
         #[default]
         Script = "script",
         Send = "send",
+        FollowUp = "continue",
     }
 }
 
@@ -54,6 +68,9 @@ named_enum! {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SingleSend {
     pub app: String,
+    /// Apps that are asked the same, side by side with the first.
+    #[serde(default)]
+    pub other_apps: Vec<String>,
     pub text: String,
     /// Whether to wait for the reply on a route that can carry on without relay.
     pub wait: bool,
@@ -132,7 +149,7 @@ impl Plan {
     pub fn single_send(&self) -> Option<&SingleSend> {
         match &self.job {
             Job::Send(send) => Some(send),
-            Job::Script { .. } => None,
+            Job::Script { .. } | Job::FollowUp { .. } => None,
         }
     }
 
@@ -143,6 +160,8 @@ impl Plan {
             origin,
             key: None,
             inputs: BTreeMap::new(),
+            files: Vec::new(),
+            recall: Vec::new(),
             seats: BTreeMap::new(),
             budget: Budget::default(),
             allow: Access::None,

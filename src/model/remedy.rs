@@ -39,6 +39,9 @@ pub enum Remedy {
         run: String,
         after_raising: Option<String>,
     },
+    FollowUp {
+        run: String,
+    },
     Forget {
         run: String,
     },
@@ -74,6 +77,7 @@ impl fmt::Display for Remedy {
             Self::Summarize { run, after_raising: Some(key) } => {
                 format!("for a seat's summary, raise `limits.{key}` in safety.json, then use `relay summarize {run}`")
             }
+            Self::FollowUp { run } => format!("once it has ended, `relay continue {run} TEXT` asks its seats"),
             Self::Forget { run } => format!("then repeat `relay forget {run}`"),
         })
     }

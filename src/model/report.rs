@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{JobKind, Origin, Problem, Remedy, Request, Seat, Turn, Usage};
+use super::{FileInfo, JobKind, Origin, Problem, Remedy, Request, Seat, Turn, Usage};
 
 named_enum! {
     Ending {
@@ -55,6 +55,10 @@ pub struct Run {
     /// The script's name, or `send`.
     pub script: String,
     pub topic: Option<String>,
+    #[serde(default)]
+    pub files: Vec<FileInfo>,
+    /// The run that this one follows up.
+    pub continues: Option<String>,
     pub origin: Origin,
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,
@@ -114,6 +118,10 @@ pub enum EntryKind {
     Notice {
         text: String,
     },
+    /// From a person, to every seat.
+    Remark {
+        text: String,
+    },
     Approval {
         question: String,
         approved: bool,
@@ -142,6 +150,16 @@ pub struct Ballot {
     pub shown: Vec<String>,
     /// The authors, best first. `None` if the judge gave no ranking that could be read.
     pub order: Option<Vec<String>>,
+}
+
+/// What a later run is told of an earlier one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recalled {
+    pub run: String,
+    pub topic: String,
+    /// As in `2026-04-30`, in the local time zone.
+    pub date: String,
+    pub summary: String,
 }
 
 impl Summary {

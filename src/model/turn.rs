@@ -3,7 +3,7 @@ use std::ops::Add;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Message, RouteKind};
+use super::{Access, Attachment, Message, RouteKind};
 
 named_enum! {
     /// How far a turn is known to have got.
@@ -63,6 +63,9 @@ pub struct Turn {
     pub problem: Option<String>,
     /// The number of the first turn of the same call, for turns that ran side by side.
     pub batch: Option<u32>,
+    /// How many of the run's remarks the seat has had, with this prompt.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub remarks: usize,
     pub access: Access,
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,
@@ -121,6 +124,9 @@ pub struct Milestone {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Exchange {
     pub prompt: Message,
+    /// The images and PDFs that went with the prompt.
+    #[serde(default)]
+    pub media: Vec<Attachment>,
     pub reply: String,
 }
 
@@ -180,4 +186,8 @@ impl Add for Usage {
             estimated: self.estimated || other.estimated,
         }
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }

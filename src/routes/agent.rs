@@ -32,7 +32,7 @@ use turn::AgentTurn;
 use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating, command::with_history};
 use crate::{
     config::app::agent::{Agent, AgentKind},
-    model::{Access, Failure, Problem, Status, TurnEvent},
+    model::{Access, Failure, MediaSupport, Problem, Status, TurnEvent},
 };
 
 /// Leads a prompt that a CLI would otherwise run as one of its own commands.
@@ -73,7 +73,12 @@ impl Route for AgentRoute {
     fn capabilities(&self) -> Capabilities {
         let enforces_access = self.seat.grant.access == Access::Full
             || !matches!(self.seat.kind, AgentKind::Agy | AgentKind::Acp);
-        Capabilities { enforces_access, resends_history: true, ..Capabilities::default() }
+        let media = match self.seat.kind {
+            AgentKind::Claude | AgentKind::Gemini => MediaSupport::ImagesAndPdfs,
+            AgentKind::Codex | AgentKind::Pi => MediaSupport::Images,
+            AgentKind::Agy | AgentKind::Acp => MediaSupport::None,
+        };
+        Capabilities { media, enforces_access, resends_history: true, ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
@@ -182,10 +187,11 @@ impl AgentRoute {
             return Err(Failure::Stopped);
         }
         let note = |text: String| prompt.watch.signal(TurnEvent::Note(text));
-        let mut text = Cow::Borrowed(&prompt.text[..]);
+        let (mut text, mut media) = (Cow::Borrowed(&prompt.text[..]), prompt.media.to_vec());
         if self.resumable.is_none() && !prompt.history.is_empty() {
             note("The seat's earlier turns were sent as text before this prompt, in a new session.".into());
             text = with_history(prompt.history, &text).into();
+            media.extend(prompt.history.iter().flat_map(|earlier| earlier.media.clone()));
         } else if text
             .trim_start_matches(|first: char| first.is_whitespace() || first == '\u{feff}')
             .starts_with(['/', '$', '!'])
@@ -193,7 +199,7 @@ impl AgentRoute {
             note(format!("The prompt starts like a command, so relay put “{NOT_A_COMMAND}” before it."));
             text = format!("{NOT_A_COMMAND}\n\n{text}").into();
         }
-        let mut turn = session.new_turn();
+        let mut turn = AgentTurn { media, ..session.new_turn() };
         (turn.observer, turn.reply_bytes) = (Some(prompt.watch.clone()), prompt.reply_bytes);
         match session.submit(&text, &mut turn).await {
             Ok(()) => Ok((session, turn)),

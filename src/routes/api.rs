@@ -24,7 +24,7 @@ use self::{
 use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating, reasoning};
 use crate::{
     config::app::api::{Api, Protocol},
-    model::{Facts, Failure, Problem, Setting, TurnEvent},
+    model::{Facts, Failure, MediaSupport, Problem, Setting, TurnEvent},
 };
 
 /// How long Claude's cache keeps a prompt.
@@ -69,6 +69,10 @@ pub(super) fn open(name: &str, settings: &Api, seating: Seating) -> Result<Box<d
 impl Route for ApiRoute {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
+            media: match self.format.settings.protocol {
+                Protocol::Ollama => MediaSupport::Images,
+                _ => MediaSupport::ImagesAndPdfs,
+            },
             takes_role: true,
             resends_history: true,
             enforces_access: true,

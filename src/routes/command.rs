@@ -188,7 +188,7 @@ fn reply_in(output: &str, prompt: &Prompt) -> String {
 
 /// `prompt`, led by the earlier turns for an app that does not remember them.
 pub(super) fn with_history(history: &[Exchange], prompt: &str) -> String {
-    let recall = |Exchange { prompt, reply }: &Exchange| {
+    let recall = |Exchange { prompt, reply, .. }: &Exchange| {
         format!(
             "Earlier you were asked:\n{}\nYou replied:\n{}\n\n",
             text::fenced(&prompt.to_string()),

@@ -84,8 +84,9 @@ impl Route for Remote {
         let link = self.connect().await?;
         link.send(&check);
         match link.receive().await? {
-            Tell::Ready { found, resends_history, enforces_access } => {
-                self.capabilities = Capabilities { resends_history, enforces_access, ..self.capabilities };
+            Tell::Ready { found, resends_history, enforces_access, media } => {
+                self.capabilities =
+                    Capabilities { resends_history, enforces_access, media, ..self.capabilities };
                 Ok(format!("on {}: {found}", self.host))
             }
             Tell::NotReady(problem) => Err(self.on_host(problem)),
@@ -103,6 +104,7 @@ impl Route for Remote {
         }
         self.turn = Some(Open { id: prompt.id.clone(), ledger, accepted: false, outcome: None });
         let work = Work {
+            media: prompt.media.to_vec(),
             placement: self.placement.clone(),
             first_run: self.first_run.clone(),
             text: prompt.text.to_string(),

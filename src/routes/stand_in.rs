@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use super::{Answer, Capabilities, Delivery, Prompt, Route};
-use crate::model::{Facts, Failure, Problem, Scripted, StandIns, TurnEvent, Usage, text};
+use crate::model::{Facts, Failure, MediaSupport, Problem, Scripted, StandIns, TurnEvent, Usage, text};
 
 pub const APP: &str = "stand-in";
 
@@ -41,7 +41,7 @@ impl StandIn {
 #[async_trait]
 impl Route for StandIn {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { enforces_access: true, ..Capabilities::default() }
+        Capabilities { enforces_access: true, media: MediaSupport::ImagesAndPdfs, ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {

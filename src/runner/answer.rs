@@ -1,4 +1,4 @@
-//! Answering a run's request from another process.
+//! Speaking to a live run from another process: an answer to its request, or a remark.
 
 use jiff::Timestamp;
 
@@ -7,7 +7,7 @@ use crate::{
     config::Safety,
     guard::Guard,
     ledger::Ledger,
-    model::{Answered, Problem, Request, RequestKind, Response, text},
+    model::{Answered, JobKind, Problem, Remedy, Request, RequestKind, Response, text},
 };
 
 /// A person's answer to a request.
@@ -69,4 +69,31 @@ fn reply(safety: &Safety, text: &str) -> Result<Response, Problem> {
     }
     let masked = Guard::new(safety).mask("the reply", text);
     Ok(Response::Reply { text: masked.to_string(), notes: masked.notes })
+}
+
+/// Gives every seat of a live run `text` with its next prompt. Gives the run's id.
+pub fn remark(ledger: &Ledger, run: &str, text: &str) -> Result<String, Problem> {
+    const BYTES: usize = 64 << 10;
+    const MOST: usize = 100;
+    refuse_inside_a_run()?;
+    let (run, text) = (ledger.find_run(run)?, text.trim());
+    if text.is_empty() || text.len() > BYTES || !ledger.remarks(&run, MOST - 1)?.is_empty() {
+        let message = format!("a run takes up to {MOST} remarks, each of 1 to {BYTES} bytes");
+        return Err(Problem::new(message).help("give a longer text as a file in a follow-up"));
+    }
+    let guard = Guard::new(&Safety::load(ledger.home())?);
+    let masked = guard.mask("the remark", text);
+    let text = if masked.notes.is_empty() || ledger.plan(&run)?.mask_secrets {
+        masked
+    } else {
+        guard.clear("the remark", text)?
+    };
+    if ledger.run(&run)?.job == JobKind::Send
+        || !recover::is_live(ledger, &run)?
+        || !ledger.add_remark(&run, &text)?
+    {
+        let problem = Problem::new(format!("run {run} has no prompt left to carry a remark"));
+        return Err(problem.remedy(Remedy::FollowUp { run }));
+    }
+    Ok(run)
 }

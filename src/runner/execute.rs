@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::runtime::Handle;
 
-use super::{forget, recover, stop::StopListener, throttle};
+use super::{forget, prepare::prepare, recover, stop::StopListener, throttle};
 use crate::{
     config::{Config, Home},
     engine::{Audience, Engine, Event, Frontend, KillSwitch, Replay, Setup, transcript_file},
@@ -37,6 +37,7 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
     plan.is_shipped =
         matches!(&plan.job, Job::Script { source, .. } if SHIPPED.iter().any(|each| each.source == source));
     let (script, ledger) = (compile(&plan)?, open_ledger(&config.home, &front.switch)?);
+    prepare(&ledger, &mut plan)?;
     let stored = for_the_record(&plan, &Guard::new(&config.safety))?;
     let seed = match plan.stand_ins {
         Some(StandIns::Replies { seed: Some(seed), .. }) => seed,
@@ -102,12 +103,14 @@ pub fn as_it_stands(ledger: &Ledger, run: &str, front: &Frontend) -> Result<Ende
 }
 
 pub fn compile(plan: &Plan) -> Result<Option<Script>, Problem> {
+    let has_text = |text: &str| match text.trim() {
+        "" => Err(Problem::new("there is no text to send").help("give a prompt")),
+        _ => Ok(None),
+    };
     match &plan.job {
         Job::Script { name, source } => Script::compile(name, source).map(Some),
-        Job::Send(send) if send.text.trim().is_empty() => {
-            Err(Problem::new("there is no text to send").help("give a prompt"))
-        }
-        Job::Send(_) => Ok(None),
+        Job::Send(send) => has_text(&send.text),
+        Job::FollowUp { text, .. } => has_text(text),
     }
 }
 
@@ -115,8 +118,13 @@ pub fn compile(plan: &Plan) -> Result<Option<Script>, Problem> {
 fn for_the_record(plan: &Plan, guard: &Guard) -> Result<Plan, Problem> {
     let mut plan = Plan { confirm_token: None, trace: None, ..plan.clone() };
     let mut texts: Vec<&mut String> = plan.inputs.values_mut().collect();
+    for file in &mut plan.files {
+        let is_text = file.is_text();
+        texts.extend(is_text.then_some(&mut file.content));
+        texts.push(&mut file.about.name);
+    }
     match &mut plan.job {
-        Job::Script { source, .. } => texts.push(source),
+        Job::Script { source: text, .. } | Job::FollowUp { text, .. } => texts.push(text),
         Job::Send(send) => {
             send.entry = None;
             texts.extend([&mut send.text].into_iter().chain(&mut send.options.role));
@@ -184,10 +192,9 @@ pub fn setup(
 pub fn drive(setup: Setup, script: Option<Script>) -> Result<RunEnd, Problem> {
     let (job, runtime) = (setup.plan.job.clone(), Handle::current());
     let mut engine = Engine::new(setup)?;
-    match (script, job) {
-        (Some(script), _) => engine = script.run(engine, runtime.clone()),
-        (None, Job::Send(send)) => runtime.block_on(engine.send_one(&send)),
-        (None, Job::Script { .. }) => {}
+    match script {
+        Some(script) => engine = script.run(engine, runtime.clone()),
+        None => runtime.block_on(engine.run_unscripted(&job)),
     }
     runtime.block_on(engine.finish())
 }

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     engine::{ActionError, Reply, Vote},
-    model::text::fenced,
+    model::{Recalled, text::fenced},
 };
 
 const SETUP: &[Function] = functions! {
@@ -135,6 +135,14 @@ const OTHERS: &[Function] = functions! {
     /// The diff of what has changed in the seat's `dir` since the run began.
     fn changes(call, seat: SeatHandle) -> String {
         call.act(async |run| run.changes(seat.id).await, |_| Ok(String::new()))
+    }
+
+    /// Up to ten past runs that match every word, newest first, each with `.run`, `.topic`, `.date` and `.summary`.
+    fn recall(call, query: Text) -> Array {
+        let query = values::text(query)?;
+        let found = call.act(async |run| run.recall(&query), |_| Ok(Vec::new()))?;
+        let fields = |each: Recalled| [("run", each.run), ("topic", each.topic), ("date", each.date), ("summary", each.summary)];
+        Ok(found.into_iter().map(|each| Map::from(fields(each).map(|(key, value)| (key.into(), value.into()))).into()).collect())
     }
 
     /// Writes a line in the transcript.

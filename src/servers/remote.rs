@@ -79,6 +79,7 @@ async fn check(placement: &Placement, ledger: &Ledger) -> Result<Tell, Problem> 
     let (found, capabilities) = runner::examine(&config, ledger, &app, options, &folder).await?;
     Ok(Tell::Ready {
         found,
+        media: capabilities.media,
         resends_history: capabilities.resends_history,
         enforces_access: capabilities.enforces_access,
     })
@@ -88,17 +89,27 @@ async fn start(id: &str, work: Work, ledger: &Ledger) -> Result<(), Problem> {
     if ledger.run_with_key(&key(id))?.is_some() {
         return Ok(());
     }
-    let Work { placement, text, history, session, first_run, time_left } = work;
+    let Work { placement, text, media, history, session, first_run, time_left } = work;
     let (options, folder) = place(&placement, &App::from_entry(&placement.app, &placement.entry)?)?;
     let (allow, entry) = (options.access, Some(placement.entry));
     let first_run = first_run.and_then(|run| ledger.find_run(&run).ok());
-    let send =
-        SingleSend { app: placement.app, entry, text, wait: true, options, history, session, first_run };
+    let send = SingleSend {
+        app: placement.app,
+        other_apps: Vec::new(),
+        entry,
+        text,
+        wait: true,
+        options,
+        history,
+        session,
+        first_run,
+    };
     let minutes = Some(time_left.saturating_add(DEADLINE_MARGIN).as_secs_f64() / 60.0);
     let plan = Plan {
         key: Some(key(id)),
         budget: Budget { minutes, ..Budget::default() },
         allow,
+        files: media,
         ..Plan::new(Job::Send(Box::new(send)), Origin::Remote, folder)
     };
     runner::detach(ledger.home(), plan).await.map(drop)

@@ -48,6 +48,7 @@ pub fn entry(entry: &Entry) -> String {
     match &entry.kind {
         EntryKind::Note { text } => format!("#### Note\n\n{}", prose(text)),
         EntryKind::Notice { text } => format!("#### Notice from relay\n\n{}", prose(text)),
+        EntryKind::Remark { text } => format!("#### Your remark\n\n{}", prose(text)),
         EntryKind::Approval { question, approved } => {
             format!("#### {}\n\n{}", wording::verdict(*approved), prose(question))
         }

@@ -41,6 +41,7 @@ pub fn shareable(mut report: Report) -> Report {
         match &mut entry.kind {
             EntryKind::Note { text }
             | EntryKind::Notice { text }
+            | EntryKind::Remark { text }
             | EntryKind::Approval { question: text, .. }
             | EntryKind::Vote { question: text, .. }
             | EntryKind::Ranking { criterion: text, .. } => withheld.mask(text),

@@ -49,10 +49,27 @@ pub fn reason(run: &Run) -> Option<&str> {
     run.reason.as_deref().filter(|_| run.ending != Some(Ending::Finished))
 }
 
-/// What a run gave: its summary, or the reply to a single send.
-pub fn result(report: &Report) -> Option<&str> {
-    let reply = || report.turns.last().filter(|_| report.run.ending.is_some())?.answer();
-    report.summary.as_ref().map(|summary| summary.text.as_str()).or_else(reply)
+/// What a run gave: its summary, or the reply to a single send, or each app's under its name.
+pub fn result(report: &Report) -> Option<String> {
+    let Report { run, summary, turns, .. } = report;
+    if summary.is_some() || run.ending.is_none() {
+        return Some(summary.as_ref()?.text.clone());
+    }
+    if run.seats.len() < 2 {
+        return turns.last()?.answer().map(Into::into);
+    }
+    // In a fence, no answer can pass for another app's.
+    let labelled =
+        run.seats.iter().filter_map(|seat| turns.iter().rfind(|turn| turn.seat == seat.name)).map(|turn| {
+            let missing = || {
+                format!(
+                    "No answer: {}",
+                    text::excerpt(turn.problem.as_deref().unwrap_or(turn.state.name()), 300)
+                )
+            };
+            format!("## {}\n\n{}", turn.seat, turn.answer().map_or_else(missing, text::fenced))
+        });
+    Some(labelled.collect::<Vec<_>>().join("\n\n"))
 }
 
 /// How long a run was, and what it used.

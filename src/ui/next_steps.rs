@@ -74,7 +74,7 @@ pub fn offered(ledger: &Ledger, report: &Report) -> Result<Vec<NextStep>, Proble
         }
         _ => vec![NextStep::Resume],
     };
-    let lacks_summary = run.job == JobKind::Script && report.summary.as_ref().is_none_or(wording::is_digest);
+    let lacks_summary = run.job != JobKind::Send && report.summary.as_ref().is_none_or(wording::is_digest);
     steps.extend(
         (lacks_summary && has_answer && run.ending != Some(Ending::Limit)).then_some(NextStep::Summarize),
     );

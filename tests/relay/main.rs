@@ -8,6 +8,7 @@ pub mod agents;
 mod api;
 mod ballots;
 mod command;
+pub mod conversation;
 mod crashes;
 mod desktop;
 mod fallback;

@@ -63,27 +63,6 @@ fn mail_from_standard_input_keeps_its_line_endings() {
 }
 
 #[test]
-fn piped_text_is_used_or_refused_and_never_dropped() {
-    let server = crate::model_server::ModelServer::counting();
-    let sandbox = Sandbox::new().served_by(&server);
-    let prompt = |sandbox: &Sandbox, arguments: &[&str]| {
-        let run =
-            sandbox.relay_with_input(&[arguments, &["--json"]].concat(), "\u{feff}+差分\r\n").exits(0).json();
-        run["turns"][0]["prompt"].as_str().unwrap().to_owned()
-    };
-    let sent = prompt(&sandbox, &["send", "a", "review this"]);
-    assert!(sent.starts_with("review this") && sent.contains("```\n+差分\n```"), "{sent}");
-    assert_eq!(prompt(&sandbox, &["send", "a"]), "+差分");
-
-    let sandbox = sandbox.pair(r#"let diff = input("diff"); a.ask(diff);"#);
-    assert_eq!(prompt(&sandbox, &["run", "test.rhai"]), "+差分");
-    assert_eq!(prompt(&sandbox, &["run", "test.rhai", "--set", "diff=@-"]), "+差分");
-    sandbox.relay_with_input(&["run", "test.rhai", "--set", "diff=x"], "more").exits(2).says("--set NAME=@-");
-    let sandbox = sandbox.pair(r#"a.respond("Go.");"#);
-    assert!(prompt(&sandbox, &["run", "test.rhai", "A topic"]).contains("+差分"));
-}
-
-#[test]
 fn a_pipe_that_stays_silent_does_not_hang_a_send() {
     let server = crate::model_server::ModelServer::counting();
     let sandbox = Sandbox::new().served_by(&server);

@@ -186,6 +186,7 @@ fn describe(entry: &EntryKind) -> String {
     match entry {
         EntryKind::Note { text } => format!("Note: {}", text::excerpt(text, 1000)),
         EntryKind::Notice { text } => text.clone(),
+        EntryKind::Remark { text } => format!("Passing on your remark: {}", text::excerpt(text, 1000)),
         EntryKind::Approval { question, approved } => {
             format!("{}: {}", if *approved { "Approved" } else { "Declined" }, text::excerpt(question, 200))
         }

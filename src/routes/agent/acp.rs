@@ -15,6 +15,7 @@ use super::{
 use crate::{
     model::{Access, Problem},
     process::Command,
+    routes::media,
 };
 
 pub(super) struct Acp {
@@ -216,7 +217,7 @@ impl AgentProtocol for Acp {
 
     fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {
         self.calls.clear();
-        let params = json!({ "sessionId": self.session, "prompt": [{ "type": "text", "text": text }] });
+        let params = json!({ "sessionId": self.session, "prompt": media::blocks(text, &turn.media, media::acp_image) });
         self.ask("session/prompt", params, turn);
     }
 

@@ -18,6 +18,7 @@ use super::{
 use crate::{
     model::{Access, Problem},
     process::Command,
+    routes::media,
 };
 
 const TOOLS: ToolAccess = ToolAccess(&[
@@ -198,7 +199,7 @@ impl AgentProtocol for Claude {
 
     fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {
         self.finished.clear();
-        turn.send(json!({ "type": "user", "message": { "role": "user", "content": text } }));
+        turn.send(json!({ "type": "user", "message": { "role": "user", "content": media::anthropic(text, &turn.media) } }));
     }
 
     fn event(&mut self, event: &Value, turn: &mut AgentTurn) {

@@ -24,6 +24,7 @@ use super::{
 use crate::{
     model::{Access, Problem},
     process::Command,
+    routes::media,
 };
 
 const KEY_VARIABLE: &str = "CODEX_API_KEY";
@@ -211,8 +212,9 @@ impl AgentProtocol for Codex {
             turn.note("Codex added your global AGENTS.md: relay could not start it with your login and without that file.");
         }
         (self.turn, self.finished, self.parts) = Default::default();
-        let mut params =
-            json!({ "threadId": turn.facts.session, "input": [{ "type": "text", "text": text }] });
+        let input =
+            media::blocks(text, &turn.media, |file| json!({ "type": "image", "url": file.data_url() }));
+        let mut params = json!({ "threadId": turn.facts.session, "input": input });
         if self.seat.grant.access < Access::Full {
             // A resumed thread has forgotten that it has no shell and no files.
             params["environments"] = json!([]);

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     model::{Access, Problem},
     process::Command,
+    routes::media,
 };
 
 const TOOLS: ToolAccess = ToolAccess(&[
@@ -114,7 +115,8 @@ impl AgentProtocol for Pi {
 
     fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {
         self.last = Value::Null;
-        turn.send(json!({ "type": "prompt", "message": text }));
+        let images = Value::from_iter(turn.media.iter().map(media::acp_image));
+        turn.send(json!({ "type": "prompt", "message": text, "images": images }));
     }
 
     fn event(&mut self, event: &Value, turn: &mut AgentTurn) {

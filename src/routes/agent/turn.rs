@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::{
-    model::{Facts, TurnEvent, TurnObserver, Usage},
+    model::{Attachment, Facts, TurnEvent, TurnObserver, Usage},
     routes::command::quote,
 };
 
@@ -15,6 +15,8 @@ use crate::{
 pub(super) struct AgentTurn {
     /// The reply. What the agent says before a tool call is not part of it.
     pub(super) text: String,
+    /// The images and PDFs that go with the prompt.
+    pub(super) media: Vec<Attachment>,
     /// The most that the reply may hold.
     pub(super) reply_bytes: usize,
     pub(super) facts: Facts,

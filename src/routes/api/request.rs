@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use crate::{
     config::app::api::{Api, Protocol},
-    routes::Prompt,
+    model::Attachment,
+    routes::{Prompt, media},
 };
 
 /// Anthropic's API requires a cap.
@@ -17,20 +18,29 @@ pub struct Conversation {
     pub role: Option<String>,
     /// The prompts and the replies by turns, ending with the new prompt.
     pub messages: Vec<String>,
+    /// The images and PDFs of each prompt.
+    media: Vec<Vec<Attachment>>,
 }
 
 impl Conversation {
     pub fn new(role: Option<&str>, prompt: &Prompt) -> Self {
         let earlier = prompt.history.iter().flat_map(|turn| [turn.prompt.to_string(), turn.reply.clone()]);
-        Self { role: role.map(String::from), messages: earlier.chain([prompt.text.to_string()]).collect() }
+        let media =
+            prompt.history.iter().map(|turn| &turn.media[..]).chain([prompt.media]).map(Vec::from).collect();
+        Self {
+            role: role.map(String::from),
+            messages: earlier.chain([prompt.text.to_string()]).collect(),
+            media,
+        }
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.role.iter().chain(&self.messages).map(String::as_str)
     }
 
-    fn by_speaker(&self, assistant: &'static str) -> impl Iterator<Item = (&str, &String)> {
-        ["user", assistant].into_iter().cycle().zip(&self.messages)
+    fn by_speaker(&self, assistant: &'static str) -> impl Iterator<Item = (&str, &String, &[Attachment])> {
+        let speakers = self.media.iter().flat_map(move |media| [("user", &media[..]), (assistant, &[][..])]);
+        speakers.zip(&self.messages).map(|((speaker, media), text)| (speaker, text, media))
     }
 }
 
@@ -91,9 +101,17 @@ impl RequestFormat {
         let (cap, role) = (self.settings.max_tokens, conversation.role.as_ref());
         let takes = |field| !self.refused.contains(&field);
         let messages = |system: Option<&String>| {
-            let all =
-                system.map(|role| ("system", role)).into_iter().chain(conversation.by_speaker("assistant"));
-            Value::from_iter(all.map(|(role, text)| json!({ "role": role, "content": text })))
+            let all = system
+                .map(|role| ("system", role, &[][..]))
+                .into_iter()
+                .chain(conversation.by_speaker("assistant"));
+            Value::from_iter(all.map(|(role, text, files)| match self.settings.protocol {
+                Protocol::Anthropic => json!({ "role": role, "content": media::anthropic(text, files) }),
+                Protocol::Ollama if !files.is_empty() => {
+                    json!({ "role": role, "content": text, "images": Vec::from_iter(files.iter().map(|file| &file.content)) })
+                }
+                _ => json!({ "role": role, "content": media::openai(text, files) }),
+            }))
         };
         let caches = self.is_worth_caching && self.is_claude() && takes("cache_control");
         let cache = caches.then(|| json!({ "type": "ephemeral" }));
@@ -123,7 +141,7 @@ impl RequestFormat {
                 "cache_control": cache,
             }),
             Protocol::Gemini => {
-                let content = |(role, text)| json!({ "role": role, "parts": [{ "text": text }] });
+                let content = |(role, text, files): (_, &String, _)| json!({ "role": role, "parts": media::gemini(text, files) });
                 json!({
                     "systemInstruction": role.map(|role| json!({ "parts": [{ "text": role }] })),
                     "contents": Value::from_iter(conversation.by_speaker("model").map(content)),
@@ -171,7 +189,11 @@ mod tests {
                 context: None,
                 refused: Vec::new(),
             };
-            assert_eq!(format.body(&Conversation { role: None, messages: Vec::new() })[field], 9, "{host}");
+            assert_eq!(
+                format.body(&Conversation { role: None, messages: Vec::new(), media: Vec::new() })[field],
+                9,
+                "{host}"
+            );
         }
     }
 }

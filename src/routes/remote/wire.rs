@@ -5,7 +5,9 @@ use std::{path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::{Exchange, Facts, Problem, Report, SeatOptions, Status, TurnState};
+use crate::model::{
+    Attachment, Exchange, Facts, MediaSupport, Problem, Report, SeatOptions, Status, TurnState,
+};
 
 /// Followed by the version and the ledger's name. It must never change, so that any two versions can tell
 /// that they differ.
@@ -27,6 +29,7 @@ pub struct Placement {
 pub struct Work {
     pub placement: Placement,
     pub text: String,
+    pub media: Vec<Attachment>,
     pub history: Vec<Exchange>,
     pub session: Option<String>,
     pub first_run: Option<String>,
@@ -56,7 +59,7 @@ pub enum Ask {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tell {
-    Ready { found: String, resends_history: bool, enforces_access: bool },
+    Ready { found: String, resends_history: bool, enforces_access: bool, media: MediaSupport },
     NotReady(Problem),
     Accepted { id: String, run: String },
     Draft { id: String, text: String },

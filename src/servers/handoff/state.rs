@@ -65,7 +65,11 @@ impl ServerState {
             SingleSend { first_run: runs.first().cloned(), ..SingleSend::default() },
             |mut send, turn| {
                 let reply = turn.answer().map(String::from);
-                send.history.extend(reply.map(|reply| Exchange { prompt: turn.prompt, reply }));
+                send.history.extend(reply.map(|reply| Exchange {
+                    prompt: turn.prompt,
+                    media: Vec::new(),
+                    reply,
+                }));
                 SingleSend { session: turn.facts.session.or(send.session), ..send }
             },
         )

@@ -5,6 +5,7 @@ mod build;
 mod conversation;
 mod faults;
 mod logins;
+mod story;
 
 use std::fs;
 

@@ -1,0 +1,64 @@
+//! Files, remarks, follow-ups, memory and second opinions.
+
+pub mod files;
+mod follow_ups;
+mod memory;
+mod remarks;
+
+use serde_json::json;
+
+use crate::{
+    harness::{Sandbox, column},
+    model_server::{ModelServer, Serve, reply},
+};
+
+/// How often `text` stands in the last request for `model`, which holds that seat's whole conversation.
+fn times(server: &ModelServer, model: &str, text: &str) -> usize {
+    let last = server.calls().into_iter().rfind(|call| call.model() == model).unwrap();
+    last.body.to_string().matches(text).count()
+}
+
+#[test]
+fn several_apps_answer_side_by_side_and_one_that_fails_leaves_the_others() {
+    let server = ModelServer::start(|call| match call.model() {
+        "b" => Serve::Status(400),
+        "cut" => Serve::CutOff("half".into()),
+        model => reply(format!("I am {model}.")),
+    });
+    let mut apps = json!({ "gone": { "route": "command", "command": ["no-such-program"] } });
+    ["a", "b", "c", "cut"].into_iter().for_each(|name| apps[name] = server.app(name));
+    let sandbox = Sandbox::new().apps(apps);
+    let output = sandbox.relay(&["send", "a, b,gone,cut,c", "Who?"]).exits(0).says("Not asked");
+    output.prints("## a\n\n```\nI am a.\n```").prints("## c\n\n```\nI am c.").prints("## b\n\nNo answer");
+    assert_eq!(column(&sandbox.last()["turns"], "state"), ["answered", "failed", "partial", "answered"]);
+    sandbox.relay(&["send", "b,gone", "Who?"]).exits(1);
+    let asked = server.calls().len();
+    sandbox.relay(&["send", "a,cladue", "Who?"]).exits(2).says("did you mean");
+    sandbox.relay(&["send", "a,a", "Who?"]).exits(2).says("each once");
+    assert_eq!(server.calls().len(), asked);
+}
+
+#[test]
+fn piped_text_is_never_dropped() {
+    let server = ModelServer::counting();
+    let sandbox = Sandbox::new().served_by(&server).pair(r#"a.ask(input("diff")); b.ask("2");"#);
+    sandbox.relay_with_input(&["send", "a", "review this"], "+ the diff\r\n").exits(0);
+    assert!(
+        server.calls()[0].prompt().contains("+ the diff")
+            && server.calls()[0].prompt().ends_with("review this")
+    );
+    let filled = sandbox.relay_with_input(&["run", "test.rhai", "--json"], "+ the input\n").exits(0).json();
+    assert_eq!((&filled["turns"][0]["prompt"], &filled["files"]), (&json!("+ the input"), &json!([])));
+    let extra =
+        sandbox.relay_with_input(&["run", "test.rhai", "--json", "--set", "diff=x"], "more").exits(0).json();
+    assert_eq!(column(&extra["files"], "name"), ["standard input"]);
+    sandbox.relay_with_input(&["run", "test.rhai"], b"\x8b\x63").exits(2).says("standard input is not UTF-8");
+}
+
+#[test]
+fn a_flag_that_has_no_effect_is_named() {
+    let server = ModelServer::counting();
+    let sandbox = Sandbox::new().served_by(&server).pair(r#"a.ask("1");"#);
+    sandbox.run(&["--allow", "read"]).exits(0).says("no seat asks for access");
+    sandbox.relay(&["send", "a", "Hello", "--open-chat"]).exits(0).says("has no open chat");
+}
