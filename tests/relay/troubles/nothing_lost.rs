@@ -8,7 +8,7 @@ use std::{
 use serde_json::json;
 
 use crate::{
-    harness::{Sandbox, column},
+    harness::Sandbox,
     model_server::{ModelServer, reply},
 };
 
@@ -32,7 +32,11 @@ mod full_disk {
     use std::process::{Command, Stdio};
 
     use super::*;
-    use crate::{harness::until, stop::faults::ignoring_file_size, troubles::limit_file_size};
+    use crate::{
+        harness::{column, until},
+        stop::faults::ignoring_file_size,
+        troubles::limit_file_size,
+    };
 
     /// Runs two turns and a summary, with room for files of `bytes` from the call `number` on. Gives standard output.
     fn fill_at(number: usize, bytes: u64) -> (ModelServer, Sandbox, String) {
@@ -132,7 +136,7 @@ fn a_reply_that_arrived_while_relay_was_suspended_is_taken() {
     // The suspension must outlast the turn's limit.
     std::thread::sleep(std::time::Duration::from_millis(3500));
     running.signal(libc::SIGCONT);
-    assert_eq!(column(&running.wait().exits(0).json()["turns"], "state"), ["answered"]);
+    assert_eq!(crate::harness::column(&running.wait().exits(0).json()["turns"], "state"), ["answered"]);
 }
 
 #[test]
