@@ -12,8 +12,9 @@ RELAY, SIZE = sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 3_000_000
 REPEATS = 3
 # Each is repeated to fill the input. They are the slowest that were found for each of the guard's scanners.
 UNITS = [
-    *["token=", "api_key=", "key=pw=", "pw=", "pw ", "pw,", "pw\n", "pw (", 'pw:"', "ｐｗ＝", "my key ", "password is "],
-    *["the password for the ", "password is a1b2 ", "pwはaが", "パスは", "login:a:", "/pw:a/", "password=hunter22 "],
+    *["token=", "api_key=", "pw=pw,", "pw=pw:", "pw ", "pw,", "pw\n", "pw (", 'pw:"', "ｐｗ＝", "my key "],
+    *["password is ", "key=pw=", "the password is ghp_a8Kd02LmQp7ZxW4vB1nR "],
+    *["the password for the ", "password is a1b2 ", "pwはaが", "パスは", "login:a:", "/pw:a/", "password: abcdefg\n"],
     *["://a/@", "://a:b@", " -pabcd", "mysql -p", "-eyJ", "BEGIN PRIVATE KEY ", "sk-a ", "MT.", "[masked JWT]pw "],
 ]
 

@@ -12,6 +12,7 @@ macro_rules! among {
     }};
 }
 
+mod code;
 mod labels;
 mod looks;
 mod prose;
@@ -22,7 +23,11 @@ mod values;
 mod vendors;
 mod view;
 
-use std::{collections::BTreeSet, ops::Range, sync::LazyLock};
+use std::{
+    hash::{BuildHasher, RandomState},
+    ops::Range,
+    sync::{LazyLock, Mutex, PoisonError},
+};
 
 use self::view::View;
 use crate::config::SecretRules;
@@ -50,6 +55,45 @@ pub struct Finding {
     pub range: Range<usize>,
 }
 
+/// What a label says that its value is.
+#[derive(Clone, Copy, PartialEq)]
+enum Claim {
+    Password,
+    /// A password that may have spaces.
+    Phrase,
+    /// `pass` or `pwd`, which have other meanings.
+    Abbreviation,
+    /// Something issued by a machine, under a name that leaves no doubt.
+    Key,
+    /// The same under a name that parsers and models use too.
+    Token,
+    Header,
+}
+
+/// How a value is tied to its label. The tighter the tie, the plainer a secret may look.
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    /// `NAME=value`, as in an `.env` file.
+    Setting,
+    /// `name: value` at the start of a line.
+    Field,
+    /// A declaration, a comparison or a member's assignment. Only a program has those, and it quotes its literals.
+    Source,
+    /// Any other assignment, where a bare word is a variable.
+    Code,
+    Prose,
+    /// Nothing but a space or a table's bar.
+    Beside,
+    /// Somewhere in a sentence about the label.
+    Sentence,
+}
+
+impl Link {
+    fn is_loose(self) -> bool {
+        matches!(self, Self::Beside | Self::Sentence)
+    }
+}
+
 /// The secrets in `text`, in order and not overlapping.
 pub fn find(text: &str, rules: &SecretRules) -> Vec<Finding> {
     let masks = masks(text);
@@ -68,9 +112,7 @@ pub fn find(text: &str, rules: &SecretRules) -> Vec<Finding> {
         let (hidden, mut fresh) = (merge([&masks[..], &findings].concat()), Vec::new());
         for Finding { range: stretch, .. } in merge(stretches) {
             let view = View::new(text, &stretch, &hidden);
-            let found =
-                [vendors::find, shapes::find, labels::find].into_iter().flat_map(|find| find(&view.text));
-            let found = found.map(|finding| view.locate(finding));
+            let found = scan(&view.text).into_iter().map(|finding| view.locate(finding));
             fresh.extend(found.filter(|finding| stretch.contains(&finding.range.start) && counts(finding)));
         }
         // Only the text near a new mask can read differently now.
@@ -79,6 +121,22 @@ pub fn find(text: &str, rules: &SecretRules) -> Vec<Finding> {
         findings = merge([findings, fresh].concat());
     }
     findings
+}
+
+/// A prompt is checked at each step on its way, so the findings in the last two long texts are kept.
+fn scan(text: &str) -> Vec<Finding> {
+    static RECENT: Mutex<Vec<(u64, Vec<Finding>)>> = Mutex::new(Vec::new());
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+    let hash = (text.len() > 64 << 10).then(|| HASHER.hash_one(text));
+    let known = recent().iter().find(|(known, _)| Some(*known) == hash).map(|(_, found)| found.clone());
+    known.unwrap_or_else(|| {
+        let found = [vendors::find(text), shapes::find(text), labels::find(text)].concat();
+        let mut recent = recent();
+        recent.splice(..0, hash.map(|hash| (hash, found.clone())));
+        recent.truncate(2);
+        found
+    })
 }
 
 /// Where `text` says `[masked KIND]`. Only relay's own kinds count, or the brackets could hide anything.
@@ -139,5 +197,5 @@ fn packed(word: &str) -> Option<u128> {
 }
 
 fn sorted(list: &str) -> Vec<u128> {
-    Vec::from_iter(BTreeSet::from_iter(list.split_ascii_whitespace().filter_map(packed)))
+    Vec::from_iter(std::collections::BTreeSet::from_iter(list.split_ascii_whitespace().filter_map(packed)))
 }

@@ -3,17 +3,15 @@
 use std::{cmp::Reverse, ops::Range};
 
 use super::{
-    AUTHORIZATION, Finding, KEY, PASSWORD, SECRET, TOKEN, head, last_run, looks,
+    AUTHORIZATION, Claim, Finding, KEY, Link, PASSWORD, SECRET, TOKEN, head, last_run, looks,
     prose::{self, REACH},
     run, tail,
-    values::{Claim, Link, Value},
+    values::Value,
 };
 
 const JAPANESE: &[(Claim, &[&str])] = &[
-    (
-        Claim::Password,
-        &["パスワード", "ﾊﾟｽﾜｰﾄﾞ", "ぱすわーど", "パスコード", "ログインパス", "暗証番号", "合言葉"],
-    ),
+    (Claim::Password, &["パスワード", "ﾊﾟｽﾜｰﾄﾞ", "ぱすわーど", "パスコード"]),
+    (Claim::Password, &["ログインパス", "暗証番号", "合言葉"]),
     (Claim::Abbreviation, &["パス"]),
     (Claim::Phrase, &["パスフレーズ"]),
     (Claim::Key, &["シークレット", "秘密鍵", "認証情報"]),
@@ -55,10 +53,14 @@ pub fn find(text: &str) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
     // A label reaches only past its nearest neighbours, so each byte is read for only a few labels.
     let edge = |at: usize| labels.get(at).map_or(text.len(), |label| label.end);
+    let is_chained =
+        |pair: &&[Label]| matches!(text.get(pair[0].end..pair[1].end - pair[1].name.len()), Some("=" | ":"));
     for (at, label) in labels.iter().enumerate() {
         let (start, sample) = (label.end - label.name.len(), &text[..edge(at + 4)]);
         let before = tail(&text[at.checked_sub(2).map_or(0, edge).min(start)..start], REACH);
-        if findings.last().is_none_or(|last| last.range.end < label.end) {
+        // In `token=secret=password=…` the value is the last label's.
+        let is_chain = labels[at..].windows(2).take(2).filter(is_chained).count() == 2;
+        if !is_chain && findings.last().is_none_or(|last| last.range.end < label.end) {
             let value = label.secret(sample, before, head(&text[label.end..edge(at + 2)], REACH));
             findings.extend(value.map(|value| value.finding(text, label.kind)));
         }
@@ -94,7 +96,7 @@ impl<'a> Label<'a> {
         let owner =
             qualifier.or_else(|| Some(last_run(before.strip_suffix([' ', '.'])?, ""))).unwrap_or_default();
         let is_variable = qualifier.is_some() && !name.contains(char::is_lowercase);
-        let ends = |nouns: &[&str]| nouns.iter().any(|ending| noun.ends_with(ending));
+        let ends = |nouns: &[&str]| noun.len() > 5 && nouns.iter().any(|ending| noun.ends_with(ending));
         let (claim, kind) = match noun {
             _ if qualifier.is_some_and(|owner| among!(HARMLESS, owner)) && !ends(&["password"]) => {
                 return None;
@@ -163,13 +165,12 @@ impl<'a> Label<'a> {
         if before.ends_with(':') && goes_on && self.kind != PASSWORD || is_in_string {
             return None;
         }
-        // As a word of a sentence, "pass" is mostly a verb.
-        let is_noun = self.claim != Claim::Header && !self.name.eq_ignore_ascii_case("pass");
         let tied = self.links(tail(before, 40), near).into_iter().flatten();
         let tied = tied.map(|(link, rest)| (self.end + near.len() - rest.len(), link));
-        let spoken = prose::places(before, self.end - self.name.len()..self.end, near, is_noun);
-        let mut values =
-            tied.chain(spoken).filter_map(|(at, link)| Value::secret(text, at, self.claim, link));
+        let is_word = self.claim != Claim::Header && !before.ends_with('$') && !near.starts_with('=');
+        let spoken = if is_word { prose::places(before, self.name, self.end, near) } else { [None; 4] };
+        let places = tied.chain(spoken.into_iter().flatten());
+        let mut values = places.filter_map(|(at, link)| Value::secret(text, at, self.claim, link));
         values.find(|value| !value.is_caption(self.name, before))
     }
 
@@ -207,7 +208,7 @@ impl<'a> Label<'a> {
                 let value = rest.strip_prefix(',').map(str::trim_start);
                 value.filter(|value| value.starts_with(['"', '\''])).map(|value| (Link::Beside, value))
             }
-            _ if before.ends_with(['$', '`']) && rest.starts_with([',', '|']) => None,
+            _ if before.ends_with('$') || rest.starts_with("||") || rest.starts_with(',') => None,
             _ if signed.is_none() && (rest.len() < near.len() || !self.name.is_ascii()) => {
                 Some((Link::Beside, rest.trim_start_matches("value=").trim_start_matches(['|', '→', '⇒'])))
             }
@@ -225,16 +226,14 @@ impl<'a> Label<'a> {
         let leads_line =
             is_numbered || !lead.contains(char::is_alphabetic) && !lead.ends_with(['(', '{', ',']);
         let is_tight = near.starts_with('=') && !near[1..].starts_with(' ');
-        let is_declared =
-            among!("let const var val", line.trim().trim_start_matches("export ").trim_end_matches(" mut"));
+        let keyword = line.trim().trim_start_matches("export ").trim_end_matches(" mut");
+        let is_quoted = near.starts_with(['"', '\'']) && line.ends_with(&near[..1]);
         let is_member = ["$", "->", "self.", "this.", ".#"].iter().any(|sign| line.ends_with(sign));
+        let is_setting = leads_line || line.ends_with(';') || !self.name.contains(char::is_lowercase);
         match () {
-            _ if is_declared || rest.starts_with("==") || is_member && rest.starts_with('=') => Link::Source,
-            _ if is_tight
-                && (leads_line || line.ends_with(';') || !self.name.contains(char::is_lowercase)) =>
-            {
-                Link::Setting
-            }
+            _ if among!("let const var val", keyword) || is_quoted => Link::Source,
+            _ if rest.starts_with("==") || is_member && rest.starts_with('=') => Link::Source,
+            _ if is_tight && is_setting => Link::Setting,
             _ if rest.starts_with(':') && (leads_line || !self.name.is_ascii()) => Link::Field,
             _ => Link::Code,
         }

@@ -1,6 +1,6 @@
 //! What a stretch of text looks like: words, noise, a placeholder or a path.
 
-use super::{head, run, tail};
+use super::{run, starts, tail};
 
 /// Words that placeholders and the names of variables are made of.
 const STAND_INS: &str = "password passwd pass pwd pw passphrase secret secrets token key keys apikey api access auth
@@ -96,8 +96,9 @@ pub fn is_sign(character: char) -> bool {
 
 /// Text for a person to read: it starts with a capital, or has spaces or letters beyond ASCII.
 pub fn is_message(text: &str) -> bool {
+    let is_title = text.starts_with(char::is_uppercase) && text.matches(char::is_uppercase).count() == 1;
     let is_spaced = text.trim().contains(' ') && !text.contains(['=', '\n', ':']);
-    text.starts_with(char::is_uppercase) && !text.contains('_') || is_spaced || !text.is_ascii()
+    is_title || is_spaced || !text.is_ascii()
 }
 
 pub fn has_one_case(text: &str) -> bool {
@@ -149,10 +150,8 @@ pub fn is_term(value: &str, is_loose: bool) -> bool {
     let is_numbered =
         is_plain && (among!(STANDARDS, name) || is_loose && is_version && among!(PRODUCTS, name));
     let is_ticket = !name.contains(char::is_lowercase) && number.strip_prefix('-').is_some_and(is_number);
-    let is_address = value
-        .split_once('@')
-        .and_then(|(_, host)| host.rsplit_once('.'))
-        .is_some_and(|(_, end)| among!("com org net edu gov io dev jp uk de example test", end));
+    let (_, end) = value.split_once('@').and_then(|(_, host)| host.rsplit_once('.')).unwrap_or_default();
+    let is_address = among!("com org net edu gov io dev jp uk de example test", end);
     let is_date = value.get(..10).is_some_and(|date| date.split(['-', '/']).map(str::len).eq([4, 2, 2]))
         && value.starts_with("20");
     let is_chord = number.starts_with('+') && among!("ctrl alt shift cmd win", name);
@@ -176,7 +175,7 @@ pub fn is_location(value: &str) -> bool {
     is_path && (value.len() < 16 || words(value).count() * 3 <= value.len())
         || value.contains("://")
         || value.matches('/').count() >= 2 && has_one_case(value) && is_made_of_words(value)
-        || among!("arn urn", value.split(':').next().unwrap_or_default())
+        || among!("arn urn pkcs11 file env", value.split(':').next().unwrap_or_default())
         || among!(EXTENSIONS, extension)
 }
 
@@ -195,35 +194,31 @@ pub fn is_placeholder(value: &str) -> bool {
     let is_variable = value.split_once('$').is_some_and(|(lead, rest)| {
         let name = run(rest, "_");
         let is_plain = !name.contains(char::is_lowercase) || !name.contains(char::is_numeric);
-        let is_used = rest[name.len()..].starts_with(['/', '{', '[', ' ']) || lead.is_empty() && name == rest;
-        is_plain && (is_used && lead.is_empty() || name.contains('_') && is_made_of_words(name))
+        let is_used = rest[name.len()..].starts_with(['{', '[', ' ']) || lead.is_empty() && name == rest;
+        lead.is_empty() && rest[name.len()..].starts_with('/')
+            || is_plain && (is_used && lead.is_empty() || name.contains('_') && is_made_of_words(name))
     });
     let is_template = (0..value.len()).any(|at| match &value.as_bytes()[at..] {
-        [b'$' | b'%', b'{' | b'(', ..]
-        | [b'{', b'{' | b'}' | b'$', ..]
-        | [b'#', b'{', ..]
-        | [b'%', b's', ..] => true,
+        [b'$' | b'%' | b'#', b'{', ..] | [b'$' | b'%', b'(', ..] | [b'{', b'{' | b'$', ..] => true,
         [b'{', ..] => value[at + 1..][run(&value[at + 1..], "_:").len()..].starts_with('}'),
-        rest => matches!(rest, [b'<', b'%', ..] | [b'.', b'.', b'.', ..] | [b'*', b'*', b'*', ..]),
+        [b'%', b's', ..] | [b'<', b'%', ..] | [b'.', b'.', b'.', ..] | [b'*', b'*', b'*', ..] => true,
+        _ => false,
     });
-    let is_wrapped =
-        matches!(value.as_bytes(), [b'[', .., b']'] | [b'(', .., b')'] | [b'%', .., b'%'] | [b'@', .., b'@']);
+    let edges = value.chars().next().zip(value.chars().last());
     is_variable
-        || is_wrapped
+        || matches!(edges, Some(('<' | '{', _) | ('[', ']') | ('(', ')') | ('%', '%') | ('@', '@')))
         || is_blanked(value)
         || is_template
-        || value.starts_with("$env:")
-        || value.starts_with(['<', '{'])
+        || starts(value).any(|start| among!("$env: @env: &lt; \\$ your", start))
         || among!(REMARKS, value)
-        || run(value, "-_ .").len() == value.len()
-            && words(value).all(|word| among!(STAND_INS, word))
-            && !boasts(value)
-        || words(value).any(|word| among!(GIVEAWAYS, word))
-            && is_made_of_words(value)
-            && !value.contains(['!', '#'])
-        || head(value, 4).eq_ignore_ascii_case("your")
+        || run(value, "-_ .") == value && words(value).all(|word| among!(STAND_INS, word)) && !boasts(value)
+        || words(value).any(|word| among!(GIVEAWAYS, word)) && is_made_of_words(value) && !value.contains(['!', '#'])
         // The name of a constant or of an algorithm.
         || run(value, "_-") == value && !value.contains(char::is_lowercase)
             && (value.contains('_') && !is_dated(value) && is_made_of_words(value)
                 || value.contains('-') && words(value).any(|word| among!(STANDARDS, word)))
+}
+
+pub fn has_digit_and_symbol(value: &str) -> bool {
+    value.contains(char::is_numeric) && value.contains(|symbol| "!@#$^&*".contains(symbol))
 }

@@ -1,12 +1,14 @@
 //! Where a sentence about a credential may give its value: "the password for the VPN should be …", "use … as the
 //! password", 「パスワードは昨日から…に変わりました」.
 
-use std::{mem::replace, ops::Range};
+use std::mem::replace;
 
-use super::{head, last_run, run, starts, values::Link};
+use super::{Link, head, last_run, run, starts};
 
 /// How far from its label a value can stand.
 pub const REACH: usize = 140;
+/// A tie and a value take at least this many bytes.
+const SHORTEST: usize = 7;
 
 /// Words that tie what follows them to the subject.
 const COPULAS: &str = "is was are were be been being remains stays equals becomes reads it's its that's";
@@ -37,24 +39,19 @@ const ANNOUNCEMENTS: &[&str] =
 const LOGINS: &str =
     "login,log in,logon,sign in,creds,credentials,/password,/pw,/パスワード,ログイン,アカウント";
 
-/// The offsets at which the sentence around `label` may give its value, and how firmly.
-pub fn places(
-    before: &str,
-    label: Range<usize>,
-    after: &str,
-    is_noun: bool,
-) -> impl Iterator<Item = (usize, Link)> {
-    let is_subject = is_subject(after);
-    let ends_phrase = is_subject || among!(CONJUNCTIONS, run(after.trim_start(), ""));
-    let ahead = is_subject.then(|| {
+/// The offsets at which the sentence around `label`, which ends at `end`, may give its value, and how firmly.
+pub fn places(before: &str, label: &str, end: usize, after: &str) -> [Option<(usize, Link)>; 4] {
+    let loose = |at: Option<usize>| Some((at?, Link::Sentence));
+    let ends_phrase = || is_subject(after) || among!(CONJUNCTIONS, run(after.trim_start(), ""));
+    let behind = leading_value(before).filter(|_| ends_phrase());
+    let mut places = [None, None, None, loose(behind.map(|at| end - label.len() - before.len() + at))];
+    if after.len() >= SHORTEST && is_subject(after) {
         let first = english(before, after).or_else(|| Some((particle(after)?, Link::Prose)));
-        let loose = |offset: Option<usize>| Some((offset?, Link::Sentence));
-        [first, loose(japanese(after)), loose(next_line(before, after))]
-    });
-    let ahead = ahead.into_iter().flatten().flatten().map(move |(at, link)| (label.end + at, link));
-    let behind = ends_phrase.then(|| leading_value(before)).flatten();
-    let behind = behind.map(|at| (label.start - before.len() + at, Link::Sentence));
-    ahead.chain(behind).filter(move |(_, link)| is_noun || *link == Link::Prose)
+        let ahead = [first, loose(japanese(after)), loose(next_line(before, after))];
+        places[..3].copy_from_slice(&ahead.map(|place| place.map(|(at, link)| (end + at, link))));
+    }
+    // In a sentence, "pass" is mostly a verb, so it needs a firm tie.
+    places.map(|place| place.filter(|(_, link)| *link == Link::Prose || !label.eq_ignore_ascii_case("pass")))
 }
 
 /// Whether the label only describes another noun, as in "the owner of the password is …".
@@ -103,6 +100,7 @@ fn english(before: &str, after: &str) -> Option<(usize, Link)> {
     let clause = before.rsplit(['.', '\n', ',']).next().unwrap_or_default();
     let (was_changed, mut is_changed) = (|| clause.split(' ').any(|word| among!(CHANGES, word)), false);
     let (mut tie, mut is_aside, mut is_new_clause) = (None, false, false);
+    let colon = if after.starts_with(' ') { Link::Prose } else { Link::Sentence };
     for (offset, word) in words(after).filter(|(_, word)| !word.is_empty()) {
         let plain = word.trim_end_matches([',', ':', '?']);
         let is_order =
@@ -113,12 +111,10 @@ fn english(before: &str, after: &str) -> Option<(usize, Link)> {
             continue;
         }
         match () {
-            _ if among!("is was 's", plain) || among!("to as", plain) && (is_changed || was_changed()) => {
-                tie = Some(Link::Prose)
-            }
-            _ if is_order || among!(COPULAS, plain) || among!(SIGNS, word) => {
-                tie = tie.or(Some(Link::Sentence))
-            }
+            _ if among!("is was 's", plain) => tie = Some(Link::Prose),
+            _ if among!("to as", plain) && (is_changed || was_changed()) => tie = Some(Link::Prose),
+            _ if is_order || among!(COPULAS, plain) => tie = tie.or(Some(Link::Sentence)),
+            _ if among!(SIGNS, word) => tie = tie.or(Some(Link::Sentence)),
             _ if among!(FILLERS, plain) => {}
             _ if among!(CHANGES, plain) => (is_changed, tie) = (true, None),
             // "… is the same as before: …"
@@ -131,13 +127,7 @@ fn english(before: &str, after: &str) -> Option<(usize, Link)> {
             _ if is_new_clause || among!(CONJUNCTIONS, plain) || word.ends_with(['.', ';', '!']) => {
                 return None;
             }
-            _ => {
-                tie = word.ends_with(':').then_some(if after.starts_with(' ') {
-                    Link::Prose
-                } else {
-                    Link::Sentence
-                })
-            }
+            _ => tie = word.ends_with(':').then_some(colon),
         }
         is_new_clause = word.ends_with([',', '?']);
     }
@@ -146,7 +136,7 @@ fn english(before: &str, after: &str) -> Option<(usize, Link)> {
 
 /// What follows 「は」 or another particle.
 fn particle(after: &str) -> Option<usize> {
-    let rest = after.trim_start_matches([' ', '」']);
+    let rest = Some(after.trim_start_matches([' ', '」'])).filter(|rest| !rest.is_ascii())?;
     let particle = starts(rest).find(|start| among!("の値は には は が を も って", start))?;
     Some(after.len() - rest[particle.len()..].trim_start_matches(['、', ',', ':', ' ']).len())
 }
@@ -183,7 +173,7 @@ fn changes_topic(words: &str) -> bool {
 
 /// A word that stands alone below a heading, or below a line such as "Here is the password."
 fn next_line(before: &str, after: &str) -> Option<usize> {
-    let (rest, below) = after.split_once('\n')?;
+    let (rest, below) = after.split_once('\n').filter(|(_, below)| below.len() >= SHORTEST)?;
     let line = [before.rsplit('\n').next()?, rest].concat().to_ascii_lowercase();
     let is_heading =
         !line.contains(|character: char| character.is_alphanumeric() || ",;(".contains(character));
@@ -197,7 +187,7 @@ fn next_line(before: &str, after: &str) -> Option<usize> {
 
 /// The value in "use … as the password", "… is my API key" and 「…がパスワードです」.
 fn leading_value(before: &str) -> Option<usize> {
-    let line = before.rsplit('\n').next()?;
+    let line = before.rsplit('\n').next().filter(|line| line.len() >= SHORTEST + 3)?;
     let ties = [" as ", " is ", " was ", " for ", "という", "が", "を"];
     let mut places = line.rmatch_indices([' ', 'と', 'が', 'を']).map(|(at, _)| at);
     let (at, tie) =

@@ -124,8 +124,10 @@ fn login_option(text: &str, marker: usize, after: usize) -> Option<Finding> {
 
 /// `mysql -pPASSWORD`, `sshpass -p PASSWORD`, `docker login -p PASSWORD`.
 fn password_option(text: &str, marker: usize, after: usize) -> Option<Finding> {
-    let (start, password) = Some(argument(text, after)).filter(|(_, password)| is_login("", password))?;
-    let command = tail(&text[..marker], 160).rsplit(['\n', '|', ';', '&']).next()?;
+    let (start, password) = argument(text, after);
+    let before = tail(&text[..marker], 160);
+    let is_known = ["sql", "mariadb", "sshpass", " login"].iter().any(|name| before.contains(name));
+    let command = is_known.then_some(before)?.rsplit(['\n', '|', ';', '&']).next()?;
     let is_mysql = |word| among!("mysql mysqldump mysqladmin mariadb", word);
     let takes_one = match text[after..].starts_with(' ') {
         true => {
@@ -133,7 +135,8 @@ fn password_option(text: &str, marker: usize, after: usize) -> Option<Finding> {
         }
         false => command.split(is_foreign).any(is_mysql),
     };
-    takes_one.then(|| Finding { kind: PASSWORD, range: start..start + password.len() })
+    (takes_one && is_login("", password))
+        .then(|| Finding { kind: PASSWORD, range: start..start + password.len() })
 }
 
 fn argument(text: &str, from: usize) -> (usize, &str) {

@@ -27,6 +27,14 @@ fn assert_found(places: &str, secret: &str) {
     assert!(missed.is_empty(), "{missed:#?}");
 }
 
+/// Asserts that nothing is found in any line of `samples`.
+#[track_caller]
+fn assert_passes(samples: &str) {
+    let texts = samples.lines().map(|text| text.replace('¶', "\n"));
+    let flagged: Vec<_> = texts.filter(|text| !found(text).is_empty()).collect();
+    assert!(flagged.is_empty(), "{flagged:#?}");
+}
+
 #[test]
 fn vendors_keys_are_found_wherever_they_stand() {
     for seed in 0..100 {
@@ -127,6 +135,7 @@ fn tokens_are_found_by_their_label() {
         assert_found(places, &random(HEX, 32, seed));
     }
     assert_found(places, &random(LETTERS, 900, 0));
+    assert_found(places, &format!("{}+/{}", random(LETTERS, 30, 0), random(LETTERS, 900, 0)));
 }
 
 #[test]
@@ -175,15 +184,13 @@ fn code_talk_and_placeholders_pass() {
 
 #[test]
 fn an_expression_or_a_type_is_no_literal() {
-    let texts = include_str!("samples/code.txt").lines().map(|text| text.replace('¶', "\n"));
-    let flagged: Vec<_> = texts.filter(|text| !found(text).is_empty()).collect();
-    assert!(flagged.is_empty(), "{flagged:#?}");
+    assert_passes(include_str!("samples/code.txt"));
 }
 
 #[test]
 fn a_password_that_resembles_code_is_found() {
     let places = "PASSWORD=§\npassword: §\nmy password is § now\nパスワードは§です\n$password = '§';
-        the env var DB_PASSWORD = §\nThe final password: §\nbob:password:§";
+        the env var DB_PASSWORD = §\nThe final password: §\nbob:password:§\n{\"password\": \"§\"}";
     for password in
         ["Summer.2024", "Tiger.7!", "Blue7Tiger", "Horse2024Password", "Admin#Password", "Hello!!9"]
     {
@@ -214,9 +221,15 @@ fn a_sentence_can_give_a_secret_in_many_ways() {
 
 #[test]
 fn talk_with_versions_tickets_and_hashes_in_it_passes() {
-    let texts = include_str!("samples/talk.txt").lines().map(|text| text.replace('¶', "\n"));
-    let flagged: Vec<_> = texts.filter(|text| !found(text).is_empty()).collect();
-    assert!(flagged.is_empty(), "{flagged:#?}");
+    assert_passes(include_str!("samples/talk.txt"));
+}
+
+#[test]
+fn a_long_text_gives_the_same_findings_again_and_no_other_texts() {
+    let long = |password| format!("{}PASSWORD={password}", "word ".repeat(20_000));
+    for (password, count) in [("hunter22", 1), ("$VARIABL", 0), ("hunter22", 1)] {
+        assert_eq!(found(&long(password)), ["hunter22"][..count]);
+    }
 }
 
 #[test]

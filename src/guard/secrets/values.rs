@@ -1,50 +1,11 @@
 //! Tells a credential from the code, prose and placeholders that stand in the same places.
 
 use super::{
-    Finding, head,
-    looks::{self, REMARKS, is_made_of_words, is_number, is_random, words},
-    run, starts,
+    Claim, Finding, Link, code, head,
+    looks::{self, REMARKS, has_digit_and_symbol, is_made_of_words, is_number, is_random, words},
+    run, starts, tail,
     view::MASK,
 };
-
-/// What a label says that its value is.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Claim {
-    Password,
-    /// A password that may have spaces.
-    Phrase,
-    /// `pass` or `pwd`, which have other meanings.
-    Abbreviation,
-    /// Something issued by a machine, under a name that leaves no doubt.
-    Key,
-    /// The same under a name that parsers and models use too.
-    Token,
-    Header,
-}
-
-/// How a value is tied to its label. The tighter the tie, the plainer a secret may look.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Link {
-    /// `NAME=value`, as in an `.env` file.
-    Setting,
-    /// `name: value` at the start of a line.
-    Field,
-    /// A declaration, a comparison or a member's assignment. Only a program has those, and it quotes its literals.
-    Source,
-    /// Any other assignment, where a bare word is a variable.
-    Code,
-    Prose,
-    /// Nothing but a space or a table's bar.
-    Beside,
-    /// Somewhere in a sentence about the label.
-    Sentence,
-}
-
-impl Link {
-    fn is_loose(self) -> bool {
-        matches!(self, Self::Beside | Self::Sentence)
-    }
-}
 
 /// What a number counts in `8-character`, or is of in `32u64`.
 const UNITS: &str = "char chars character characters digit digits bit bits byte bytes day days hours minutes
@@ -57,8 +18,6 @@ const METHODS: &str =
 const WHEREABOUTS: &str =
     "と同 と共通 の設定 の画面 の管理 に保 に送 に問 に置 に入れ に記載 に登録 に聞 に従
     でハッシュ で管理 で対応 を参照 という環境";
-/// What makes an expression of the name before it.
-const OPERATORS: &str = "( [ < { -> :: ?? || && ?. !. !!. &. !=";
 
 /// A value is judged by this much of it.
 const SAMPLE: usize = 256;
@@ -67,8 +26,7 @@ pub struct Value<'a> {
     start: usize,
     text: &'a str,
     quoted: bool,
-    /// The value, and the start of what follows.
-    onward: &'a str,
+    /// The start of what follows.
     after: &'a str,
 }
 
@@ -82,15 +40,13 @@ impl<'a> Value<'a> {
         }
         let quotes = [("\\\"", "\\\""), ("\"", "\""), ("'", "'"), ("`", "`"), ("b\"", "\""), ("b'", "'")];
         let brackets = [("「", "」"), ("『", "』"), ("【", "】"), ("**", "**")];
-        let opens = |(open, _): &(&str, &str)| open.bytes().eq(rest.bytes().take(open.len()));
-        let quote = quotes.into_iter().chain(brackets).find(opens);
+        let quote = quotes.into_iter().chain(brackets).find(|(open, _)| rest.starts_with(open));
         let start = from + near.len() - rest.len() + quote.map_or(0, |(open, _)| open.len());
         let inside = &text[start..from + near.len()];
         let closed = quote.and_then(|(_, close)| inside.split(['\n', MASK]).next()?.split_once(close));
         let value = closed.map_or_else(|| bare(inside, link), |(value, _)| value);
-        let onward = head(&text[start..], value.len() + 24);
-        let (text, after) = onward.split_at(value.len());
-        let value = Self { start, text, quoted: closed.is_some(), onward, after };
+        let (text, after) = head(&text[start..], value.len() + 24).split_at(value.len());
+        let value = Self { start, text, quoted: closed.is_some(), after };
         (text.len() >= 4 && value.fits(claim, link) && !value.is_something_else(claim, link)).then_some(value)
     }
 
@@ -104,18 +60,16 @@ impl<'a> Value<'a> {
     /// Whether the value only names its label, as in `PASSWORD = "app.db.password"`, or is an entry in a table of
     /// messages: `user: "Benutzer", password: "Kennwort"`.
     pub fn is_caption(&self, label: &str, before: &str) -> bool {
-        let (value, noun) = (self.text.to_ascii_lowercase(), words(label).last().unwrap_or(label));
+        let (value, name) = (self.text.to_ascii_lowercase(), label.to_ascii_lowercase());
+        let noun = tail(&name, words(label).last().unwrap_or(label).len());
         let is_key = value.contains('.') || looks::has_one_case(self.text) && value.contains(['_', '-', '#']);
-        let is_echo =
-            is_key && value.trim_end_matches('*').ends_with(&noun.to_ascii_lowercase()) && self.is_name();
-        let is_message_id =
-            label.len() > 9 && !label.contains(|sign: char| sign.is_uppercase() || sign == '_');
-        let is_message =
-            (is_message_id || looks::is_message(self.text)) && !self.text.contains(looks::is_sign);
+        let is_echo = is_key && value.trim_end_matches('*').ends_with(noun) && self.is_name();
+        let is_message_id = label.len() > 9 && label == name && !label.contains('_');
+        let is_text = (is_message_id || looks::is_message(self.text)) && !value.contains(looks::is_sign);
         let mut strings = before.rsplit(['"', '\'', '`']).skip(1).take(3);
-        self.text == label
+        name.ends_with(&value) && value.contains(noun)
             || is_echo && value.matches(looks::is_sign).count() <= 1
-            || self.quoted && is_message && (value.ends_with(':') || strings.any(looks::is_message))
+            || self.quoted && is_text && (value.ends_with(':') || strings.any(looks::is_message))
     }
 
     /// Whether the value could be what its label claims.
@@ -139,12 +93,8 @@ impl<'a> Value<'a> {
                 let is_plain = is_path || value.bytes().filter(|byte| !byte.is_ascii_lowercase()).count() < 2;
                 link != Link::Beside && length >= 6 && (is_literal || !is_plain) && self.is_mixed()
             }
-            Claim::Key if is_loose => {
-                length >= 16
-                    && !value.contains(['(', '<', ':'])
-                    && !is_made_of_words(value)
-                    && self.is_mixed()
-            }
+            Claim::Key if is_loose && (length < 16 || value.contains(['(', '<', ':'])) => false,
+            Claim::Key if is_loose => !is_made_of_words(value) && self.is_mixed(),
             Claim::Key if link == Link::Setting && length >= 10 && !self.is_name() => !is_number(value),
             Claim::Key if link == Link::Setting => length >= 6 && self.is_mixed(),
             Claim::Key => length >= 8 && self.is_mixed() && (is_literal || length >= 10 || is_random(value)),
@@ -164,15 +114,16 @@ impl<'a> Value<'a> {
                 is_literal || !link.is_loose() && (is_stated || value.len() >= 7 && link != Link::Code)
             }
             Link::Beside | Link::Sentence => {
+                let is_other = value.contains(['/', '=', '(', '<']) || value.starts_with('@');
                 value.len() >= 7
-                    && !(value.contains(['/', '=', '(', '<'])
-                        || value.starts_with('@')
-                        || self.after.starts_with(':'))
+                    && !is_other
+                    && !self.after.starts_with(':')
                     && self.is_mixed()
                     && (self.quoted || has_digit_and_symbol(value) || !self.is_name())
             }
             _ if self.is_mixed() => is_literal || value.len() >= 6,
             _ if self.is_name() => false,
+            _ if !value.contains(char::is_alphabetic) => false,
             _ if is_literal => link == Link::Setting || !looks::is_description(value),
             Link::Field | Link::Prose => {
                 let is_chain = value.matches('-').count() >= 3 && !value.contains(['_', '.']);
@@ -210,55 +161,11 @@ impl<'a> Value<'a> {
         let is_place = starts(self.after.trim_start()).any(|start| among!(WHEREABOUTS, start));
         let is_talk = link.is_loose() || link == Link::Prose && !self.quoted;
         is_spliced && is_made_of_words(inner)
-            || !self.quoted && (self.is_code(claim, link) || is_method && link != Link::Setting)
+            || !self.quoted
+                && (code::is_code(value, self.after, claim, link) || is_method && link != Link::Setting)
             || looks::is_placeholder(inner)
             || looks::is_location(value)
             || is_talk && (looks::is_term(value, link.is_loose()) || is_place && !has_digit_and_symbol(value))
-    }
-
-    /// Whether a bare value is an expression or a type: a name with an operator after it, or a name alone.
-    fn is_code(&self, claim: Claim, link: Link) -> bool {
-        let value = self.text.trim_start_matches(['&', '*', '!', '@', ':', '$', '+', '.', '?', '#']);
-        let (name, path, is_program) = (run(value, "_"), run(value, "_."), link == Link::Code);
-        let (rest, onward) =
-            (&value[path.len()..], &self.onward[self.text.len() - value.len() + path.len()..]);
-        let is_worded = is_made_of_words(path) || looks::is_identifier(path);
-        let is_snake = name.matches('_').count() >= 2 && looks::has_one_case(name) && looks::is_terse(name);
-        if link == Link::Source {
-            return name != value
-                || is_worded
-                || is_snake
-                || name.len() < if is_number(name) { 6 } else { 20 };
-        }
-        // What marks a type as optional or as a pointer can also end a password, but no comma follows that.
-        let is_listed = onward.trim_start_matches(['!', '?', '*', '&']).starts_with([',', ';', ')']);
-        let is_member = path != name && path.split('.').all(|part| !part.starts_with(char::is_numeric));
-        let is_dated = looks::is_dated(path) && !(is_member && path.contains('_'));
-        let is_whole = !is_dated && (rest.is_empty() || is_listed && !path.contains(char::is_numeric));
-        let goes_on = rest.contains(['.', '(', '{', '}', ')', ';', '|'])
-            || self.after.starts_with('(')
-            || rest.starts_with(['+', '?']) && looks::has_one_case(value);
-        let is_operand = starts(rest).take(3).any(|sign| among!(OPERATORS, sign))
-            || onward.trim_start_matches('!').starts_with('(')
-            || is_member
-                && (is_whole || path.ends_with('.') || rest == "!" && !path.ends_with(char::is_numeric))
-            || is_program && goes_on && (is_worded || is_made_of_words(value));
-        let is_written = is_program || link == Link::Field || name.contains('_');
-        // `Blue7Tiger` is a name too, so a name alone needs two further signs.
-        let is_key = matches!(claim, Claim::Key | Claim::Token | Claim::Header) && !looks::boasts(name);
-        let signs = [is_written, is_key || is_listed, looks::is_stand_in(name)];
-        let is_named = signs.iter().filter(|sign| **sign).count() >= 2 && looks::is_identifier(name);
-        value.starts_with(['(', '[', '{', '}', '<', '-', '|', '\\', '='])
-            || onward.starts_with("()")
-            || is_operand
-                && (is_worded
-                    || is_written && looks::is_terse(path)
-                    || is_program && path.len() < 4
-                    || is_made_of_words(value))
-            || is_whole && (is_program && is_snake || is_named && link != Link::Setting)
-            || (is_whole || is_program) && is_worded && value != self.text && !self.text.starts_with('$')
-            || is_worded && self.after.starts_with([',', ')', '}']) && !self.is_mixed()
-            || value.starts_with("0x") && (value.len() <= 18 || value.contains('_'))
     }
 }
 
@@ -278,9 +185,10 @@ fn bare(text: &str, link: Link) -> &str {
     let value = if value.ends_with("...") { value } else { value.trim_end_matches(['.', '(', ')']) };
     // "The password is wrong!"
     let word = value.trim_end_matches(['!', '?']);
-    let is_exclaimed = word != value
-        && word.bytes().all(|byte| byte.is_ascii_alphabetic())
-        && (among!(REMARKS, word) || looks::is_description(word));
+    let is_said = || {
+        among!(REMARKS, word) || looks::is_description(word) || link.is_loose() && looks::has_one_case(word)
+    };
+    let is_exclaimed = word != value && word.bytes().all(|byte| byte.is_ascii_alphabetic()) && is_said();
     if link != Link::Setting && is_exclaimed { word } else { value }
 }
 
@@ -291,8 +199,4 @@ fn is_spaced_password(value: &str, link: Link) -> bool {
     let is_plain = value.bytes().all(|byte| byte == b' ' || byte.is_ascii_lowercase());
     !is_sentence
         && (link == Link::Setting || has_digit_and_symbol(value) || is_plain && value.split(' ').count() >= 4)
-}
-
-fn has_digit_and_symbol(value: &str) -> bool {
-    value.contains(char::is_numeric) && value.contains(|symbol| "!@#$^&*".contains(symbol))
 }

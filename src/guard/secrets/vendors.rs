@@ -141,7 +141,8 @@ fn prefixed(text: &str, start: usize, &(kind, prefixes, fewest, others): &Format
 /// `sk-learn-compatible-estimator`. A random key can look like words, but not like short ones with dashes.
 fn is_phrase(text: &str) -> bool {
     let longest = text.split(['-', '_', '.', '/']).map(str::len).max().unwrap_or(0);
-    longest <= 16 && looks::is_made_of_words(text) || longest <= 8 && looks::has_one_case(text)
+    longest <= 16 && looks::is_made_of_words(text)
+        || longest <= 8 && text.len() < 32 && looks::has_one_case(text)
 }
 
 /// The bot's number, a colon, and 35 characters.
