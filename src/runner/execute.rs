@@ -36,14 +36,10 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
     }
     plan.is_shipped =
         matches!(&plan.job, Job::Script { source, .. } if SHIPPED.iter().any(|each| each.source == source));
-<<<<<<< ours
-    let (script, ledger) = (compile(&plan)?, open_ledger(&config.home, &front.switch)?);
-    prepare(&ledger, &mut plan)?;
-=======
     let script = compile(&plan)?;
     script.iter().try_for_each(|script| script.check_before_run(&config, &plan))?;
     let ledger = open_ledger(&config.home, &front.switch)?;
->>>>>>> theirs
+    prepare(&ledger, &mut plan)?;
     let stored = for_the_record(&plan, &Guard::new(&config.safety))?;
     let seed = match plan.stand_ins {
         Some(StandIns::Replies { seed: Some(seed), .. }) => seed,
