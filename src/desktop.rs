@@ -9,7 +9,9 @@ pub mod platform;
 mod text_match;
 mod thread;
 pub mod tools;
+pub mod trace;
 mod turn;
+mod vocabulary;
 pub mod window;
 
 pub use self::{

@@ -1,4 +1,4 @@
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::future::{join, join_all};
 use serde::Serialize;
@@ -9,6 +9,7 @@ use crate::{
     desktop::{
         hotkey::Hotkey,
         tools::doctor::{self, StepResult},
+        trace::TraceFile,
     },
     ledger::Ledger,
     model::{Problem, RouteKind, TurnEvent, TurnObserver},
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// Print the checks as JSON
     #[arg(long)]
     json: bool,
+    /// Add what relay sees and does in the window to this file, with the conversation's words replaced
+    #[arg(long, value_name = "FILE", requires = "app")]
+    trace: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -80,16 +84,21 @@ impl Check {
     }
 }
 
-pub async fn run(Arguments { app, json }: Arguments, home: &Home) -> Exit {
+pub async fn run(Arguments { app, json, trace }: Arguments, home: &Home) -> Exit {
     let config = Arc::new(Config::load(home)?);
     let app = app.map(|name| config.app(&name)).transpose()?;
     let (checks, report) = match app {
         Some(App { name, host: None, reach: Reach::Desktop(profile), .. }) => {
-            let Some(mut checks) = walk(name, profile).await? else { return Ok(STOPPED) };
+            let trace = trace.map(|path| TraceFile::open(&path, name)).transpose()?;
+            let Some(mut checks) = walk(name, profile, trace).await? else { return Ok(STOPPED) };
             let conclusion = conclusion(name, &checks);
             checks.push(hotkey(&config));
             let report = format!("{}\n{conclusion}", table(&checks, "ok", "FAILED"));
             (checks, report)
+        }
+        Some(app) if trace.is_some() => {
+            let problem = Problem::new(format!("`{}` has no window on this machine to trace", app.name));
+            return Err(problem.help("leave out --trace"));
         }
         Some(app) => {
             let checks = vec![readiness(&config, &Ledger::open(home)?, app).await];
@@ -167,7 +176,11 @@ impl TurnObserver for StopObserver {
 }
 
 /// `None` if the person stopped it.
-async fn walk(name: &str, profile: &Desktop) -> Result<Option<Vec<Check>>, Problem> {
+async fn walk(
+    name: &str,
+    profile: &Desktop,
+    trace: Option<TraceFile>,
+) -> Result<Option<Vec<Check>>, Problem> {
     let switch = KillSwitch::default();
     signals::stop_on_signal(&switch)?;
     output::say(&format!(
@@ -175,7 +188,7 @@ async fn walk(name: &str, profile: &Desktop) -> Result<Option<Vec<Check>>, Probl
     ));
     let (name, profile) = (name.to_owned(), profile.clone());
     let observer = Arc::new(StopObserver(switch.clone()));
-    let steps = tokio::task::spawn_blocking(move || doctor::check(&name, &profile, observer));
+    let steps = tokio::task::spawn_blocking(move || doctor::check(&name, &profile, trace, observer));
     let given_up = async {
         switch.stopped().await;
         tokio::time::sleep(WIND_DOWN).await;

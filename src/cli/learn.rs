@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, IsTerminal},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -15,7 +16,10 @@ use super::{
 };
 use crate::{
     config::{Config, DEFAULT_APPS, Home, Reach, app::desktop::Desktop, parse_options},
-    desktop::tools::learn::{self, LearnOptions, LearntProfile},
+    desktop::{
+        tools::learn::{self, LearnOptions, LearntProfile},
+        trace::TraceFile,
+    },
     guard::submit_permission,
     model::{Job, Origin, Plan, Problem, SeatOptions, SingleSend, TurnEvent, TurnObserver, text},
     runner::{self, Audience, Frontend, KillSwitch, StopListener},
@@ -36,8 +40,11 @@ pub struct Arguments {
     /// The window's title, or a part of it that no other window has
     #[arg(long, value_name = "TITLE")]
     window: String,
+    /// Add what relay sees and does in the window to this file, with the conversation's words replaced
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     #[command(flatten)]
-    leave: Leave,
+    flags: Leave,
 }
 
 /// Says what goes on, and knows every form of the kill switch.
@@ -55,13 +62,13 @@ impl TurnObserver for TerminalObserver {
     fn signal(&self, event: TurnEvent) {
         match event {
             TurnEvent::Progress(text) | TurnEvent::NeedsPerson(text) => output::say(&text),
-            TurnEvent::Note(text) => output::say_styled(&output::warning(&text)),
+            TurnEvent::Note(text) => output::warn(&text),
             _ => {}
         }
     }
 }
 
-pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Home) -> Exit {
+pub async fn run(Arguments { name, window: title, trace, flags }: Arguments, home: &Home) -> Exit {
     runner::refuse_inside_a_run()?;
     if name.trim().is_empty() || title.trim_matches([' ', '*']).is_empty() {
         return Err(Problem::new("the app's name or the window's title is empty").help("give both"));
@@ -69,9 +76,10 @@ pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Hom
     let config = Config::load(home)?;
     let known = known_profile(&config, &name)?;
     let send = SingleSend { app: name.clone(), text: PROOF.into(), wait: true, ..SingleSend::default() };
-    let Leave { submit, confirm_token } = leave;
+    let Leave { submit, confirm_token } = flags;
     let may_submit = submit_permission(&config.safety, submit, confirm_token.as_deref(), Origin::Command);
-    let plan = Plan { submit, confirm_token, ..run::plan(Job::Send(Box::new(send.clone())))? };
+    let trace_file = trace.as_ref().map(|path| TraceFile::open(path, &name)).transpose()?;
+    let plan = Plan { submit, confirm_token, trace, ..run::plan(Job::Send(Box::new(send.clone())))? };
 
     let (front, events) = Frontend::new(Audience::Nobody);
     signals::stop_on_signal(&front.switch)?;
@@ -85,18 +93,19 @@ pub async fn run(Arguments { name, window: title, leave }: Arguments, home: &Hom
         .as_ref()
         .map_or_else(|why| format!("You send each, because {why}"), |()| "Relay sends each".into());
     output::say(&format!(
-        "Learning `{name}` takes two probes and a proving turn in its open conversation. {sender}."
+        "Learning `{name}` takes two probes in its open conversation, a press of New chat if it has that, and a proving turn. {sender}."
     ));
 
     let attended = io::stdin().is_terminal();
-    let options = LearnOptions { name, title, known, submit: may_submit.is_ok(), attended };
+    let options =
+        LearnOptions { name, title, known, submit: may_submit.is_ok(), attended, trace: trace_file };
     let (name, known, observer) = (options.name.clone(), options.known.clone(), terminal.clone());
     let learning =
         tokio::task::spawn_blocking(move || learn::learn(&options, observer).map_err(Problem::from));
     let proven = async {
         let LearntProfile { profile, session } =
             learning.await.map_err(|_| Problem::new("relay crashed").help("please report this"))??;
-        // The proving turn stays in the conversation that the probes were sent to.
+        // The proving turn stays in the conversation that learning left open.
         let options = SeatOptions { fresh: false, ..SeatOptions::default() };
         let send = SingleSend { entry: Some(entry(&profile)), session: Some(session), options, ..send };
         prove(home, Plan { job: Job::Send(Box::new(send)), ..plan }, front, events)

@@ -1,6 +1,7 @@
 //! The `desktop` route. The driver blocks, so each seat has a thread for it, and the runtime only ever waits for that.
 
 use std::{
+    rc::Rc,
     sync::{Arc, mpsc},
     thread,
     time::Duration,
@@ -13,7 +14,10 @@ use tokio_util::sync::CancellationToken;
 use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::app::desktop::Desktop,
-    desktop::{Bookmark, Chat, Delivered, Driver, WindowError, WindowResult, platform},
+    desktop::{
+        Bookmark, Chat, Delivered, Driver, WindowError, WindowResult,
+        trace::{self, Recorder, Step, StepOutcome, TraceFile},
+    },
     model::{Facts, Failure, Problem, TurnEvent, TurnObserver, text},
 };
 
@@ -34,15 +38,25 @@ struct DriverState {
     session: Option<String>,
     wants_new_chat: bool,
     driver: Option<Driver>,
+    trace: Option<TraceFile>,
+    recorder: Option<Rc<Recorder>>,
 }
 
 pub(super) fn open(name: &str, settings: &Desktop, seating: Seating) -> Result<Box<dyn Route>, Problem> {
-    log::debug!("opening `{name}`, with the trace {:?}", seating.trace);
+    let trace = seating.trace.map(|path| TraceFile::open(&path, &seating.seat)).transpose()?;
     let (jobs, queue) = mpsc::channel::<DriverJob>();
     let (own_name, profile) = (name.to_owned(), settings.clone());
     let (session, wants_new_chat) = (seating.session, seating.options.fresh && !seating.continued);
     let work = move || {
-        let mut state = DriverState { name: own_name, profile, session, wants_new_chat, driver: None };
+        let mut state = DriverState {
+            name: own_name,
+            profile,
+            session,
+            wants_new_chat,
+            driver: None,
+            trace,
+            recorder: None,
+        };
         queue.into_iter().for_each(|job| job(&mut state));
     };
     thread::Builder::new()
@@ -56,12 +70,13 @@ impl DriverState {
     fn driver(&mut self, observer: Arc<dyn TurnObserver>) -> WindowResult<&mut Driver> {
         let driver = match self.driver.take().filter(|driver| driver.chat.state().is_ok()) {
             Some(driver) => driver,
-            None => Driver::new(Chat::open(
-                platform::connect()?,
-                &self.name,
-                &self.profile,
-                self.session.as_deref(),
-            )?),
+            None => {
+                // The old recorder holds the old lease.
+                self.recorder = None;
+                let backend;
+                (backend, self.recorder) = trace::connect(self.trace.as_ref(), &self.profile)?;
+                Driver::new(Chat::open(backend, &self.name, &self.profile, self.session.as_deref())?)
+            }
         };
         let driver = self.driver.insert(driver);
         driver.chat.observer = observer;
@@ -70,15 +85,18 @@ impl DriverState {
 
     fn deliver(&mut self, turn: Arc<StepObserver>, text: &str, submit: bool) -> WindowResult<Delivery> {
         let (new_chat, earlier) = (self.wants_new_chat, self.session.clone());
-        let driver = self.driver(turn.clone())?;
-        let session = driver.chat.session();
+        let chat = &self.driver(turn.clone())?.chat;
+        let session = chat.session();
         if earlier.is_some_and(|earlier| earlier != session) && !new_chat {
             turn.signal(TurnEvent::Note(
                 "The seat's window was closed, and this one may not hold its conversation.".into(),
             ));
         }
-        turn.signal(TurnEvent::Facts(Box::new(facts(&driver.chat))));
-        let delivered = driver.deliver(text, submit, new_chat)?;
+        turn.signal(TurnEvent::Facts(Box::new(facts(chat))));
+        let step = Step::Deliver { prompt: text.into(), submit, new_chat };
+        let deliver = |driver: &mut Driver| driver.deliver(text, submit, new_chat);
+        let outcome = |delivered: &WindowResult<_>| delivered.is_err().then_some(StepOutcome::NotSent);
+        let delivered = self.run(turn, step, deliver, outcome).ok_or(WindowError::Gone)??;
         (self.wants_new_chat, self.session) = (false, Some(session));
         Ok(match delivered {
             Delivered::Sent => Delivery::Sent,
@@ -98,11 +116,35 @@ impl DriverState {
             self.session = Some(bookmark.session.clone());
             self.driver(turn.clone()).map_err(|error| Failure::Unknown(error.into()))?.resume(text, bookmark);
         }
-        let lost =
-            || Failure::Unknown(Problem::new(format!("relay has no window of `{}` to watch", self.name)));
-        let driver = self.driver.as_mut().ok_or_else(lost)?;
+        let step = self.run(turn, Step::Reply, Driver::reply, |reply| Some(reply.into()));
+        let (Some(reply), Some(driver)) = (step, &self.driver) else {
+            return Err(Failure::Unknown(Problem::new(format!(
+                "relay has no window of `{}` to watch",
+                self.name
+            ))));
+        };
+        Ok(Answer { text: reply?, facts: facts(&driver.chat), ..Answer::default() })
+    }
+
+    /// Does `work` for `turn`, with its `step` and `outcome` in the trace. `None` if there is no window.
+    fn run<T>(
+        &mut self,
+        turn: Arc<StepObserver>,
+        step: Step,
+        work: impl FnOnce(&mut Driver) -> T,
+        outcome: impl FnOnce(&T) -> Option<StepOutcome>,
+    ) -> Option<T> {
+        let driver = self.driver.as_mut()?;
         driver.chat.observer = turn;
-        Ok(Answer { text: driver.reply()?, facts: facts(&driver.chat), ..Answer::default() })
+        let Some(recorder) = &self.recorder else { return Some(work(driver)) };
+        recorder.begin(step);
+        let result = work(driver);
+        if let Some(Err(error)) = outcome(&result).map(|outcome| recorder.end(outcome)) {
+            driver
+                .chat
+                .tell(TurnEvent::Note(format!("The trace has gaps, as it could not be written: {error}.")));
+        }
+        Some(result)
     }
 }
 
@@ -173,6 +215,15 @@ impl Route for DesktopRoute {
         }
     }
 
+    async fn grown(&mut self) -> Option<String> {
+        let turn = Arc::new(StepObserver { watch: Arc::new(()), dropped: CancellationToken::new() });
+        let _guard = turn.dropped.clone().drop_guard();
+        // A window that has closed or hangs has nothing to add, and the next turn will say what is wrong.
+        let look = |driver: &mut Driver| driver.grown().ok().flatten();
+        let outcome = |text: &Option<String>| Some(StepOutcome::Grown(text.clone()));
+        self.on_thread(move |state| state.run(turn, Step::Grown, look, outcome)).await.ok()??
+    }
+
     async fn cancel(&mut self) -> Option<String> {
         let cancelled = timeout(WIND_DOWN, self.on_thread(|state| state.driver.as_mut()?.cancel())).await;
         cancelled
@@ -183,7 +234,8 @@ impl Route for DesktopRoute {
 
     async fn close(&mut self) {
         // The lease also ends with the process.
-        let _ = timeout(WIND_DOWN / 4, self.on_thread(|state| state.driver = None)).await;
+        let _ = timeout(WIND_DOWN / 4, self.on_thread(|state| (state.driver, state.recorder) = (None, None)))
+            .await;
     }
 }
 

@@ -41,10 +41,13 @@ pub struct Desktop {
     /// An error or usage-limit notice, besides anything with the role `alert`.
     #[serde(default, skip_serializing_if = "AnyOf::is_empty")]
     pub error: Selectors,
+    /// A sign that a message is not the whole answer: an offer to continue, a choice of answers, or a document.
+    #[serde(default, skip_serializing_if = "AnyOf::is_empty")]
+    pub incomplete: Selectors,
     /// A question that the app puts to the person, besides anything with the role `dialog`.
     #[serde(default, skip_serializing_if = "AnyOf::is_empty")]
     pub permission: Selectors,
-    /// An alert or dialog that comes with every reply, and so is neither an error nor a question.
+    /// An alert, dialog or remark that says nothing against the reply that it comes with.
     #[serde(default, skip_serializing_if = "AnyOf::is_empty")]
     pub harmless: Selectors,
     /// What a long paste turns into. Without it, any new element beside the composer counts.
@@ -65,7 +68,7 @@ pub struct Desktop {
 
 impl Desktop {
     /// The element selectors, under their keys.
-    pub fn selectors(&self) -> [(&'static str, &Selectors); 13] {
+    pub fn selectors(&self) -> [(&'static str, &Selectors); 14] {
         [
             ("composer", &self.composer),
             ("empty", &self.empty),
@@ -77,6 +80,7 @@ impl Desktop {
             ("new_chat", &self.new_chat),
             ("busy", &self.busy),
             ("error", &self.error),
+            ("incomplete", &self.incomplete),
             ("permission", &self.permission),
             ("harmless", &self.harmless),
             ("attachment", &self.attachment),

@@ -18,14 +18,53 @@ fn is_editor(tree: &Tree) -> bool {
 
 /// The runs of text in a message.
 pub fn runs(tree: &Tree) -> Vec<&str> {
-    match tree.element.role {
-        _ if is_control(&tree.element) && !is_editor(tree) => Vec::new(),
+    let runs = runs_and_buttons(tree).into_iter().filter(|element| element.role == Role::Text);
+    runs.map(|run| run.name.as_str()).collect()
+}
+
+pub fn runs_and_buttons(tree: &Tree) -> Vec<&Element> {
+    let element = &tree.element;
+    match element.role {
+        Role::Button => vec![element],
+        _ if is_control(element) && !is_editor(tree) => Vec::new(),
         Role::Text if tree.children.is_empty() => {
-            Some(tree.element.name.as_str()).filter(|run| !run.trim().is_empty()).into_iter().collect()
+            Some(element).filter(|run| !run.name.trim().is_empty()).into_iter().collect()
         }
-        Role::Listitem => item_content(tree).1.iter().flat_map(runs).collect(),
-        _ => tree.children.iter().flat_map(runs).collect(),
+        Role::Listitem => item_content(tree).1.iter().flat_map(runs_and_buttons).collect(),
+        _ => tree.children.iter().flat_map(runs_and_buttons).collect(),
     }
+}
+
+/// Whether [`rebuild`] would give the reply and nothing else: it has no formula, and no panel that folds away.
+pub fn is_plain(message: &Tree) -> bool {
+    let is_formula = |tree: &Tree| {
+        let class = tree.element.class.to_lowercase();
+        tree.element.tag == "math" || class.contains("katex") || class.contains("mathjax")
+    };
+    // What is hidden from the tree leaves the spaces on both sides of it.
+    let is_gap = |pair: &[Tree]| {
+        pair.iter().all(|tree| tree.element.role == Role::Text && !tree.element.name.trim().is_empty())
+            && pair[0].element.name.ends_with(' ')
+            && pair[1].element.name.starts_with([' ', '.', ',', '。', '、'])
+    };
+    let is_panel = |tree: &Tree| {
+        tree.children.first().is_some_and(|first| first.element.role == Role::Button)
+            && !tree
+                .walk()
+                .any(|inner| is_listing(inner) || is_editor(inner) || inner.element.role == Role::Table)
+            && (1..runs(message).len()).contains(&runs(tree).len())
+            && runs(tree).concat().len() > 40
+    };
+    let mut pending = vec![message];
+    while let Some(tree) = pending.pop() {
+        if is_formula(tree) || is_panel(tree) || tree.children.windows(2).any(is_gap) {
+            return false;
+        }
+        let is_code =
+            |tree: &Tree| ["code", "pre"].contains(&tree.element.tag.as_str()) || is_named_code(tree);
+        pending.extend(tree.children.iter().filter(|child| !is_code(child) && !is_control(&child.element)));
+    }
+    true
 }
 
 pub fn rebuild(message: &Tree) -> String {

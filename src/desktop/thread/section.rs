@@ -212,14 +212,15 @@ pub fn is_built_like(tree: &Tree, kinds: &[Shape]) -> bool {
     }
 }
 
+pub fn is_code(tree: &Tree) -> bool {
+    markdown::is_listing(tree)
+        || tree.is_block()
+            && matches!(&tree.children[..], [only] if only.element.tag == "code")
+            && tree.element.role != Role::Paragraph
+}
+
 /// Whether the button belongs to a code block: it stands just before one, or in a box that holds little else.
 pub fn is_on_code(message: &Tree, button: &Element) -> bool {
-    let is_code = |tree: &Tree| {
-        markdown::is_listing(tree)
-            || tree.is_block()
-                && matches!(&tree.children[..], [only] if only.element.tag == "code")
-                && tree.element.role != Role::Paragraph
-    };
     let holds_button = |tree: &Tree| tree.walk().any(|inner| inner.element.node == button.node);
     let length = |tree: &Tree| markdown::runs(tree).concat().len();
     // No more than the name of a language.

@@ -1,10 +1,10 @@
 //! What a window says about the app's state: busy, asking, or in error.
 
-use super::view::ThreadView;
+use super::{view::ThreadView, wording};
 use crate::{
     desktop::{
         Chat, WindowResult,
-        platform::{Element, Role, Selector},
+        platform::{Element, Node, Role, Selector, Tree},
         text_match::digest,
     },
     model::text,
@@ -18,6 +18,8 @@ pub struct Signs {
     /// Whether Send is enabled, if it is there.
     pub send: Option<bool>,
     pub notices: Vec<Notice>,
+    /// Where the page outside the thread is to be searched.
+    pub controls: Vec<Node>,
 }
 
 /// Something that means nothing if it was there before the prompt.
@@ -31,6 +33,10 @@ pub struct Notice {
 pub enum NoticeKind {
     Error,
     Question,
+    /// An alert about the allowance, which explains a missing reply and does not spoil a whole one.
+    Aside,
+    /// A match for the profile's `incomplete`.
+    Incomplete,
     /// A progress bar or `aria-busy`.
     Activity,
     /// A status line, which may say "Thinking…" or "Done".
@@ -49,7 +55,9 @@ impl Signs {
     pub fn read(chat: &Chat, view: &ThreadView) -> WindowResult<Self> {
         let profile = &chat.profile;
         let named = [&profile.stop, &profile.send, &profile.busy, &profile.error, &profile.permission];
-        let mut found = view.find(chat, &named.map(|selectors| selectors.0.clone()).concat())?;
+        let mut named = named.map(|selectors| selectors.0.clone()).concat();
+        named.extend(profile.incomplete.iter().filter(|selector| selector.role[..] != [Role::Text]).cloned());
+        let mut found = view.find(chat, &named)?;
         found.extend(
             view.find(
                 chat,
@@ -69,6 +77,7 @@ impl Signs {
                 .map(|send| send.enabled)
                 .max(),
             notices: Vec::new(),
+            controls: view.controls.clone(),
         };
         signs.lock = signs.lock.or(view.composer.clone().filter(|composer| !composer.enabled));
         // A short line that trails off, such as "Thinking…", is a status line that was not marked as one.
@@ -101,6 +110,10 @@ fn notice(chat: &Chat, view: &ThreadView, element: Element) -> WindowResult<Opti
         _ if is_named => NoticeKind::Error,
         _ if element.matches_any(&profile.permission) => NoticeKind::Question,
         _ if element.matches_any(&profile.harmless) => return Ok(None),
+        // The reply's own words may be anything.
+        role if role != Role::Text && element.matches_any(&profile.incomplete) => {
+            return Ok(Some(Notice { kind: NoticeKind::Incomplete, text: element.name.clone(), element }));
+        }
         Role::Alert => NoticeKind::Error,
         Role::Dialog => NoticeKind::Question,
         role if element.busy || role == Role::Progressbar => {
@@ -109,7 +122,13 @@ fn notice(chat: &Chat, view: &ThreadView, element: Element) -> WindowResult<Opti
         Role::Status => NoticeKind::Status,
         _ => return Ok(None),
     };
-    let shown = chat.reader.tree(&element.node)?.text();
+    let tree = chat.reader.tree(&element.node)?;
+    let is_excused =
+        |tree: &Tree| tree.element.role == Role::Text && tree.element.matches_any(&profile.harmless);
+    if !is_named && tree.walk().any(is_excused) {
+        return Ok(None);
+    }
+    let shown = tree.text();
     let words = if shown.trim().is_empty() { &element.name } else { &shown }.trim();
     let is_harmless = match kind {
         NoticeKind::Error if !is_named => {
@@ -122,6 +141,11 @@ fn notice(chat: &Chat, view: &ThreadView, element: Element) -> WindowResult<Opti
         }
         NoticeKind::Status => words.is_empty(),
         _ => false,
+    };
+    let kind = if kind == NoticeKind::Error && !is_named && wording::is_aside(words) {
+        NoticeKind::Aside
+    } else {
+        kind
     };
     let text = text::excerpt(words, 200);
     Ok((!is_harmless).then_some(Notice { kind, element, text }))

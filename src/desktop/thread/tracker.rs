@@ -11,13 +11,15 @@ use super::{
     markdown,
     reply::{ShownReply, parts, shown_reply},
     section::{self, Piece, Section, Shape},
-    signs::Signs,
+    signs::{NoticeKind, Signs},
+    surroundings::Surroundings,
     unmarked::{self, AfterPrompt},
     view::{ReadFrom, ThreadView, view_of_last, view_of_thread},
+    wording,
 };
 use crate::desktop::{
     Chat, WindowError, WindowResult,
-    platform::{Element, Node, Role, Tree},
+    platform::{Element, Node, Role, Selector, Tree},
     text_match::{TextMatch, digest, skeleton},
 };
 
@@ -26,12 +28,18 @@ use crate::desktop::{
 pub struct Baseline {
     /// Digests of the last reply's opening, and of all of it.
     last_reply: Option<(String, String)>,
+    /// Digests of its last runs of text, by which it is known once a tip such as "Copied!" has gone from it.
+    #[serde(default)]
+    last_runs: Vec<String>,
     /// How many replies there were, if the last one answered this very prompt.
     replies: Option<usize>,
     /// How often the profile's `thread` showed this very prompt.
     #[serde(default)]
     showings: usize,
     notices: Vec<String>,
+    /// Digests of the texts and buttons that the page showed around its replies.
+    #[serde(default)]
+    familiar: Vec<String>,
     /// Whether Send was enabled beside the empty composer, if it was there.
     pub send: Option<bool>,
     /// Whether the last reply lacked its Copy button, which then says nothing about being finished.
@@ -43,6 +51,29 @@ pub struct Baseline {
 impl Baseline {
     pub fn is_new_chat(&self) -> bool {
         self.last_reply.is_none()
+    }
+
+    pub fn is_last_reply(&self, message: &Tree) -> bool {
+        self.last_reply == Some(digests(message))
+    }
+
+    /// Whether the page showed this text before the reply ended, but for its digits.
+    pub fn is_familiar(&self, text: &str) -> bool {
+        self.familiar.contains(&digest_without_digits(text))
+    }
+
+    fn add_familiar<'a>(&mut self, elements: impl IntoIterator<Item = &'a Element>) {
+        self.familiar.extend(elements.into_iter().map(|element| digest_without_digits(&element.name)));
+        self.familiar.sort();
+        self.familiar.dedup();
+    }
+
+    /// Accounts for what `earlier` showed around a reply that the app has gone on writing since.
+    pub fn add_outlived(&mut self, earlier: &Snapshot) {
+        let is_alert = |kind| matches!(kind, NoticeKind::Error | NoticeKind::Aside);
+        let alerts = earlier.signs.notices.iter().filter(|notice| is_alert(notice.kind));
+        self.notices.extend(alerts.map(|notice| notice.mark()));
+        self.add_familiar(earlier.reply.iter().flat_map(|reply| &reply.parts).flat_map(|part| &part.after));
     }
 }
 
@@ -67,6 +98,8 @@ struct PromptAnchor {
 pub struct Tracker {
     pub prompt: TextMatch,
     pub baseline: Baseline,
+    /// `None` in a resumed turn.
+    pub surroundings: Option<Surroundings>,
     /// Whether the person is the one who sends, and so may send something else.
     pub may_differ: bool,
     /// Whether the app has been seen working on this turn.
@@ -89,6 +122,7 @@ impl Tracker {
         Self {
             prompt,
             baseline,
+            surroundings: None,
             may_differ: false,
             saw_busy: false,
             end: None,
@@ -111,8 +145,13 @@ impl Tracker {
             tracker.end = Some(reply.children.last().unwrap_or(reply).element.node.clone());
             tracker.old = last.after.iter().map(|piece| piece.node().key().into()).collect();
             tracker.baseline.last_reply = Some(digests(reply));
-            tracker.baseline.hides_copy =
-                parts(chat, std::slice::from_ref(last)).iter().all(|part| part.copies.is_empty());
+            tracker.baseline.last_runs =
+                markdown::runs(reply).into_iter().rev().take(8).map(digest).collect();
+            for part in parts(chat, std::slice::from_ref(last)) {
+                tracker.baseline.hides_copy = part.copies.is_empty();
+                let ending = markdown::runs_and_buttons(&part.message).into_iter().rev().take(16);
+                tracker.baseline.add_familiar(ending.chain(&part.after));
+            }
             if section::locate(&before.after, &tracker.prompt).is_some() {
                 tracker.baseline.replies = Some(chat.find(&chat.profile.reply, None)?.len());
             }
@@ -126,10 +165,34 @@ impl Tracker {
             tracker.baseline.hides_copy =
                 !view.elements().any(|element| element.matches_any(&chat.profile.copy));
         }
+        if tracker.baseline.is_new_chat() || !is_marked {
+            let runs = chat.reader.find(&view.controls, &[Selector::roles(&[Role::Text])], Some(40))?;
+            tracker.baseline.add_familiar(runs.iter().filter(|run| wording::is_sentence(&run.name)));
+        }
+        if let Some(composer) = &view.composer {
+            let around: Vec<_> =
+                chat.path(&composer.node)?.into_iter().rev().take(4).last().into_iter().collect();
+            tracker.baseline.add_familiar(&chat.reader.find(
+                &around,
+                &[Selector::roles(&[Role::Button])],
+                Some(12),
+            )?);
+        }
+        tracker.surroundings = Some(Surroundings::read(chat)?);
         tracker.baseline.notices = signs.notices.iter().map(|notice| notice.mark()).collect();
         tracker.baseline.send = signs.send;
         tracker.page = Some(view.page.node.clone());
         Ok((tracker, signs))
+    }
+
+    /// Whether the thread ended in the same message for both. A greeting that is shown afresh is another message.
+    pub fn ends_as(&self, other: &Self) -> bool {
+        self.baseline.last_reply == other.baseline.last_reply && self.end == other.end
+    }
+
+    /// Whether the element stood after the last reply before the prompt was sent.
+    pub fn is_old(&self, element: &Element) -> bool {
+        self.old.contains(element.node.key())
     }
 
     pub fn look(&mut self, chat: &Chat) -> WindowResult<Snapshot> {
@@ -294,7 +357,10 @@ impl Tracker {
         let (before, last) = (of(sections.first()), of(sections[1..].last()));
         let opening =
             |digests: &Option<(String, String)>| digests.as_ref().map(|(opening, _)| opening.clone());
-        if before.is_some() && opening(&before) != opening(&self.baseline.last_reply) {
+        let runs = sections[0].reply.as_ref().map(markdown::runs).unwrap_or_default();
+        let has_same_runs =
+            !runs.is_empty() && runs.iter().all(|run| self.baseline.last_runs.contains(&digest(run)));
+        if before.is_some() && opening(&before) != opening(&self.baseline.last_reply) && !has_same_runs {
             return Ok(false);
         }
         if last.is_none() || last != self.baseline.last_reply || self.saw_busy {
@@ -312,6 +378,10 @@ fn unless_gone<T>(outcome: WindowResult<Option<T>>) -> WindowResult<Option<T>> {
         Err(WindowError::Gone) => Ok(None),
         outcome => outcome,
     }
+}
+
+fn digest_without_digits(text: &str) -> String {
+    digest(&text.replace(char::is_numeric, ""))
 }
 
 fn digests(reply: &Tree) -> (String, String) {

@@ -6,7 +6,8 @@ use crate::{
     config::app::desktop::Desktop,
     desktop::{
         Chat, Driver, Pasted, WindowError, WindowResult,
-        platform::{self, Element, Role, Selector},
+        platform::{Element, Role, Selector},
+        trace::{self, TraceFile},
         window::chat::PATIENCE,
     },
     model::{Problem, TurnObserver, text},
@@ -27,13 +28,14 @@ pub enum StepResult {
 pub fn check(
     name: &str,
     profile: &Desktop,
+    trace: Option<TraceFile>,
     observer: Arc<dyn TurnObserver>,
 ) -> Vec<(&'static str, StepResult)> {
     let mut checkup = Checkup(Vec::new());
     // Looking for the composer is the point, even where a run would paste without one.
     let sighted = Desktop { blind_paste: false, ..profile.clone() };
     let opened = (|| {
-        let mut chat = Chat::open(platform::connect()?, name, &sighted, None)?;
+        let mut chat = Chat::open(trace::connect(trace.as_ref(), &sighted)?.0, name, &sighted, None)?;
         chat.observer = observer;
         Ok((chat.hold()?, Driver::new(chat)))
     })();

@@ -1,10 +1,7 @@
 //! A window's tree, with each element written as a selector that matches it.
 
-mod vocabulary;
-
 use std::env;
 
-use self::vocabulary::Vocabulary;
 use crate::{
     config::{
         Config, Reach,
@@ -13,6 +10,7 @@ use crate::{
     desktop::{
         Chat, WindowResult,
         platform::{self, Element, Role, Selector, Tree, Window},
+        vocabulary::Vocabulary,
         window::chat::PATIENCE,
     },
     model::Problem,

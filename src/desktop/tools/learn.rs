@@ -10,6 +10,7 @@ mod copy;
 mod flat_tree;
 mod layout;
 mod naming;
+mod new_chat;
 mod options;
 mod probe;
 mod recording;
@@ -24,7 +25,7 @@ use self::{
 };
 use crate::{
     config::app::desktop::{Desktop, Selectors},
-    desktop::{Chat, WindowResult, platform},
+    desktop::{Chat, WindowResult, trace},
     model::{Problem, TurnEvent, TurnObserver},
 };
 
@@ -42,7 +43,8 @@ pub struct LearntProfile {
 
 /// Blocks until both probes have been answered. What the profile lacks is told as notes.
 pub fn learn(options: &LearnOptions, observer: Arc<dyn TurnObserver>) -> WindowResult<LearntProfile> {
-    let mut chat = window::open(platform::connect()?, options)?;
+    let (backend, _) = trace::connect(options.trace.as_ref(), &options.known)?;
+    let mut chat = window::open(backend, options)?;
     chat.observer = observer;
     let mut prober = Prober { chat, submit: options.submit, recordings: Vec::new() };
     for request in PROBES {
@@ -50,7 +52,7 @@ pub fn learn(options: &LearnOptions, observer: Arc<dyn TurnObserver>) -> WindowR
         prober
             .probe(&format!("This is test {} of the chat window. {request}", fastrand::u32(1000..10000)))?;
     }
-    let Prober { chat, recordings, .. } = prober;
+    let Prober { mut chat, recordings, .. } = prober;
     let known = &options.known;
     let mut profile = Desktop {
         composer: composer::selector(&known.composer, &recordings)?,
@@ -73,6 +75,13 @@ pub fn learn(options: &LearnOptions, observer: Arc<dyn TurnObserver>) -> WindowR
     profile.copy = copy::learn(&chat, options, &rough, &probes[probes.len() - 1])?;
     // With no Copy button the reply is read from the tree, so a name or a time beside it must be left out.
     let reading = layout::choose(known, &probes, profile.copy.is_empty()).unwrap_or(rough);
+    profile
+        .harmless
+        .0
+        .extend(layout::remarks(&probes).into_iter().filter(|remark| !known.harmless.contains(remark)));
+    if profile.new_chat.is_empty() {
+        new_chat::learn(&mut chat, &mut profile, &recordings[recordings.len() - 1])?;
+    }
     note_gaps(&chat, &profile, &reading, options.submit);
     let Desktop { reply, thread, label, .. } = reading.profile;
     (profile.reply, profile.thread) = (reply, thread);
@@ -100,6 +109,10 @@ fn note_gaps(chat: &Chat, profile: &Desktop, reading: &ReplyLayout, submitted: b
         (
             reading.leaves_out,
             "Some text that came after a probe is not read as part of the reply. Check the next one.",
+        ),
+        (
+            profile.new_chat.is_empty(),
+            "No button was found that opens a new chat at once, so runs go on in the open one.",
         ),
         (!submitted, "You sent the probes, so relay has not tried `send` or `submit_key` itself."),
     ];

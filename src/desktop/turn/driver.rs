@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    poll_schedule::PollSchedule,
+    poll_schedule::{PollSchedule, THAW},
     reply_watch::ReplyWatch,
     state::{Bookmark, Stage, WindowTurn},
 };
@@ -34,6 +34,8 @@ pub enum Delivered {
 pub struct Driver {
     pub chat: Chat,
     turn: Option<WindowTurn>,
+    /// The last turn that was answered, and its reply.
+    answered: Option<(WindowTurn, String)>,
     /// See [`super::end_detector::EndDetector::proven`].
     proven: bool,
     was_raised: bool,
@@ -41,7 +43,7 @@ pub struct Driver {
 
 impl Driver {
     pub fn new(chat: Chat) -> Self {
-        Self { chat, turn: None, proven: false, was_raised: false }
+        Self { chat, turn: None, answered: None, proven: false, was_raised: false }
     }
 
     /// Checks that the window could take a prompt, without touching it.
@@ -58,7 +60,8 @@ impl Driver {
 
     /// An error means that nothing was sent.
     pub fn deliver(&mut self, text: &str, submit: bool, new_chat: bool) -> WindowResult<Delivered> {
-        self.turn = None;
+        (self.turn, self.answered) = (None, None);
+        log::debug!("`{}`: delivering {} bytes", self.chat.name, text.len());
         let chat = &self.chat;
         let (_hold, tracker) = loop {
             let hold = chat.hold()?;
@@ -125,11 +128,17 @@ impl Driver {
             chat.find(&chat.profile.new_chat, None)?.into_iter().find(|button| button.role != Role::Text);
         chat.check_stop()?;
         chat.press(&button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?.node)?;
-        let is_empty = || {
-            Ok((chat.find(&chat.profile.reply, Some(1))?.is_empty() && chat.composer()?.is_some())
+        let has_opened = || {
+            let (now, _) = Tracker::begin(chat, text)?;
+            Ok((chat.composer()?.is_some() && tracker.as_ref().is_none_or(|old| !old.ends_as(&now)))
                 .then_some(()))
         };
-        chat.until(PATIENCE, is_empty)?.ok_or_else(|| chat.misfit("no new chat opened", "new_chat"))?;
+        // Where nothing marks a reply, a chat that was new already cannot be told from one that has not changed.
+        let may_be_new = !chat.profile.thread.is_empty();
+        if chat.until(if may_be_new { PATIENCE / 4 } else { PATIENCE }, has_opened)?.is_none() && !may_be_new
+        {
+            return Err(chat.misfit("no new chat opened", "new_chat").into());
+        }
         begin()
     }
 
@@ -213,9 +222,40 @@ impl Driver {
         }
         let reply = ReplyWatch::watch(chat, turn, &mut self.proven);
         if !matches!(reply, Err(Failure::Stopped)) {
-            self.turn = None;
+            self.answered = self.turn.take().zip(reply.as_ref().ok().cloned());
         }
         reply
+    }
+
+    /// The whole of the last reply, if the app has added to it since it was taken.
+    pub fn grown(&mut self) -> WindowResult<Option<String>> {
+        let (chat, Some((turn, taken))) = (&self.chat, &mut self.answered) else { return Ok(None) };
+        // Where no sign of work vouched for the end, it is worth raising a hidden window for a look.
+        let hold = if !self.proven && chat.state()?.1 { Some(chat.hold()?) } else { None };
+        if hold.is_some() {
+            chat.pause(THAW)?;
+        }
+        let Some(snapshot) = chat.until(PATIENCE, || turn.tracker.look(chat).map(Some))? else {
+            return Ok(None);
+        };
+        drop(hold);
+        let (then, Some(now)) = (turn.shown.clone(), snapshot.reply.map(|reply| reply.text())) else {
+            return Ok(None);
+        };
+        // A time at its end may change, and the person may have asked for another answer.
+        let has_grown = |now: &str| {
+            now.len() > then.len() && now.starts_with(&then[..then.floor_char_boundary(then.len() / 2)])
+        };
+        if !has_grown(&now) && snapshot.signs.stop.is_none() {
+            return Ok(None);
+        }
+        log::debug!("`{}`: the last reply goes on", chat.name);
+        let text = match ReplyWatch::watch(chat, turn, &mut self.proven) {
+            Ok(text) if has_grown(&turn.shown) => text,
+            Err(Failure::Partial { text, .. }) if has_grown(&now) => text,
+            _ => return Ok(None),
+        };
+        Ok((text.len() > taken.len()).then(|| taken.clone_from(&text)).map(|()| text))
     }
 
     /// Presses Stop on an abandoned turn, and names what is left.

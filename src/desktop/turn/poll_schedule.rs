@@ -9,7 +9,7 @@ const TICK: Duration = Duration::from_millis(100);
 /// How often the window and the sign of work are checked when no change is reported.
 const POLL: Duration = Duration::from_millis(500);
 /// How long a window that comes back into sight needs to bring its tree up to date.
-const THAW: Duration = Duration::from_millis(300);
+pub const THAW: Duration = Duration::from_millis(300);
 
 pub struct PollSchedule<'a> {
     chat: &'a Chat,

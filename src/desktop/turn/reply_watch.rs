@@ -3,18 +3,26 @@
 use std::time::{Duration, Instant};
 
 use super::{
+    copy::{self, Copied},
     end_detector::{self, EndDetector, Observation, ReplyState},
     poll_schedule::PollSchedule,
+    proof::EndedReply,
     state::{Stage, WindowTurn},
 };
 use crate::{
     desktop::{
         Chat, WindowError, WindowResult,
-        text_match::{self, Arrival, TextMatch, skeleton},
-        thread::{error_text, markdown, reply::ShownReply, signs::NoticeKind, tracker::Snapshot},
+        text_match::{self, Arrival, TextMatch},
+        thread::{
+            markdown,
+            reply::ShownReply,
+            signs::{NoticeKind, Signs},
+            tracker::Snapshot,
+            wording,
+        },
         window::chat::PATIENCE,
     },
-    model::{Failure, Problem, TurnEvent},
+    model::{Failure, Problem, TurnEvent, text::excerpt},
 };
 
 /// How long an anomaly must last before relay acts on it. Pages pass through odd states while they redraw.
@@ -30,10 +38,11 @@ pub struct ReplyWatch<'a> {
     /// What the person has been asked to do.
     asked: Option<String>,
     anomaly: Option<(Anomaly, Instant)>,
-
+    /// The look before this one.
+    earlier: Option<Snapshot>,
     /// The reply so far.
     draft: String,
-
+    has_replaced_text: bool,
     /// Why the reply may have been cut off. Seeing the app at work on it again clears this.
     interrupted: Option<&'static str>,
 }
@@ -47,7 +56,8 @@ enum Anomaly {
     /// The prompt should have gone, and is still in the composer.
     Unsent,
     Interrupted,
-    NoCopy,
+    /// The reply has ended, but breaks off or has no Copy button. Either may yet change.
+    Unproven,
 }
 
 enum Next {
@@ -63,8 +73,20 @@ impl<'a> ReplyWatch<'a> {
             .map_or(end_detector::QUIET, |seconds| Duration::from_secs(seconds.into()));
         let detector = EndDetector::new(!chat.profile.stop.is_empty(), *proven, quiet);
         let (start, pasted) = (chat.now(), turn.tracker.prompt.text().to_owned());
-        let (asked, anomaly, draft, interrupted) = Default::default();
-        let mut watch = Self { chat, turn, detector, start, pasted, asked, anomaly, draft, interrupted };
+        let (asked, anomaly, earlier, draft, has_replaced_text, interrupted) = Default::default();
+        let mut watch = Self {
+            chat,
+            turn,
+            detector,
+            start,
+            pasted,
+            asked,
+            anomaly,
+            earlier,
+            draft,
+            has_replaced_text,
+            interrupted,
+        };
         let refusal = watch
             .turn
             .refusal
@@ -88,7 +110,9 @@ impl<'a> ReplyWatch<'a> {
                 let activity = snapshot.signs.first(NoticeKind::Activity).map(|notice| &notice.element);
                 let sign =
                     snapshot.signs.stop.as_ref().or(snapshot.signs.lock.as_ref()).or(activity).cloned();
-                Ok((self.consider(began, snapshot)?, cost, sign))
+                let next = self.consider(began, &snapshot)?;
+                self.earlier = Some(snapshot);
+                Ok((next, cost, sign))
             });
             match looked {
                 Ok((Next::End(outcome), ..)) => return Ok(outcome),
@@ -136,9 +160,9 @@ impl<'a> ReplyWatch<'a> {
         Ok(())
     }
 
-    fn consider(&mut self, now: Instant, snapshot: Snapshot) -> WindowResult<Next> {
+    fn consider(&mut self, now: Instant, snapshot: &Snapshot) -> WindowResult<Next> {
         let name = &self.chat.name;
-        let seen = self.observation(&snapshot);
+        let seen = self.observation(snapshot);
         self.turn.tracker.saw_busy |= seen.stop || seen.locked && self.is_sent();
         self.turn.stop = snapshot
             .signs
@@ -154,13 +178,20 @@ impl<'a> ReplyWatch<'a> {
         match &snapshot.reply {
             Some(reply) if self.turn.stage == Stage::Sent || draft.is_empty() || !reply.parts.is_empty() => {
                 self.confirm_sent(reply);
-                self.track(&snapshot, reply, &seen);
+                self.track(snapshot, reply, &seen);
             }
             _ => {}
         }
         let is_busy = seen.is_busy();
         let has_stop = seen.stop;
+        let length = seen.text.len();
         let state = self.detector.observe(now - self.start, seen);
+        log::debug!("`{name}`: {:?}, {length} bytes shown, {state:?}", self.turn.stage);
+        // A word on the allowance matters only as the reason why no reply comes.
+        let is_absent = self.draft.is_empty()
+            && !is_busy
+            && (!self.chat.profile.stop.is_empty() || state == ReplyState::Silent);
+        let aside = snapshot.signs.first(NoticeKind::Aside).filter(|_| is_absent);
         if let Some(question) = snapshot.signs.first(NoticeKind::Question).filter(|_| self.is_sent()) {
             let what = format!("Answer `{name}` in its window: {}", question.text);
             return Ok(self.after(Anomaly::Question, GRACE / 4, |watch| watch.ask(Some(what))));
@@ -168,6 +199,7 @@ impl<'a> ReplyWatch<'a> {
         if let Some(error) = snapshot
             .signs
             .first(NoticeKind::Error)
+            .or(aside)
             .filter(|_| !has_stop && (draft.is_empty() || self.is_sent()))
         {
             let problem =
@@ -176,8 +208,8 @@ impl<'a> ReplyWatch<'a> {
                 if self.draft.is_empty() { Failure::Failed(problem) } else { self.failure(problem.into()) };
             return Ok(self.end_after(Anomaly::Error, GRACE, failure));
         }
-        match snapshot.reply.filter(|_| self.turn.stage == Stage::Sent) {
-            Some(reply) => self.conclude(state, &reply),
+        match snapshot.reply.as_ref().filter(|_| self.turn.stage == Stage::Sent) {
+            Some(reply) => self.conclude(state, reply, &snapshot.signs),
             None => Ok(self.without_reply(is_busy, !draft.is_empty())),
         }
     }
@@ -223,10 +255,18 @@ impl<'a> ReplyWatch<'a> {
         if seen.stop || seen.locked {
             self.interrupted = None;
         }
+        let has_grown = |earlier: &&Snapshot| {
+            earlier.reply.as_ref().is_some_and(|then| then.text().len() < seen.text.len())
+        };
+        if let Some(earlier) = self.earlier.as_ref().filter(|_| seen.stop).filter(has_grown) {
+            self.turn.tracker.baseline.add_outlived(earlier);
+        }
         let draft: Vec<_> = reply.parts.iter().map(|part| markdown::rebuild(&part.message)).collect();
         let draft = draft.join("\n\n");
         if draft != self.draft && (self.interrupted.is_none() || self.draft.is_empty()) {
             self.chat.tell(TurnEvent::Draft(draft.clone()));
+            self.has_replaced_text |= wording::word_count(&self.draft) > 3
+                && !draft.contains(&self.draft[..self.draft.floor_char_boundary(8)]);
             self.draft = draft;
         }
     }
@@ -275,71 +315,79 @@ impl<'a> ReplyWatch<'a> {
         }
     }
 
-    fn conclude(&mut self, state: ReplyState, reply: &ShownReply) -> WindowResult<Next> {
-        let name = &self.chat.name;
+    fn conclude(&mut self, state: ReplyState, reply: &ShownReply, signs: &Signs) -> WindowResult<Next> {
         self.ask(None);
-        let is_error = || reply.parts.last().is_some_and(|part| error_text::is_error(&part.message));
+        // A reply that is all formula or picture shows no text.
+        let has_copy = reply.parts.last().is_some_and(|last| !last.copies.is_empty());
         let doubt = match (state, self.interrupted) {
             _ if reply.overtaken => "another prompt was sent before relay had read the reply",
             (ReplyState::Stalled, _) => "it has looked busy for minutes and written nothing",
             (ReplyState::Finished | ReplyState::Silent, Some(cause)) => cause,
-            (ReplyState::Silent, None) => {
+            (ReplyState::Silent, None) if !has_copy => {
                 return Ok(Next::End(Err(Failure::Unknown(self.chat.misfit("no reply came", "reply")))));
             }
-            (ReplyState::Finished, None) if is_error() => "it looks like the app's own error message",
-            (ReplyState::Finished, None) => return self.read(reply),
+            (ReplyState::Finished | ReplyState::Silent, None) => return self.read(reply, signs),
             (ReplyState::Working | ReplyState::Settling(_), _) => {
                 self.anomaly = None;
                 let by = if let ReplyState::Settling(due) = state { Some(self.start + due) } else { None };
                 return Ok(Next::Look { by });
             }
         };
-        let problem = Problem::new(format!("the reply of `{name}` may not be whole: {doubt}"));
-        let failure = self.failure(problem.help("check the reply in the window").into());
+        let failure = self.failure(self.doubtful(doubt).into());
         Ok(self.end_after(Anomaly::Interrupted, GRACE, failure))
     }
 
-    /// Takes the finished reply: through Copy where that works, and from the tree where it does not.
-    fn read(&mut self, reply: &ShownReply) -> WindowResult<Next> {
+    /// Takes the reply that has ended, if it proves to be the whole answer.
+    fn read(&mut self, reply: &ShownReply, signs: &Signs) -> WindowResult<Next> {
         let chat = self.chat;
-        let copied = if chat.profile.copy.is_empty() {
-            Some(vec![None; reply.parts.len()])
-        } else {
-            chat.copy_reply(&mut self.turn.tracker, reply)?
-        };
-        let copied = match copied {
-            Some(copied) => copied,
-            // The button may be missing because the reply is not over, or is an error message.
-            None if !self.has_lasted(Anomaly::NoCopy, GRACE * 2) => {
-                return Ok(Next::Look { by: Some(self.chat.now() + GRACE) });
-            }
-            None if self.turn.tracker.baseline.hides_copy || self.turn.tracker.baseline.is_new_chat() => {
-                vec![None; reply.parts.len()]
-            }
-            None => {
-                return Err(chat
-                    .misfit("the reply lacks the Copy button that the last one had", "copy")
-                    .into());
-            }
-        };
-        if copied.contains(&None) {
-            chat.tell(TurnEvent::Note(
-                "The reply was read from the window, not copied, so its Markdown may differ from the app's."
-                    .into(),
-            ));
+        let later = Next::Look { by: Some(chat.now() + GRACE / 2) };
+        if wording::breaks_off(&self.draft) && !self.has_lasted(Anomaly::Unproven, GRACE / 2) {
+            return Ok(later);
         }
-        let texts = copied
-            .into_iter()
-            .zip(&reply.parts)
-            .map(|(text, part)| text.unwrap_or_else(|| markdown::rebuild(&part.message)));
-        let mut texts: Vec<_> = texts.filter(|text| !text.is_empty()).collect();
-        // One button may copy all the parts.
-        if let Some(last) =
-            texts.last().filter(|last| texts.iter().all(|text| skeleton(last).contains(&skeleton(text))))
-        {
-            texts = vec![last.clone()];
+        let has_copy = !chat.profile.copy.is_empty();
+        let taken = match has_copy {
+            true => copy::copy_reply(chat, &mut self.turn.tracker, reply)?,
+            false => Some((reply.clone(), vec![Copied::NoButton; reply.parts.len()])),
+        };
+        let Some((reply, copied)) = taken else {
+            return Ok(Next::Look { by: Some(chat.now() + GRACE / 10) });
+        };
+        self.turn.shown = reply.text();
+        if has_copy && copied.last() == Some(&Copied::NoButton) {
+            if !self.has_lasted(Anomaly::Unproven, GRACE * 2) {
+                return Ok(later);
+            }
+            let what = format!("the message \"{}\" has no Copy button", excerpt(&self.draft, 120));
+            return Err(chat.misfit(&what, "copy").into());
         }
-        Ok(Next::End(Ok(texts.join("\n\n"))))
+        let ended = EndedReply {
+            chat,
+            tracker: &self.turn.tracker,
+            signs,
+            reply: &reply,
+            copied: &copied,
+            has_replaced_text: self.has_replaced_text,
+        };
+        let (text, doubt) = (ended.text(), ended.doubt()?);
+        log::debug!("`{}`: took {} bytes, in doubt: {}", chat.name, text.len(), doubt.is_some());
+        if let Some(doubt) = doubt {
+            self.draft = text;
+            return Err(self.doubtful(&doubt).into());
+        }
+        if !matches!(copied.last(), Some(Copied::Text(_))) {
+            let note =
+                "The reply was read from the window, not copied, so its Markdown may differ from the app's.";
+            chat.tell(TurnEvent::Note(note.into()));
+        }
+        if let Some(aside) = signs.first(NoticeKind::Aside) {
+            chat.tell(TurnEvent::Note(format!("The app also showed: {}", aside.text)));
+        }
+        Ok(Next::End(Ok(text)))
+    }
+
+    fn doubtful(&self, doubt: &str) -> Problem {
+        Problem::new(format!("the reply of `{}` may not be whole: {doubt}", self.chat.name))
+.help("check the reply in the window; `harmless` in apps.json excuses what an app shows with good replies")
     }
 
     fn has_lasted(&mut self, anomaly: Anomaly, grace: Duration) -> bool {

@@ -42,11 +42,13 @@ pub struct WindowTurn {
     pub refusal: Option<Problem>,
     /// Whether an earlier process began it, and may have died between paste and submit.
     pub is_resumed: bool,
+    /// The reply's text in the window when it was taken.
+    pub shown: String,
 }
 
 impl WindowTurn {
     pub fn new(tracker: Tracker, stage: Stage) -> Self {
-        Self { tracker, stage, stop: None, refusal: None, is_resumed: false }
+        Self { tracker, stage, stop: None, refusal: None, is_resumed: false, shown: String::new() }
     }
 
     pub fn resume(prompt: &str, bookmark: Bookmark) -> Self {

@@ -68,6 +68,25 @@ fn an_app_with_no_stop_is_judged_by_its_other_signs() {
 
 #[test]
 #[ignore = "live: run by .ci/live/desktop"]
+fn a_reply_that_grows_after_a_long_pause_is_mended_before_the_next_prompt() {
+    let (slow, other) = (json!({"stop": "none", "profile": {"quiet_seconds": 1}}), ChatPage::open(json!({})));
+    let slow = ChatPage::open(slow);
+    slow.answers(json!([{"say": "First half,"}, {"hold": null}, {"say": " second half."}]));
+    other.answers(json!([{"hold": null}, {"say": "Meanwhile."}]));
+    let script = r#"let a = seat("a", "slow"); let b = seat("b", "other"); a.ask("One"); b.ask("Two"); a.ask("Three");"#;
+    let sandbox = sandbox(&[("slow", &slow), ("other", &other)]).script(script);
+    let running = sandbox.start(&["--submit"]);
+    other.await_event("holding");
+    assert_eq!(sandbox.last()["turns"][0]["reply"], "First half,");
+    slow.run(json!([{"release": null}]));
+    slow.await_event("finished");
+    other.run(json!([{"release": null}]));
+    running.wait();
+    assert_eq!(sandbox.last()["turns"][0]["reply"], "First half, second half.");
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/desktop"]
 fn an_error_is_never_the_answer() {
     let page = ChatPage::open(json!({"history": 2}));
     page.answers(json!([{"notice": ["alert", "Usage limit reached"]}]));
@@ -85,13 +104,17 @@ fn an_error_is_never_the_answer() {
 fn an_error_dressed_as_a_message_is_not_the_answer() {
     let page = ChatPage::open(json!({"history": 2}));
     for (message, cause) in [
-        (json!({"from": "app", "text": "Something went wrong. Try again later."}), "error message"),
         (json!({"from": "app", "text": "Ask us tomorrow.", "class": "message--error"}), "error message"),
-        (json!({"from": "app", "text": "The service is resting.", "bare": true}), "lacks the Copy button"),
+        (json!({"from": "app", "text": "The service is resting.", "bare": true}), "has no Copy button"),
     ] {
         page.answers(json!([{"message": message}]));
         assert_unanswered(&send(&page, PROMPT), "partial", cause);
     }
+    drop(page);
+    // With no Copy button, only its words tell an error from an answer.
+    let page = ChatPage::open(json!({"copy": "none"}));
+    page.answers(json!([{"say": "Something went wrong. Try again later."}]));
+    assert_unanswered(&send(&page, PROMPT), "partial", "error message");
     page.answers(json!([{"say": "Something went wrong in 1929, when the banks failed."}]));
     assert_exact(&page, "What happened?");
 }

@@ -41,9 +41,9 @@ const designs = {
     },
     work: (on) => (one("#state").innerHTML = on ? '<div class="tenten">返信を書いています</div>' : ""),
   },
-  // Both sides' messages are alike, the reply quotes the prompt, and only Enter sends.
+  // Both sides' messages are alike, the reply quotes the prompt, only Enter sends, and a link opens a new chat.
   alike: {
-    page: `<ol data-thread></ol><textarea data-composer></textarea><button data-stray="clear">Clear</button>`,
+    page: `<a href="#alike" data-fresh>New conversation</a><ol data-thread></ol><textarea data-composer></textarea><button data-stray="clear">Clear</button>`,
     key: "Enter",
     quotes: true,
     mine: (text) => `<li class="line" style="list-style: none">${text}</li>`,
@@ -126,7 +126,8 @@ composer.onkeydown = (event) => {
 };
 
 document.onclick = ({ target }) => {
-  const data = target.closest("button")?.dataset ?? {};
+  const data = target.closest("button, a")?.dataset ?? {};
+  if ("fresh" in data) thread.replaceChildren();
   if ("send" in data) send();
   if ("copy" in data) navigator.clipboard.writeText(latest);
   if ("stray" in data) post("/stray", data.stray);

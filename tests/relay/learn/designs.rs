@@ -98,7 +98,8 @@ fn with_no_buttons_the_key_and_the_sign_of_work_are_found_and_labels_left_out() 
 #[test]
 #[ignore = "live: run by .ci/live/learn"]
 fn a_reply_that_looks_like_the_prompt_is_told_by_its_place() {
-    assert_eq!(learnt("alike", in_open_mode())["submit_key"], "enter");
+    let profile = learnt("alike", in_open_mode());
+    assert_eq!([&profile["submit_key"], &profile["new_chat"]["name"]], ["enter", "New conversation"]);
 }
 
 #[test]

@@ -46,7 +46,7 @@ pub fn find(chat: &mut Chat, earlier: Option<&Element>) -> WindowResult<Element>
     Ok(composer)
 }
 
-fn text_boxes(chat: &Chat) -> WindowResult<Vec<Element>> {
+pub fn text_boxes(chat: &Chat) -> WindowResult<Vec<Element>> {
     let mut boxes = chat.reader.find(
         &flat_tree::scopes(chat)?,
         &[Selector::roles(&[Role::Textbox, Role::Combobox])],

@@ -15,6 +15,7 @@ use crate::{
         Chat, Hold, WindowError, WindowResult,
         platform::{Element, Role, Tree},
         thread::{reply::ShownMessage, section},
+        turn::copy::{Copied, copy_message},
     },
     model::TurnEvent,
 };
@@ -153,10 +154,15 @@ impl CopySearch<'_> {
             return Ok(None);
         };
         self.chat.check_stop()?;
-        let part = ShownMessage { message: self.message.clone(), copies: vec![button.clone()] };
-        match self.chat.copy_part(&part) {
+        let part = ShownMessage {
+            message: self.message.clone(),
+            copies: vec![button.clone()],
+            after: Vec::new(),
+            row: Vec::new(),
+        };
+        match copy_message(self.chat, &part) {
             Err(WindowError::Gone) => Ok(None),
-            copied => Ok(copied?.map(|_| selectors)),
+            copied => Ok(matches!(copied?, Copied::Text(_)).then_some(selectors)),
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::{
     desktop::{
         platform::{Element, Node, Role, Selector, Tree},
         text_match::{TextMatch, skeleton},
-        thread::{reply::drop_labels, section, unmarked::AfterPrompt},
+        thread::{reply::drop_labels, section, unmarked::AfterPrompt, wording},
     },
 };
 
@@ -195,13 +195,29 @@ pub fn choose(known: &Desktop, probes: &[ProbeReply], minds_labels: bool) -> Opt
         (*missed, *parts, if minds_labels || is_unmarked { *labels } else { 0 }, is_unmarked)
     });
     let ([missed, _, labels], mut profile) = best?;
-    if labels > 0 {
+    if labels > 0 && (minds_labels || !profile.thread.is_empty()) {
         profile.label = label(second, first);
     }
     let has_labels = [first.faults(&profile, second)?, second.faults(&profile, first)?]
         .iter()
         .any(|[.., labels]| *labels > 0);
     Some(ReplyLayout { profile, has_labels, leaves_out: missed > 0 })
+}
+
+/// Selectors for the sentences that the app put after both replies, which would otherwise cast doubt on each.
+pub fn remarks(probes: &[ProbeReply]) -> Vec<Selector> {
+    let [first, second] = probes else { return Vec::new() };
+    let pattern = |name: &str| {
+        name.trim().split(char::is_numeric).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("*")
+    };
+    let endings = |probe: &ProbeReply| {
+        let own = probe.runs.iter().rev().take_while(|run| **run != probe.anchor && !probe.is_prose(**run));
+        let sentences = own.map(|run| probe.name(*run)).filter(|name| wording::is_sentence(name));
+        sentences.map(|name| format!("*{}*", pattern(name))).collect::<Vec<_>>()
+    };
+    let (earlier, later) = (endings(first), endings(second));
+    let shared = later.into_iter().filter(|name| earlier.contains(name));
+    shared.map(|name| Selector { name: name.into(), ..Selector::roles(&[Role::Text]) }).collect()
 }
 
 /// Selectors for the elements that hold a label and nothing else. Each takes all of an element's classes, since one

@@ -8,10 +8,37 @@ use crate::{
 // What apps in general call things, in labels and in their source. These only order the guesses.
 pub const SEND: &[&str] =
     &["send", "submit", "送信", "发送", "發送", "전송", "보내기", "envoyer", "enviar", "invia"];
-pub const STOP: &[&str] =
-    &["stop", "cancel", "abort", "interrupt", "停止", "中止", "中断", "중지", "arrêter", "detener"];
+pub const STOP: &[&str] = &[
+    "stop",
+    "cancel",
+    "abort",
+    "interrupt",
+    "停止",
+    "中止",
+    "中断",
+    "キャンセル",
+    "중지",
+    "arrêter",
+    "detener",
+];
 pub const COPY: &[&str] =
     &["copy", "clipboard", "コピー", "复制", "複製", "복사", "kopier", "copier", "copia"];
+pub const NEW_CHAT: &[&str] = &[
+    "new chat",
+    "new-chat",
+    "new_chat",
+    "newchat",
+    "new conversation",
+    "new thread",
+    "新しいチャット",
+    "新規チャット",
+    "チャットを新規",
+    "新しい会話",
+    "新しいスレッド",
+    "新对话",
+    "新建对话",
+    "새 채팅",
+];
 pub const WORK: &[&str] = &[
     "loading",
     "spinner",

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::config::app::desktop::Desktop;
+use crate::{config::app::desktop::Desktop, desktop::trace::TraceFile};
 
 /// How long the person gets for a step that learning cannot go on without.
 pub const WAIT_FOR_PERSON: Duration = Duration::from_secs(600);
@@ -17,4 +17,5 @@ pub struct LearnOptions {
     pub submit: bool,
     /// Whether someone is there to answer a question that learning could do without.
     pub attended: bool,
+    pub trace: Option<TraceFile>,
 }

@@ -55,8 +55,9 @@ pub fn selector(
     recordings: &[Recording],
     composer: &Selectors,
 ) -> AnyOf<WindowSelector> {
+    let now = chat.state().map(|(window, _)| window.title).ok();
     let mut titles = vec![chat.window.title.as_str()];
-    titles.extend(recordings.iter().map(|recording| recording.title.as_str()));
+    titles.extend(recordings.iter().map(|recording| recording.title.as_str()).chain(now.as_deref()));
     titles.dedup();
     let fits_all = |selectors: &[WindowSelector]| {
         let retitled = |title: &&str| Window { title: title.to_string(), ..chat.window.clone() };

@@ -9,7 +9,7 @@ use crate::config::app::desktop::{Desktop, Patterns};
 
 /// Words that label the controls of chat apps.
 const COMMON: &str = "a actions add agent an and answer anything ask assistant attach back bad bot cancel chat \
-    chats clear clipboard close code conversation copied copy delete dictation edit enter feedback file files for \
+    chats clear clipboard close code continue conversation copied copy delete dictation edit enter feedback file files for \
     generating generation good input like dislike main maximize menu message messages minimize model more new of \
     open options prompt regenerate reload rename reply responded response restore retry run said search select \
     send settings share show sidebar start stop submit task the thinking thread to type upload user voice with you \
@@ -37,6 +37,11 @@ impl Vocabulary {
         let parts = names.flat_map(|name| name.split(|character: char| !character.is_alphabetic()));
         words.extend(parts.filter(|word| !word.is_empty()).map(str::to_lowercase));
         Self { words, patterns }
+    }
+
+    /// Whether `name` is made of nothing but known words.
+    pub fn knows(&self, name: &str) -> bool {
+        self.known_length(name) == name.len()
     }
 
     /// A pattern that matches `name`, made of nothing but known words and `*`.
