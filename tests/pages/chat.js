@@ -30,7 +30,10 @@ function button(label, onclick) {
 }
 
 function copyButton(text) {
-  return button(labels.copy, () => options.copy === "dead" || navigator.clipboard.writeText(text()));
+  return button(labels.copy, async () => {
+    if (options.copiesLate) await Promise.all([report("copying"), sleep(options.copiesLate)]);
+    if (options.copy !== "dead") await navigator.clipboard.writeText(text()).finally(() => report("copied"));
+  });
 }
 
 function inline(text) {
@@ -100,6 +103,10 @@ function add(message) {
 const composer = options.editor
   ? make("div", { class: "editor", role: "textbox", contenteditable: "true", "aria-label": labels.composer })
   : make("textarea", { "aria-label": labels.composer });
+// A real editor from editors/editors.js, in place of the composer and its paste handling.
+const widgets = options.widget && (await import(URL.createObjectURL(new Blob([options.widget.source], { type: "text/javascript" }))));
+const holder = make("div", { class: "editor" });
+const widget = widgets?.[options.widget.name](holder, { role: "textbox", "aria-label": labels.composer });
 const chips = make("div", { class: "chips" });
 const send = button(labels.send, () => submit("button"));
 const stop = button(labels.stop, () => {
@@ -108,16 +115,18 @@ const stop = button(labels.stop, () => {
   release();
 });
 
-const draft = () => (options.editor ? [...composer.childNodes].map((line) => line.textContent).join("\n") : composer.value);
+const draft = () => widget?.text() ?? (options.editor ? [...composer.childNodes].map((line) => line.textContent).join("\n") : composer.value);
 
 function setDraft(text) {
-  if (options.editor) composer.replaceChildren(...text.split("\n").filter(Boolean).map((line) => make("p", {}, line)));
+  if (widget) widget.clear();
+  else if (options.editor) composer.replaceChildren(...text.split("\n").filter(Boolean).map((line) => make("p", {}, line)));
   else composer.value = text;
 }
 
 composer.onpaste = async (event) => {
   event.preventDefault();
   let text = event.clipboardData.getData("text/plain").replaceAll("\r\n", "\n");
+  if (options.drops) text = text.replaceAll(options.drops, "");
   report("pasting");
   if (options.showsLate) await sleep(options.showsLate);
   if (options.readsLate) {
@@ -238,7 +247,7 @@ for (let number = messages.length; number < (options.history ?? 0); number++) {
 document.title = options.title;
 document.body.classList.toggle("on-hover", options.copy === "hover");
 nav.append(button("New chat", () => steps.switchChat([])));
-form.append(chips, composer, button("Stop dictation", () => report("dictation")), send);
+form.append(chips, widget ? holder : composer, button("Stop dictation", () => report("dictation")), send);
 if (options.secondComposer) document.body.append(make("aside", {}, make("textarea", { "aria-label": labels.composer })));
 if (options.peer) pollLikeAPeer();
 draw();

@@ -3,12 +3,17 @@
 #[cfg(target_os = "linux")]
 pub mod clipboard;
 mod composer;
+mod editors;
 mod ending;
+#[cfg(target_os = "linux")]
+mod focus;
 #[cfg(target_os = "linux")]
 mod measure;
 mod person;
 mod reading;
+mod replies;
 pub mod support;
+mod traces;
 
 use serde_json::{Value, json};
 

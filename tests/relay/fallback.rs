@@ -105,16 +105,16 @@ mod terminal {
         let sandbox = bare();
         let mut terminal = sandbox.terminal(&["run", "debate.rhai", "--set", "rounds=1"]);
         terminal.expect("topic:").press("猫か犬か\r");
-        terminal.expect("Over to you for `pro`").expect("Make the strongest case for: 猫か犬か");
+        terminal.expect("Over to you for `pro`").expect("Topic: 猫か犬か");
         terminal.paste("quiet\n\n  猫です。").expect("in 3 lines").press("\x04");
         // A terminal without bracketed paste sends the same text as a burst of keys.
         terminal
-            .expect("Make the strongest case against")
+            .expect("You are con in a debate")
             .press("quite so\rsecond line")
             .expect("in 2 lines")
             .press("\x04");
         terminal
-            .expect("List what both accept")
+            .expect("Drop your side")
             .press("\r")
             .expect("0 characters")
             .press("s")
