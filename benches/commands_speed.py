@@ -106,6 +106,7 @@ def stopped_run(home: Home) -> Iterator[Timing]:
 def requests(home: Home) -> Iterator[Timing]:
     home.run(RELAY, "run", "ask.rhai", "--detach")
     home.await_run(status="waiting_for_approval")
+    yield home.command("say", "say", "last", "Be brief.")
     yield home.command("approve", "approve", "last")
     home.await_run(status="waiting_for_person")
     yield home.command("reply", "reply", "last", "text.txt", grows=True)
@@ -129,6 +130,30 @@ def sends(home: Home) -> Iterator[Timing]:
     )
     serve = ["handoff", "serve", "handoff", "--as", "me", "--app", "echo", "--max-requests", "1"]
     yield home.command("handoff serve, one request", *serve, grows=True)
+
+
+def conversation(home: Home) -> Iterator[Timing]:
+    seats = ["--seat", "pro=echo", "--seat", "con=echo", "--set", "rounds=1"]
+    yield home.command("run --file", "run", "debate", "Short", "--file", "text.txt", "--rehearse", grows=True)
+    yield home.command("continue, after a file", "continue", "last", "Why?", grows=True)
+    yield home.tool("continue_relay", True, run="last", text="Why?")
+    home.await_run(ending="finished")
+    home.run(RELAY, "run", "debate", "Short", *seats)
+    yield home.command("show --format summary", "show", "last", "--format", "summary")
+    yield home.command("run --recall", "run", "debate", "Short", "--recall", "last", *seats)
+    held = home.session.call("start_relay", source='seat("a", "echo"); approve("Go?");')[1]["run"]
+    yield home.tool("say_in_relay", run=held, text="Be brief.")
+    home.run(RELAY, "stop", held)
+
+
+def schedules(home: Home) -> Iterator[Timing]:
+    """With no `crontab` on the PATH, nothing is registered."""
+    later = ["--at", "2999-01-01 07:00", "debate", "Short", "--file", "text.txt"]
+    yield home.command("schedule add", "schedule", "add", *later, grows=True)
+    yield home.command("schedule list", "schedule", "list")
+    yield home.command("schedule tick", "schedule", "tick")
+    (stored,) = (home.folder / "schedules").glob("*.json")
+    yield home.command("schedule remove", "schedule", "remove", stored.stem)
 
 
 def mail(home: Home) -> Iterator[Timing]:
@@ -175,7 +200,7 @@ def main() -> int:
     for size in SIZES:
         home = Home(size)
         with home.session.server:
-            for job in (long_run, stopped_run, requests, sends, mail, looks) * REPEATS:
+            for job in (long_run, stopped_run, requests, sends, conversation, schedules, mail, looks) * REPEATS:
                 for name, milliseconds, grows in job(home):
                     figures[name, grows][size].append(milliseconds)
     print(f"{'ms at size':34}{''.join(f'{size:9}' for size in SIZES)}")

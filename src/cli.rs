@@ -110,7 +110,7 @@ enum CliCommand {
 }
 
 pub fn main() -> ExitCode {
-    crate::desktop::window::clipboard::keep_if_asked();
+    crate::desktop::platform::clipboard::keep_if_asked();
     let command = CommandLine::parse().command;
     let exit = RuntimeThread::start().and_then(|runtime| {
         let exit = runtime.handle.block_on(Box::pin(dispatch(command)));

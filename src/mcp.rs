@@ -2,6 +2,8 @@
 
 mod advice;
 mod catalog;
+mod conversation;
+mod follow_ups;
 mod mail;
 mod runs;
 mod session;
@@ -34,6 +36,8 @@ const TOOLS: &[ToolEntry] = &[
     ToolEntry::of::<runs::StartRelay>(),
     ToolEntry::of::<runs::WaitRelay>(),
     ToolEntry::of::<runs::StopRelay>(),
+    ToolEntry::of::<follow_ups::SayInRelay>(),
+    ToolEntry::of::<follow_ups::ContinueRelay>(),
     ToolEntry::of::<catalog::SearchRelays>(),
     ToolEntry::of::<mail::SendMail>(),
     ToolEntry::of::<mail::FetchMail>(),

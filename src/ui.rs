@@ -68,6 +68,8 @@ impl PageServer {
             .route("/runs/{run}/export", get(runs::export))
             .route("/runs/{run}/answer", post(actions::answer))
             .route("/runs/{run}/resume", post(actions::resume))
+            .route("/runs/{run}/say", post(actions::say))
+            .route("/runs/{run}/continue", post(actions::follow_up))
             .route("/new", get(apps::new_run).post(actions::start))
             .route("/apps", get(apps::all))
             .layer(middleware::from_fn_with_state(self.site.clone(), on_worker))

@@ -3,6 +3,7 @@
 mod by_hand;
 mod keyboard;
 mod queue;
+mod remark;
 mod screen;
 
 use std::time::Duration;
@@ -32,7 +33,7 @@ pub async fn run(home: &Home, work: Work) -> Result<Ended, Problem> {
     }
     let is_single = matches!(&work, Work::Start(plan) if matches!(plan.job, crate::model::Job::Send(_)));
     let mut screen = Screen::new(is_single);
-    let mut queue = RequestQueue::new(home, front.switch.clone(), keyboard.is_some());
+    let mut queue = RequestQueue::new(home, front.switch.clone(), keyboard.is_some(), !is_single);
     let (switch, deadline) = (front.switch.clone(), Instant::now() + time_limit(home, &work));
     let run = runner::start(home, work, front);
     tokio::pin!(run);

@@ -25,7 +25,8 @@ fn words(remedy: &Remedy) -> String {
             "remove it; if it is no secret, the user can add it to `secrets.allow` in safety.json".into()
         }
         Remedy::Resume { .. } | Remedy::ResendOrSkip { .. } => format!("the user's {remedy}"),
-        Remedy::Summarize { .. } | Remedy::FollowUp { .. } | Remedy::Forget { .. } => format!("only the user can do this: {remedy}"),
+        Remedy::Summarize { .. } | Remedy::Forget { .. } => format!("only the user can do this: {remedy}"),
+        Remedy::FollowUp { .. } => "once it has ended, continue_relay asks its seats".into(),
         Remedy::Stop { .. } => "stop_relay ends it".into(),
     }
 }

@@ -7,12 +7,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
+    conversation::{Files, attachments, conversation_of},
     tool::{Effect, LONGEST_WAIT, Tool, ToolCall, ToolResult, fingerprint, loose, result, whole},
     view::{self, LongText},
 };
 use crate::{
     ledger::Ledger,
-    model::{self, Budget, Job, Origin, Plan, Problem, Report, SeatOptions, StandIns, TurnState},
+    model::{Budget, Job, Origin, Plan, Problem, Report, SeatOptions, SingleSend, StandIns, TurnState},
     orders::Order,
     runner,
     script::library,
@@ -21,7 +22,7 @@ use crate::{
 /// A process that dies writes nothing, so a wait also looks this often.
 const PULSE: Duration = Duration::from_secs(1);
 /// How long a start waits to see its first prompt leave.
-const FIRST_STEP_SECONDS: f64 = 20.0;
+pub const FIRST_STEP_SECONDS: f64 = 20.0;
 
 /// Send a prompt to one of the user's AI apps: "send this to Codex". Unless the user's settings allow
 /// submitting, it is only pasted into a desktop app, or waits for the user's approval. `status` says what
@@ -47,6 +48,20 @@ pub struct SendPromptToApp {
     /// Open a new chat in a desktop app. By default false: the prompt joins the chat that is open.
     #[serde(default, deserialize_with = "loose")]
     new_chat: bool,
+    /// More apps to ask the same, side by side. `reply` then has each answer under its app's name.
+    #[serde(default, deserialize_with = "loose")]
+    other_apps: Vec<String>,
+    /// The `run` of your last prompt to this app, to go on in that conversation.
+    continues: Option<String>,
+    /// Text files to give with it, as {"spec.md": "its content"}. Relay reads no path.
+    #[serde(default, deserialize_with = "loose")]
+    files: Files,
+    /// Images and PDFs, as {"screen.png": "its bytes in Base64"}.
+    #[serde(default, deserialize_with = "loose")]
+    files_base64: Files,
+    /// Earlier runs whose topic and summary are given too.
+    #[serde(default, deserialize_with = "loose")]
+    recall: Vec<String>,
     /// A new unique string. Repeating a call with the same one sends nothing again.
     request_key: Option<String>,
 }
@@ -92,6 +107,15 @@ pub struct StartRelay {
     /// Try the script with stand-ins, touching no app.
     #[serde(default, deserialize_with = "loose")]
     rehearse: bool,
+    /// Text files to give with it, as {"spec.md": "its content"}. Relay reads no path.
+    #[serde(default, deserialize_with = "loose")]
+    files: Files,
+    /// Images and PDFs, as {"screen.png": "its bytes in Base64"}.
+    #[serde(default, deserialize_with = "loose")]
+    files_base64: Files,
+    /// Earlier runs whose topic and summary are given too.
+    #[serde(default, deserialize_with = "loose")]
+    recall: Vec<String>,
 }
 
 /// Wait for a run to end or to need a person, and get its summary, or the reply to send_prompt_to_app. Call it
@@ -130,16 +154,22 @@ impl Tool for SendPromptToApp {
     const EFFECT: Effect = Effect::PromptsApps;
 
     async fn call(self, call: &ToolCall<'_>) -> ToolResult {
-        let Self { app, prompt: text, submit, confirm_token, wait_for_reply: wait, .. } = self;
+        let Self { app, other_apps, prompt: text, submit, confirm_token, recall, .. } = self;
+        let earlier = match &self.continues {
+            None => SingleSend::default(),
+            Some(run) if other_apps.is_empty() && !self.new_chat => {
+                conversation_of(&call.session.ledger()?, run, &app)?
+            }
+            Some(_) => {
+                return Err(Problem::new("`continues` goes on with one app's chat")
+                    .help("leave out `other_apps` and `new_chat`"));
+            }
+        };
+        let wait = self.wait_for_reply || !other_apps.is_empty();
         let options = SeatOptions { fresh: self.new_chat, ..SeatOptions::default() };
-        let job = Job::Send(Box::new(model::SingleSend {
-            app,
-            text,
-            wait,
-            options,
-            ..model::SingleSend::default()
-        }));
-        let plan = Plan { submit, confirm_token, ..plan(call, job, self.request_key) };
+        let job = Job::Send(Box::new(SingleSend { app, other_apps, text, wait, options, ..earlier }));
+        let files = attachments(self.files, self.files_base64)?;
+        let plan = Plan { submit, confirm_token, files, recall, ..plan(call, job, self.request_key) };
         let patience = self.timeout_sec.unwrap_or(LONGEST_WAIT);
         let text = if wait { LongText::Result { offset: 0 } } else { LongText::None };
         begin(call, plan, patience, text, |report| !wait && has_left(report)).await
@@ -166,6 +196,8 @@ impl Tool for StartRelay {
         let plan = Plan {
             inputs,
             seats: self.seats,
+            files: attachments(self.files, self.files_base64)?,
+            recall: self.recall,
             budget: Budget { rounds, minutes, tokens, cost },
             submit: self.submit,
             confirm_token: self.confirm_token,
@@ -236,13 +268,13 @@ fn inputs(
 }
 
 /// A plan with no access to files. The client's working folder means nothing: it may be a system folder.
-fn plan(call: &ToolCall, job: Job, key: Option<String>) -> Plan {
+pub fn plan(call: &ToolCall, job: Job, key: Option<String>) -> Plan {
     let key = key.as_deref().filter(|key| !key.is_empty()).map(fingerprint);
     Plan { key, ..Plan::new(job, Origin::Mcp, call.session.home.path().into()) }
 }
 
 /// Starts a run, and reports once it has ended, needs a person, is `far_enough`, or has had `seconds`.
-async fn begin(
+pub async fn begin(
     call: &ToolCall<'_>,
     plan: Plan,
     seconds: f64,
@@ -269,7 +301,7 @@ async fn begin(
     Ok(result(&view::with_warnings(view::report(call, &report, text)?, warnings)))
 }
 
-fn has_left(report: &Report) -> bool {
+pub fn has_left(report: &Report) -> bool {
     report.turns.first().is_some_and(|turn| turn.state != TurnState::Sending)
 }
 

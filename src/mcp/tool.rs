@@ -173,7 +173,11 @@ fn describe<T: Tool>() -> model::Tool {
     let properties = generated["properties"].as_object_mut().map(std::mem::take).unwrap_or_default();
     let properties = properties.into_iter().map(|(name, schema)| {
         let kind = schema["type"].get(0).unwrap_or(&schema["type"]);
-        (name, json!({ "type": kind, "description": prose(&schema) }))
+        let mut plain = json!({ "type": kind, "description": prose(&schema) });
+        if let Some(items) = schema.get("items") {
+            plain["items"] = items.clone();
+        }
+        (name, plain)
     });
     let required = generated.get("required").cloned().unwrap_or(json!([]));
     let schema =

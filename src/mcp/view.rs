@@ -29,7 +29,9 @@ pub enum LongText {
 
 pub fn report(call: &ToolCall, report: &Report, text: LongText) -> Result<Value, Problem> {
     let (ledger, run) = (call.session.ledger()?, &report.run);
-    let send = (run.job == JobKind::Send).then(|| report.turns.last());
+    // Of several apps, one that has answered stands for all once they have ended, and until then one that has not.
+    let telling = |turn: &&Turn| run.seats.len() > 1 && turn.answer().is_some() == run.ending.is_some();
+    let send = (run.job == JobKind::Send).then(|| report.turns.iter().rfind(telling).or(report.turns.last()));
     let status = status(run, send.flatten(), !matches!(text, LongText::None));
     let why = run.waiting_for.first().map(|request| request.question.as_str());
     let reason = wording::reason(run).and(run.problem.as_ref()).map(for_client);
@@ -43,6 +45,7 @@ pub fn report(call: &ToolCall, report: &Report, text: LongText) -> Result<Value,
         "status": status,
         "reason": why.map(|why| excerpt(why, 1000)),
         "next": next(run, status),
+        "continues": run.continues,
         "ending": run.ending,
         "cause": run.cause,
         "waiting_for": waiting_for(run),
@@ -57,9 +60,12 @@ pub fn report(call: &ToolCall, report: &Report, text: LongText) -> Result<Value,
             add_page(call, &mut view, "transcript", &markdown::render(report), offset)
         }
         (LongText::Result { offset }, Some(turn), _) => {
-            turn.and_then(Turn::answer)
-                .into_iter()
-                .for_each(|reply| add_page(call, &mut view, "reply", reply, offset));
+            let reply = if run.seats.len() > 1 {
+                wording::result(report)
+            } else {
+                turn.and_then(Turn::answer).map(Into::into)
+            };
+            reply.iter().for_each(|reply| add_page(call, &mut view, "reply", reply, offset));
         }
         (LongText::Result { offset }, None, Some(summary)) => {
             view["summary_by"] = summary.by.as_str().into();
@@ -116,7 +122,7 @@ fn next(run: &Run, status: &str) -> Option<&'static str> {
 
 fn waiting_for(run: &Run) -> Value {
     let requests = run.waiting_for.iter().take(4).map(|request| {
-        let (question, commands) = (excerpt(&request.question, 300), wording::commands(run, request));
+        let (question, commands) = (excerpt(&request.question, 1000), wording::commands(run, request));
         json!({ "id": request.id, "kind": request.kind, "question": question, "command_for_the_user": commands.lines().next() })
     });
     requests.collect()

@@ -82,6 +82,12 @@ fn opening(run: &Run, totals: &[String]) -> String {
         Some(reason) => sentence(&format!("{standing}: {reason}")),
         None => standing + "\n\n",
     };
+    let given = run
+        .continues
+        .iter()
+        .map(|earlier| format!("A follow-up to run {earlier}"))
+        .chain(wording::files(run));
+    let standing = given.fold(standing, |opening, line| opening + literal(&line).as_str() + "\n\n");
     let identity = [format!("Run {}", run.id), run.script.clone(), wording::moment(run.started_at)];
     format!("# {}\n\n{standing}{}\n\n", literal(&wording::title(run)), dotted(&[&identity, totals].concat()))
 }

@@ -25,6 +25,14 @@ pub fn long_topic(report: &Report) -> Option<&str> {
     parts.find(|part| part.kind == PartKind::Topic).map(|part| &*part.text)
 }
 
+/// The files that a run was given, if any.
+pub fn files(run: &Run) -> Option<String> {
+    const NAMED: usize = 20;
+    let mut names: Vec<String> = run.files.iter().take(NAMED).map(|file| file.name.clone()).collect();
+    names.extend((run.files.len() > NAMED).then(|| format!("and {} more", run.files.len() - NAMED)));
+    (!names.is_empty()).then(|| format!("Files: {}", names.join(", ")))
+}
+
 /// Whether stand-ins filled the seats.
 pub fn is_rehearsal(run: &Run) -> bool {
     run.seats.iter().any(|seat| seat.route == RouteKind::StandIn)

@@ -15,7 +15,7 @@ use super::{
     site::{Site, SiteState},
 };
 use crate::{
-    model::{Problem, StandIns, text},
+    model::{Job, Plan, Problem, StandIns, text},
     orders::{Order, Orders},
     runner::{self, Answer},
     script::library,
@@ -42,6 +42,15 @@ pub struct AnswerForm {
 pub struct ResumeForm {
     step: NextStep,
     turns: usize,
+}
+
+#[derive(Deserialize)]
+pub struct TextForm {
+    text: String,
+    #[serde(default)]
+    submit: bool,
+    confirm_token: Option<String>,
+    key: Option<String>,
 }
 
 pub async fn stop(
@@ -86,6 +95,25 @@ pub async fn resume(
     Ok(next_steps::take(&site, &run, step, turns).await?)
 }
 
+pub async fn say(
+    State(site): SiteState,
+    Path(run): Path<String>,
+    fields: Fields<TextForm>,
+) -> Result<&'static str, FormRefusal> {
+    runner::remark(&site.ledger, &run, &fields?.text)?;
+    Ok("Said. It appears above with the next prompt.")
+}
+
+pub async fn follow_up(
+    State(site): SiteState,
+    Path(run): Path<String>,
+    fields: Fields<TextForm>,
+) -> Result<Response, FormRefusal> {
+    let Form(TextForm { text, submit, confirm_token, key }) = fields?;
+    let key = key.map(|key| format!("page {key}"));
+    detach(&site, Plan { submit, confirm_token, key, ..apps::plan(&site, Job::FollowUp { run, text }) }).await
+}
+
 /// Starts a script that is shipped or in `RELAY_HOME`. No field stands for a limit, the mode or access, and any other is refused.
 pub async fn start(
     State(site): SiteState,
@@ -107,6 +135,10 @@ pub async fn start(
             _ => return Err(Problem::new(format!("the form has no field `{name}`")).into()),
         }
     }
+    detach(&site, plan).await
+}
+
+async fn detach(site: &Site, plan: Plan) -> Result<Response, FormRefusal> {
     let run = runner::detach(site.ledger.home(), plan).await?.run;
     Ok((StatusCode::CREATED, [(header::LOCATION, site.run_link(&run, ""))]).into_response())
 }

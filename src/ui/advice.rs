@@ -27,7 +27,8 @@ pub fn for_page(problem: Problem) -> Problem {
         Remedy::ResendOrSkip { .. } => "you can send it again, or skip it".into(),
         Remedy::Summarize { after_raising: None, .. } => "you can ask for a summary".into(),
         // The page has no button for these.
-        Remedy::Summarize { .. } | Remedy::FollowUp { .. } | Remedy::Forget { .. } => remedy.to_string(),
+        Remedy::Summarize { .. } | Remedy::Forget { .. } => remedy.to_string(),
+        Remedy::FollowUp { .. } => "once it has ended, you can ask a follow-up".into(),
         Remedy::Stop { .. } => "Stop ends it".into(),
     })
 }

@@ -211,6 +211,8 @@ async function post(form, button) {
     const next = response.headers.get("location");
     // The form stays busy until the next page has come.
     if (next) return location.assign(next);
+    if (response.ok) form.reset();
+    form.classList.toggle("done", response.ok);
     message = await response.text();
   } catch {
     // The message above stands.

@@ -15,6 +15,7 @@ use super::{
     site::{Site, SiteState},
 };
 use crate::{
+    config::{Mode, Safety},
     ledger::{Hit, ReportCursor},
     model::{JobKind, Problem, Request, RequestKind, Run, text},
     orders::{Order, Orders},
@@ -133,6 +134,11 @@ fn detail(
         parts.push(HtmlPart::new(id, NextStepButtons { site, report, steps }));
     }
     parts.extend(body.parts(report, &drafts, *changed_from));
+    if !run.seats.is_empty() && (run.ending.is_some() || run.job != JobKind::Send) {
+        // It is one part throughout, so that a remark that comes too late is still there to be asked as a follow-up.
+        let mode = Safety::load(site.ledger.home()).map_or(Mode::Safe, |safety| safety.mode);
+        parts.push(HtmlPart::new("speak", SpeakForm { site, run, mode }));
+    }
     if !has_live_run {
         parts.push(HtmlPart::new("keep", ExportLink { site, run }));
     }
@@ -225,4 +231,12 @@ impl Matches<'_> {
             (None, None) => "header".into(),
         }
     }
+}
+
+#[derive(Template)]
+#[template(path = "ui/speak.html")]
+struct SpeakForm<'a> {
+    site: &'a Site,
+    run: &'a Run,
+    mode: Mode,
 }

@@ -3,6 +3,7 @@
 mod advice;
 #[cfg(unix)]
 mod clients;
+mod conversation;
 mod protocol;
 mod session;
 mod window;

@@ -237,3 +237,16 @@ mod unread {
         server.code();
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_remark_is_typed_at_the_terminal_without_hitting_a_key() {
+    let server = ModelServer::counting();
+    let sandbox = Sandbox::new().served_by(&server).pair(r#"approve("Go?"); a.ask("1"); summarizer(a);"#);
+    let mut terminal = sandbox.terminal(&["run", "test.rhai"]);
+    terminal.expect("Go?").expect("r: make a remark").press("r").expect("Remark> ");
+    terminal.press("q").expect("Remark> q").press("s").expect("Remark> qs").paste("y 十人").press("\r");
+    terminal.expect("gets your remark").press("y").exits(0);
+    assert_eq!(sandbox.last()["ending"], "finished");
+    assert!(server.calls()[0].body.to_string().contains("qsy 十人"));
+}

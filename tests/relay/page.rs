@@ -40,7 +40,15 @@ fn every_address_needs_this_launchs_token() {
     let (earlier, page) = (Served::start(&sandbox, &[]), Served::start(&sandbox, &[]));
     assert!(page.host.starts_with("127.0.0.1:"));
     let reads = ["/", "/new", "/apps", "/search", "/page.js", "/runs/last", "/runs/last/export", "/other"];
-    let writes = ["/new", "/stop", "/runs/last/stop", "/runs/last/answer", "/runs/last/resume"];
+    let writes = [
+        "/new",
+        "/stop",
+        "/runs/last/stop",
+        "/runs/last/answer",
+        "/runs/last/resume",
+        "/runs/last/say",
+        "/runs/last/continue",
+    ];
     for line in
         reads.map(|path| format!("GET {path}")).into_iter().chain(writes.map(|path| format!("POST {path}")))
     {

@@ -72,6 +72,26 @@ fn missed_times_and_racing_ticks_start_one_run_of_the_stored_script_with_todays_
 }
 
 #[test]
+fn each_run_recalls_the_one_before_and_reads_its_file_again() {
+    let server = ModelServer::counting();
+    let sandbox = with_cron().served_by(&server);
+    sandbox.relay(&["run", "test.rhai", "UNRELATED"]).exits(0);
+    let flags =
+        ["--cron", "0 7 1 1 *", "--times", "2", "test.rhai", "T", "--recall", "last", "--file", "notes.md"];
+    sandbox.write("notes.md", "AT-FIRST");
+    let id = add(&sandbox, &[&flags]);
+    let prompts = [4, 6].map(|calls| {
+        sandbox.write("notes.md", format!("NOTES-{calls}"));
+        edit(&sandbox, &id, |schedule| schedule["next"] = hours_ago(1));
+        sandbox.relay(&["schedule", "tick"]).exits(0);
+        sandbox.await_run(|run| run["summary"]["text"] == format!("REPLY-{calls}"))["turns"][0]["prompt"]
+            .to_string()
+    });
+    assert!(prompts[0].contains("NOTES-4") && !prompts[0].contains("REPLY-"), "{prompts:?}");
+    assert!(prompts[1].contains("NOTES-6") && prompts[1].contains("REPLY-4"), "{prompts:?}");
+}
+
+#[test]
 fn cron_gets_one_line_which_goes_with_the_last_schedule() {
     let (server, own) = (ModelServer::counting(), "MAILTO=me\n5 4 * * * backup # mine\n");
     let sandbox =

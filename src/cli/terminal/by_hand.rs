@@ -2,8 +2,7 @@
 
 use crate::{
     cli::output::{bold, dim, say_styled},
-    config::Home,
-    desktop::window::clipboard::Clipboard,
+    desktop::platform::clipboard::Clipboard,
     model::{Request, text},
 };
 
@@ -17,8 +16,8 @@ pub struct ClipboardWatch {
 }
 
 impl ClipboardWatch {
-    fn new(home: &Home, prompt: Option<&str>) -> Option<Self> {
-        let mut watch = Self { clipboard: Clipboard::borrow(home).ok()?, before: None, offer: None };
+    fn new(prompt: Option<&str>) -> Option<Self> {
+        let mut watch = Self { clipboard: Clipboard::open().ok()?, before: None, offer: None };
         watch.before = match prompt {
             Some(prompt) => watch.clipboard.put(prompt).map(|()| Some(prompt.replace("\r\n", "\n"))).ok()?,
             None => watch.copied(),
@@ -37,8 +36,8 @@ impl ClipboardWatch {
 }
 
 /// Puts the prompt where the person can take it, and tells them which step is theirs.
-pub fn hand_over(home: &Home, request: &Request) -> Option<ClipboardWatch> {
-    let watch = ClipboardWatch::new(home, request.prompt.as_deref());
+pub fn hand_over(request: &Request) -> Option<ClipboardWatch> {
+    let watch = ClipboardWatch::new(request.prompt.as_deref());
     if let Some(prompt) = &request.prompt {
         let rule = |title: &str| dim(&format!("──────── {title} ────────"));
         say_styled(&format!("\n{}\n{}\n{}", rule("prompt"), text::printable(prompt), rule("end of prompt")));

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::{
     by_hand::{ClipboardWatch, hand_over},
     keyboard::KeyInput,
+    remark,
 };
 use crate::{
     cli::output::{self, bold, say_styled},
@@ -18,6 +19,9 @@ pub struct RequestQueue {
     home: Home,
     switch: KillSwitch,
     has_keyboard: bool,
+    takes_remarks: bool,
+    /// The remark that is being typed. While there is one, every key is part of it.
+    remark: Option<String>,
     run: String,
     waiting: VecDeque<PersonTask>,
     current: Option<PersonTask>,
@@ -32,12 +36,14 @@ enum PersonTask {
 }
 
 impl RequestQueue {
-    pub fn new(home: &Home, switch: KillSwitch, has_keyboard: bool) -> Self {
+    pub fn new(home: &Home, switch: KillSwitch, has_keyboard: bool, takes_remarks: bool) -> Self {
         let (run, waiting) = Default::default();
         Self {
             home: home.clone(),
             switch,
             has_keyboard,
+            takes_remarks,
+            remark: None,
             run,
             waiting,
             current: None,
@@ -87,7 +93,7 @@ impl RequestQueue {
             Some(PersonTask::Request(request)) if request.kind == RequestKind::Approve => {
                 say_styled(&bold(&format!("\n▶ {} [y/n]", request.question.replace('\n', "\n  "))));
             }
-            Some(PersonTask::Request(request)) => self.watch = hand_over(&self.home, request),
+            Some(PersonTask::Request(request)) => self.watch = hand_over(request),
         }
     }
 
@@ -97,6 +103,9 @@ impl RequestQueue {
     }
 
     pub fn press(&mut self, input: KeyInput) {
+        if self.remark.is_some() {
+            return remark::press(&mut self.remark, input, &self.home, &self.run);
+        }
         let keys = match &self.current {
             Some(PersonTask::Question(question)) => question.keys,
             Some(PersonTask::Request(request)) if request.kind == RequestKind::Approve => "yn",
@@ -139,8 +148,15 @@ impl RequestQueue {
             {
                 self.typed = Some(typed.to_string().replace('\n', ""))
             }
+            (remark::KEY, _) if self.can_remark() => self.remark = Some(String::new()),
             _ => {}
         }
+    }
+
+    /// While a reply is wanted, a letter begins that reply.
+    fn can_remark(&self) -> bool {
+        let is_approval = |task: &PersonTask| matches!(task, PersonTask::Request(request) if request.kind == RequestKind::Approve);
+        self.takes_remarks && !self.run.is_empty() && self.current.as_ref().is_none_or(is_approval)
     }
 
     fn answer(&mut self, answer: Answer, how: &'static str) {
@@ -167,6 +183,10 @@ impl RequestQueue {
             text::printable(&line[line.ceil_char_boundary(line.len().saturating_sub(300))..]).into_owned()
         };
         let mut lines = match (&self.current, &self.typed, offer) {
+            _ if let Some(remark) = &self.remark => vec![
+                format!("Remark> {}▏", last_line(remark)),
+                bold("Press Enter to send it to every seat. An empty line sends nothing."),
+            ],
             (Some(PersonTask::Question(_)), Some(typed), _) => vec![format!("> {}▏", last_line(typed))],
             (_, Some(typed), _) => vec![
                 format!("> {}▏", last_line(typed)),
@@ -181,10 +201,11 @@ impl RequestQueue {
         lines.push(match () {
             () if self.switch.stopped_by().is_some() => "stopping".into(),
             () if !self.has_keyboard => "Ctrl-C or `relay stop`: stop now".into(),
-            () if self.typed.is_some() => "Esc or Ctrl-C: stop now".into(),
+            () if self.typed.is_some() || self.remark.is_some() => "Esc or Ctrl-C: stop now".into(),
             () if self.switch.is_wrapping_up() => {
                 "wrapping up after this turn · q, Esc or Ctrl-C: stop now".into()
             }
+            () if self.can_remark() => "q, Esc or Ctrl-C: stop now · s: wrap up · r: make a remark".into(),
             () => "q, Esc or Ctrl-C: stop now · s: wrap up".into(),
         });
         lines

@@ -65,7 +65,7 @@ fn wrong_tools_and_arguments_are_named() {
 fn every_argument_has_a_plain_type_and_a_description() {
     let sandbox = Sandbox::new();
     let listed = Session::start(&sandbox, &[]).request("tools/list", json!({}));
-    assert_eq!(column(&listed["result"]["tools"], "name").len(), 11);
+    assert_eq!(column(&listed["result"]["tools"], "name").len(), 13);
     for tool in listed["result"]["tools"].as_array().unwrap() {
         assert_ne!(tool["description"], "", "{tool}");
         for argument in tool["inputSchema"]["properties"].as_object().unwrap().values() {

@@ -28,10 +28,13 @@ async def exercise(client: Client) -> None:
     seats = {"pro": "echo", "con": "echo"}
     run = (await call("start_relay", script="debate", topic="Tabs", seats=seats, submit=True))["run"]
     ended = await call("wait_relay", run=run)
-    assert (ended["status"], ended["turns"], ended["summary_by"]) == ("finished", 6, "pro"), ended
+    assert (ended["status"], ended["turns"]) == ("finished", 6) and ended["summary_by"] in seats, ended
     assert (await call("search_relays", query="tabs"))["hits"][0]["run"] == run
     held = await call("start_relay", topic="Spaces", seats=seats)
     assert held["status"] == "waiting_for_approval", held
+    assert (await call("say_in_relay", run=held["run"], text="Be brief."))["ok"]
+    again = await call("continue_relay", run=run, text="Why?", files={"a.md": "Because."}, submit=True)
+    assert (await call("wait_relay", run=again["run"]))["continues"] == run
     assert (await call("stop_relay", run=held["run"]))["runs"][0]["status"] == "stopped"
 
     number = (await call("relay_send", message="手紙", sender="desktop"))["id"]

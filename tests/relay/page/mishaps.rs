@@ -137,3 +137,23 @@ fn a_run_is_followed_and_answered_through_nginx() {
     page.post("/stop", "").is(200, "");
     ended(&sandbox);
 }
+
+#[test]
+#[ignore = "live: run by .ci/live/page"]
+fn a_remark_is_made_and_a_follow_up_is_asked() {
+    let server = crate::model_server::ModelServer::counting();
+    let sandbox = Sandbox::new().served_by(&server).pair(r#"approve("Go?"); a.ask("1"); summarizer(a);"#);
+    let (page, first) = (Served::start(&sandbox, &[]), waiting_run(&sandbox));
+    let mut browser = Browser::open(&page.address("/runs/last"));
+    browser.fill("text", "十人まで");
+    browser.choose("Say it");
+    browser.sees("output", "Said.");
+    browser.choose("Approve");
+    browser.sees(".aside", "十人まで");
+    browser.sees("label", "A follow-up");
+    browser.fill("text", "移行手順は？");
+    browser.choose("Ask");
+    browser.sees("a", "The run before");
+    let run = ended(&sandbox);
+    assert_eq!((&run["continues"], &run["turns"][0]["instruction"]), (&first["run"], &json!("移行手順は？")));
+}
