@@ -24,13 +24,6 @@ pub use self::{
 };
 
 use crate::model::{TurnEvent, TurnObserver};
-use crate::model::{TurnEvent as Event, TurnObserver as Observer};
-
-impl dyn TurnObserver {
-    fn tell(&self, event: TurnEvent) {
-        self.signal(event);
-    }
-}
 
 /// Nobody is watching.
 impl TurnObserver for () {

@@ -18,7 +18,6 @@ pub mod stand_in;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-#[allow(unused_imports, reason = "the engine is about to call it")]
 pub use agent::changes::project_files;
 use async_trait::async_trait;
 use serde_json::Value;

@@ -1,4 +1,4 @@
-use super::{Exit, REFUSED, output, run::Cast};
+use super::{Exit, REFUSED, output, run::ScriptArguments};
 use crate::{
     config::Home,
     model::{Access, text},
@@ -12,7 +12,7 @@ use crate::{
   relay check debate.rhai --seat con=gemini-cli   as it would run with this flag")]
 pub struct Arguments {
     #[command(flatten)]
-    script: Cast,
+    script: ScriptArguments,
 }
 
 pub async fn run(Arguments { script }: Arguments, home: &Home) -> Exit {

@@ -9,11 +9,7 @@ use std::{
 use jsonc_parser::cst::CstInputValue;
 use serde_json::{Map, Value, json};
 
-use super::{
-    Exit, output,
-    run::{self, Leave},
-    setup, signals,
-};
+use super::{Exit, flags::SubmitFlags, output, run, signals};
 use crate::{
     config::{Config, DEFAULT_APPS, Home, Reach, app::desktop::Desktop, parse_options},
     desktop::{
@@ -23,6 +19,7 @@ use crate::{
     guard::submit_permission,
     model::{Job, Origin, Plan, Problem, SeatOptions, SingleSend, TurnEvent, TurnObserver, text},
     runner::{self, Audience, Frontend, KillSwitch, StopListener},
+    setup,
 };
 
 const PROOF: &str =
@@ -44,7 +41,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
     #[command(flatten)]
-    flags: Leave,
+    flags: SubmitFlags,
 }
 
 /// Says what goes on, and knows every form of the kill switch.
@@ -76,7 +73,7 @@ pub async fn run(Arguments { name, window: title, trace, flags }: Arguments, hom
     let config = Config::load(home)?;
     let known = known_profile(&config, &name)?;
     let send = SingleSend { app: name.clone(), text: PROOF.into(), wait: true, ..SingleSend::default() };
-    let Leave { submit, confirm_token } = flags;
+    let SubmitFlags { submit, confirm_token } = flags;
     let may_submit = submit_permission(&config.safety, submit, confirm_token.as_deref(), Origin::Command);
     let trace_file = trace.as_ref().map(|path| TraceFile::open(path, &name)).transpose()?;
     let plan = Plan { submit, confirm_token, trace, ..run::plan(Job::Send(Box::new(send.clone())))? };

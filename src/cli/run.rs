@@ -64,10 +64,6 @@ pub struct ScriptArguments {
     seat: Vec<(String, String)>,
 }
 
-pub(super) use super::flags::SubmitFlags as Leave;
-#[allow(dead_code)]
-pub(super) type Cast = ScriptArguments;
-
 fn after_help() -> String {
     let scripts: String =
         script::SHIPPED.iter().map(|script| format!("  {:16}{}\n", script.name, script.about())).collect();

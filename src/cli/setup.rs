@@ -1,5 +1,4 @@
 use super::{Exit, output};
-pub(super) use crate::setup::json;
 use crate::{
     config::Home,
     setup::{McpClient, SetupPlan},

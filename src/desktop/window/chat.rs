@@ -10,11 +10,11 @@ use std::{
 use crate::{
     config::app::desktop::Desktop,
     desktop::{
-        Event, Observer, WindowError, WindowResult,
+        WindowError, WindowResult,
         platform::{Actor, Backend, Clock, Element, Node, Reader, Role, Selector, TextForm, Window, poll},
         text_match::Arrival,
     },
-    model::{Problem, text},
+    model::{Problem, TurnEvent, TurnObserver, text},
 };
 
 /// How long an app may take to react before relay concludes that it will not.
@@ -28,7 +28,7 @@ pub struct Chat {
     /// The app's name.
     pub name: String,
     /// Hears about the current turn, and says when to stop.
-    pub observer: Arc<dyn Observer>,
+    pub observer: Arc<dyn TurnObserver>,
     /// As it was when leased.
     pub window: Window,
     root: RefCell<Option<Node>>,
@@ -101,8 +101,8 @@ impl Chat {
         session_of(&self.window)
     }
 
-    pub fn tell(&self, event: Event) {
-        self.observer.tell(event);
+    pub fn tell(&self, event: TurnEvent) {
+        self.observer.signal(event);
     }
 
     pub fn check_stop(&self) -> WindowResult<()> {

@@ -6,11 +6,11 @@ use super::chat::{Chat, PATIENCE};
 use crate::{
     config::app::desktop::Accept,
     desktop::{
-        Event, WindowError, WindowResult,
+        WindowError, WindowResult,
         platform::{Element, Node, Role, Selector, TextForm},
         text_match::{self, Arrival},
     },
-    model::Problem,
+    model::{Problem, TurnEvent},
 };
 
 /// No app turns a shorter paste into an attachment.
@@ -226,7 +226,7 @@ impl Chat {
                 self.check_stop()?;
                 // A press that reports an error may still have gone through. Watching the window will tell.
                 if let Err(error) = self.press(&send.node) {
-                    self.tell(Event::Progress(format!("pressing Send: {error}")));
+                    self.tell(TurnEvent::Progress(format!("pressing Send: {error}")));
                 }
                 Ok(())
             }

@@ -14,7 +14,7 @@ fn numbered(call: &crate::model_server::Call) -> Serve {
 fn a_follow_up_goes_on_in_each_seats_conversation_and_can_be_followed_up() {
     let server = ModelServer::start(numbered);
     let sandbox = Sandbox::new().served_by(&server).pair(r#"summarizer(b); a.respond("x"); b.respond("y");"#);
-    let first = sandbox.run(&["the topic"]).exits(0).json();
+    let first = sandbox.run(&["THE-TOPIC"]).exits(0).json();
     sandbox.write("more.txt", "new file");
     let second =
         sandbox.relay(&["continue", "last", "移行手順は？", "--file", "more.txt", "--json"]).exits(0).json();
@@ -23,7 +23,7 @@ fn a_follow_up_goes_on_in_each_seats_conversation_and_can_be_followed_up() {
     sandbox.relay(&["continue", "last", "And then?"]).exits(0).prints("<9>");
     for seat in ["a", "b"] {
         for text in
-            ["the topic", "new file", "移行手順は？", "And then?", "<1>", "<2>", "<3>", "<4>", "<5>", "<6>"]
+            ["THE-TOPIC", "new file", "移行手順は？", "And then?", "<1>", "<2>", "<3>", "<4>", "<5>", "<6>"]
         {
             assert_eq!(times(&server, seat, text), 1, "{seat}: {text}");
         }
@@ -35,7 +35,7 @@ fn a_follow_up_works_after_a_crash_and_survives_its_own() {
     let server =
         ModelServer::start(|call| if [2, 5].contains(&call.number) { Serve::Hang } else { numbered(call) });
     let sandbox = Sandbox::new().served_by(&server).pair(r#"a.respond("x"); b.respond("y");"#);
-    let running = sandbox.start(&["the topic"]);
+    let running = sandbox.start(&["THE-TOPIC"]);
     server.await_calls(2);
     sandbox.relay(&["continue", "last", "Why?"]).exits(2).says("still live");
     drop(running);
@@ -43,7 +43,7 @@ fn a_follow_up_works_after_a_crash_and_survives_its_own() {
     server.await_calls(5);
     drop(following);
     sandbox.relay(&["resume", "last", "--resend"]).exits(0).prints("<6>");
-    assert_eq!(["the topic", "<1>", "Why?"].map(|text| times(&server, "b", text)), [1; 3]);
+    assert_eq!(["THE-TOPIC", "<1>", "Why?"].map(|text| times(&server, "b", text)), [1; 3]);
     assert_eq!(server.calls().len(), 6);
 }
 
@@ -53,7 +53,7 @@ fn a_seat_that_cannot_be_put_back_in_its_conversation_is_told_it_without_private
     let script = r#"let a = seat("a", "a"); let b = seat("b", "b", #{private: true}); let me = seat("me", "human");
         a.ask("1"); b.ask("2"); me.ask("3");"#;
     let sandbox = Sandbox::new().served_by(&server).script(script);
-    sandbox.run(&["the topic", "--detach"]).exits(0);
+    sandbox.run(&["THE-TOPIC", "--detach"]).exits(0);
     sandbox.await_run(|run| run["waiting_for"][0].is_object());
     sandbox.relay_with_input(&["reply", "last"], "my view").exits(0);
     sandbox.await_run(|run| run["ending"] == "finished");
@@ -61,7 +61,7 @@ fn a_seat_that_cannot_be_put_back_in_its_conversation_is_told_it_without_private
     let run = sandbox.await_run(|run| run["waiting_for"][0].is_object());
     let prompt = run["waiting_for"][0]["prompt"].as_str().unwrap();
     assert_eq!(
-        ["the topic", "<1>", "<2>", "my view", "<3>"].map(|text| prompt.contains(text)),
+        ["THE-TOPIC", "<1>", "<2>", "my view", "<3>"].map(|text| prompt.contains(text)),
         [true, true, false, true, true]
     );
     sandbox.relay(&["stop"]).exits(0);
