@@ -11,6 +11,7 @@ pub mod clipboard;
 mod clock;
 mod element;
 mod focus;
+#[cfg_attr(not(any(target_os = "linux", windows)), allow(dead_code))]
 mod keyboard;
 #[cfg(target_os = "linux")]
 mod linux;

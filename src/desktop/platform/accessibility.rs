@@ -110,7 +110,9 @@ impl AccessibilityActor {
     fn press_copy(&self, target: Target, button: &Node) -> WindowResult<Option<String>> {
         let mut clipboard = self.put(SENTINEL, TextForm::Plain)?;
         // A page may write to the clipboard only once it knows that it has the focus. Some buttons take none.
-        let _ = self.focus.give_to(target, button, MOMENT);
+        if self.focus.has_just_come() {
+            let _ = self.focus.give_to(target, button, MOMENT);
+        }
         target.check_stop()?;
         self.system.press(button)?;
         let pressed = Instant::now();

@@ -32,11 +32,13 @@ pub struct Focus {
     loan: RefCell<Option<KeyboardLoan>>,
     /// The window that the person was in, which the seat's window may now cover.
     theirs: Cell<Option<WindowId>>,
+    has_just_come: Cell<bool>,
 }
 
 impl Focus {
     pub fn new(system: Rc<dyn System>) -> Self {
-        Self { system, seat: Cell::default(), loan: RefCell::default(), theirs: Cell::default() }
+        let (seat, loan, theirs, has_just_come) = Default::default();
+        Self { system, seat, loan, theirs, has_just_come }
     }
 
     /// Names the seat's window, or none.
@@ -103,7 +105,8 @@ impl Focus {
 
     /// A stop does not cut this short, or the window could take the focus after it had been given back.
     fn raise(&self, window: &Window) -> WindowResult<bool> {
-        if !self.is_in(window)? || self.is_hidden(window)? {
+        self.has_just_come.set(!self.is_in(window)?);
+        if self.has_just_come() || self.is_hidden(window)? {
             self.system.activate(window.id)?;
         }
         Ok(poll(&SystemClock, REACTION, || self.is_in(window).map(|is_in| is_in.then_some(())))?.is_some())
@@ -125,6 +128,11 @@ impl Focus {
         if !self.their_window().is_some_and(|theirs| theirs.minimised) {
             self.loan.take();
         }
+    }
+
+    /// Whether the window lacked the focus before this action, and so may not know yet that it has it.
+    pub fn has_just_come(&self) -> bool {
+        self.has_just_come.get()
     }
 
     /// Whether the person has typed or pointed since their keys were first held back.
