@@ -1,6 +1,6 @@
 //! The rung with no tree: Wine has no UI Automation, so Notepad is only a window.
 
-use std::{process::Command, time::Instant};
+use std::process::Command;
 
 use relay::desktop::platform::WindowId;
 use serde_json::{Value, json};
@@ -103,20 +103,16 @@ fn with_leave_the_submit_key_is_pressed_and_the_person_brings_the_reply() {
 
 #[test]
 #[ignore = "live: run by .ci/live/windows"]
-fn keys_typed_while_relay_has_the_focus_reach_the_person_s_own_window() {
+fn keys_typed_during_a_paste_reach_the_person_s_own_window() {
     let sandbox = Sandbox::new();
     let (notepad, own) = (Notepad::open(&sandbox), Notepad::open(&sandbox));
     let sandbox = notepad.app(sandbox, json!({"blind_paste": true}));
     let running = start(&sandbox, &["send", "pad", PROMPT]);
-    let (desktop, began) = (desktop(), Instant::now());
-    // The moment is too short for a wait that sleeps.
-    while desktop.focused_window().unwrap() != Some(notepad.window) {
-        assert!(began.elapsed().as_secs() < 120, "relay never took the focus");
-    }
+    // Relay puts the prompt on the clipboard while it has the focus. Wine does not show X11 that change of focus.
+    until("the prompt is on the clipboard", || clipboard("UTF8_STRING").contains("Second"));
     let typed = "0123456789".repeat(4);
     xdotool(&format!("type --delay 30 {typed}"));
     running.wait().exits(0);
-    assert_eq!(desktop.focused_window().unwrap(), Some(own.window));
     assert_eq!((own.text(&sandbox), notepad.text(&sandbox)), (typed, PROMPT.into()));
 }
 
