@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     asking, assert_matches_pages,
+    focus::Terminal,
     support::{ChatPage, MARKDOWN, sandbox},
 };
 use crate::harness::{RELAY, Running, Sandbox, repeats};
@@ -188,6 +189,18 @@ fn waiting_cost() -> f64 {
     (ticks() - before) as f64 / SECONDS as f64
 }
 
+/// Milliseconds for which a person in another window is without the keyboard: in all for each turn, and the longest
+/// single time.
+fn focus_held() -> (u128, u128) {
+    let turns = repeats("RELAY_TEST_TURNS", 30);
+    let pages = [(); 2].map(|()| ChatPage::open(json!({})));
+    let terminal = Terminal::open(200, 100);
+    rally(&pages[0], &pages[1], turns);
+    let gaps: Vec<_> = terminal.gaps().into_iter().map(|(_, span)| span.as_millis()).collect();
+    // The summary is one more turn.
+    (gaps.iter().sum::<u128>() / (turns as u128 + 1), gaps.into_iter().max().unwrap())
+}
+
 #[test]
 #[ignore = "benchmark: run by benches/desktop"]
 fn benchmark() {
@@ -212,5 +225,9 @@ fn benchmark() {
     println!("From one page finishing to the next being sent the reply, median");
     println!("  1 KB {} ms, 100 KB {} ms", short.hand_over, large.hand_over);
     println!("Waiting on a streaming reply: {cost:.2}% of a core (under 2%: {})", target(cost < 2.0));
+    let (each_turn, longest) = focus_held();
+    println!(
+        "Holding the focus: {each_turn} ms for each turn's paste and copy, mean; at most {longest} ms at a time"
+    );
     assert!(!missed, "a target was missed");
 }
