@@ -27,7 +27,9 @@ for attempt in 1..=attempts {
 
 Review the changed files against the task and your plan. Give each fault that must be mended, with its file and line.`, ["accept", "revise"]);
     if review.choice == "accept" {
-        let approved = approve(diff + "\n\nThe tests pass and the reviewer accepts. Approve the change?");
+        let approved = approve(`The tests pass and the reviewer accepts. ${diff}
+
+Approve the change?`);
         summarizer(reviewer, `The person ${if approved { "approved" } else { "declined" }} the change. ${report}`);
         assert(approved, "the person declined the change");
         return;

@@ -5,7 +5,8 @@ let a = seat("a", ["claude", "claude-code"]);
 let b = seat("b", ["codex", "codex-cli"]);
 let c = seat("c", ["gemini-web", "pi", "claude-code", "codex-cli"]);
 summarizer(a, `Report for all the seats, without favouring your own answer. Say whether they agree, and give the shared
-answer with its reasons, or else each position, who holds it, and what evidence would settle it.
+answer, or else each position, who holds it, and what evidence would settle it. The reader has seen none of the replies
+and will act on this alone, so keep the reasons, the practical steps and the warnings that any seat gave.
 Then say who changed position and which argument moved them, or that nobody did.`);
 
 let seats = [a, b, c];

@@ -6,7 +6,7 @@ let c = seat("c", ["gemini-web", "pi", "claude-code", "codex-cli"]);
 let chair = seat("chair", ["claude-code", "claude-web"]);
 summarizer(chair, `You chair this council. Choose the one best answer; do not blend them. If relay reports a ranking with
 one answer in front, take that one unless you can name a fault in it. Otherwise choose by your own judgement, and say so.
-Give that answer whole, for a reader who has seen none of them. Then add, briefly:
+Give that answer whole and unshortened, for a reader who has seen none of them. Then add, briefly:
 - Chosen: whose answer it is, and why.
 - Corrections: what you changed in it, and what another answer or a ballot showed to be wrong or missing.
 - Dissent: where a member disagrees, who, and on what grounds.`);

@@ -9,21 +9,24 @@ let judge = optional_seat("judge");
 
 let stance = if judge == () { "Drop your side: you are now the judge, and your own case may lose." }
     else { "You are the judge, and took no side." };
-summarizer(judge ?? pro, `${stance} Weigh the arguments by their evidence, correct what is wrong, and add what both missed.
-Answer the person who set the topic and has not read the debate: speak of the matter, not of who said what.
-Write five short parts under headings:
+summarizer(judge ?? pro, `${stance}
+Write the full answer for the person who set the topic. They have not read the debate, and will act on this alone.
+A debate dwells on a few points, so start from all that an expert would tell them if asked directly. Then use the debate
+to correct that and add to it. Keep only figures that you have rechecked, and say where each comes from.
+Write plainly, at the length that this takes, under five headings:
 1. Decision: one clear answer, and how sure you are. It may combine the sides.
-2. Reasons: the few that decide it, and why the best objection does not.
-3. Still disputed: what the debate did not settle.
-4. What would reverse it: facts or thresholds that the person can check.
-5. Next steps: what to do first, concretely.`);
+2. Reasons: how the real options compare, what decides it, and why the best objection does not.
+3. Still disputed: briefly, what remains uncertain.
+4. What would reverse it: facts or thresholds that the person can check, and what to do then.
+5. Next steps: the largest part. A plan ready to follow, with the specific methods, tools, rules or wording to use,
+   then the costly mistakes and how to avoid each.`);
 
-let opening = `Opening. State your position in one line. Then give your three strongest reasons, each with a fact, a figure
-or an example from the asker's situation. Invent no evidence, and say what you assume.`;
+let opening = `Opening. State your position in one line. Give your three strongest reasons, each with a fact, a figure or an
+example from the asker's situation, and say how to carry it out. Invent no evidence, and say what you assume.`;
 let rebuttal = `Rebuttal. Take the other side's strongest point that you have not answered yet. Say what you concede, then
 show where it fails or what outweighs it. Name any claim of theirs that is false. Add something new; repeat nothing.`;
-let closing = `Closing. Do not repeat your case. Say what you have conceded, the one question on which the decision now
-turns, the cheapest way to settle it, and what result would prove you wrong.`;
+let closing = `Closing. Do not repeat your case. Say what you have conceded, and what would prove you wrong. Then give
+what the asker must know and nobody has said yet: pitfalls, people or costs left out, and practical details.`;
 
 let pro_side = sides.get(0) ?? "for the claim or proposal; of a choice, the first option; of an open question, your best answer";
 let con_side = sides.get(1) ?? "against the claim or proposal; of a choice, the best option that pro did not take; of an open question, the best answer that rules out pro's";

@@ -8,7 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-QUESTIONS: dict[str, str] = json.loads(Path(__file__).with_name("questions.json").read_text(encoding="utf-8"))
 RIVALS = ["old", "direct"]
 JUDGING = """Someone put the matter below to an adviser, and must now decide what to do. Two answers follow.
 Which would lead them to the better decision? Weigh correctness first, then how well the answer is reasoned and how
@@ -36,10 +35,14 @@ def relay(binary: str, home: Path, *arguments: str) -> str:
     return done.stdout.decode()
 
 
+def questions(folder: Path) -> dict[str, str]:
+    return dict(json.loads((folder / "questions.json").read_text(encoding="utf-8")))
+
+
 def start(folder: Path, binaries: dict[str, str], app: str) -> None:
     """Starts every debate, detached, and lists them in runs.json."""
     runs = []
-    for name, question in QUESTIONS.items():
+    for name, question in questions(folder).items():
         for version, binary in binaries.items():
             seats = [f"--seat=pro={app}", f"--seat=con={app}"]
             started = relay(binary, folder / version, "run", "debate", question, *seats, "--detach", "--json")
@@ -49,25 +52,27 @@ def start(folder: Path, binaries: dict[str, str], app: str) -> None:
 
 def pairs(folder: Path) -> None:
     """Writes one file for each pair and order, under a number that tells nothing."""
-    answers = {(name, "direct"): (folder / "direct" / f"{name}.txt").read_text(encoding="utf-8") for name in QUESTIONS}
+    answers = {
+        (name, "direct"): (folder / "direct" / f"{name}.txt").read_text(encoding="utf-8") for name in questions(folder)
+    }
     for run in json.loads((folder / "runs.json").read_text()):
         report = json.loads(relay(run["binary"], folder / run["version"], "show", run["run"], "--format", "json"))
         if report["ending"] != "finished" or report["summary"]["by"] == "relay":
             sys.exit(f"{run['version']} run {run['run']} has not finished with a seat's summary")
         answers[run["question"], run["version"]] = report["summary"]["text"]
     orders = [order for rival in RIVALS for order in (("new", rival), (rival, "new"))]
-    key = [(name, first, second) for name in QUESTIONS for first, second in orders]
+    key = [(name, first, second) for name in questions(folder) for first, second in orders]
     random.Random(1).shuffle(key)
     for made in ("pairs", "verdicts"):
         (folder / made).mkdir(exist_ok=True)
     for number, (name, first, second) in enumerate(key):
-        text = JUDGING.format(QUESTIONS[name], answers[name, first].strip(), answers[name, second].strip())
+        text = JUDGING.format(questions(folder)[name], answers[name, first].strip(), answers[name, second].strip())
         (folder / "pairs" / f"{number:02}.txt").write_text(text, encoding="utf-8")
     (folder / "key.json").write_text(json.dumps(key))
 
 
 def score(folder: Path) -> None:
-    results: dict[str, dict[str, list[str]]] = {rival: {name: [] for name in QUESTIONS} for rival in RIVALS}
+    results: dict[str, dict[str, list[str]]] = {rival: {name: [] for name in questions(folder)} for rival in RIVALS}
     for number, (name, first, second) in enumerate(json.loads((folder / "key.json").read_text())):
         verdict = (folder / "verdicts" / f"{number:02}.txt").read_text(encoding="utf-8")
         better = re.findall(r"BETTER: *(1|2|tie)", verdict)[-1]
