@@ -1,7 +1,7 @@
 // Plan, implement, test and review until accepted; then a person approves the diff.
 input("topic");
 let dir = input("dir", ".");
-let attempts = input("attempts", 3);
+let attempts = input("attempts", 3, 1);
 let reviewer = seat("reviewer", ["claude-code", "codex-cli"], #{ access: "read", dir: dir });
 let builder = seat("builder", ["codex-cli", "claude-code"], #{ access: "edit", dir: dir });
 let tests = seat("tests", "tests", #{ dir: dir }); // `make test`, unless apps.json says otherwise

@@ -1,6 +1,6 @@
 // Seats answer alone, then reconsider until they agree or nobody moves.
 input("topic");
-let attempts = input("attempts", 3);
+let attempts = input("attempts", 3, 0);
 let a = seat("a", ["claude", "claude-code"]);
 let b = seat("b", ["codex", "codex-cli"]);
 let c = seat("c", ["gemini-web", "pi", "claude-code", "codex-cli"]);

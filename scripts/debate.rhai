@@ -1,6 +1,6 @@
 // Two apps take opposite sides of a claim, a choice or an open question; the summary decides.
 input("topic");
-let rounds = input("rounds", 3);
+let rounds = input("rounds", 3, 1);
 let sides = input("sides", []);
 assert(sides.len() in [0, 2], "name two sides, as in --set sides=SQLite,PostgreSQL");
 let pro = seat("pro", ["claude", "claude-code"]);

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     engine::{ActionError, Reply, Vote},
-    model::{Recalled, text::fenced},
+    model::{Problem, Recalled, Remedy, text::fenced},
 };
 
 const SETUP: &[Function] = functions! {
@@ -30,6 +30,17 @@ const SETUP: &[Function] = functions! {
     /// A value from `--set name=value`, of its default's type.
     fn input(call, name: &str, fallback: Dynamic) -> Dynamic {
         input(&call, name, Some(fallback))
+    }
+
+    /// A whole number from `--set name=value`, which is refused if it is below `least`.
+    fn input(call, name: &str, fallback: INT, least: INT) -> INT {
+        let number = input(&call, name, Some(fallback.into()))?.as_int().unwrap_or(fallback);
+        if number >= least {
+            return Ok(number);
+        }
+        let remedy = Remedy::GiveInput { name: name.into(), example: Some(fallback.to_string()) };
+        let problem = Problem::new(format!("the input `{name}` must be {least} or more")).remedy(remedy);
+        call.act(async |_| Err(ActionError::Refusal(problem.clone())), |_| Err(errors::runtime(&problem)))
     }
 
     /// Fills a seat with an app, or with the first available app of a list.

@@ -130,7 +130,7 @@ fn read_literals(call: &CallSite, dry: &mut DryRun) -> Option<(Position, Problem
             dry.apps.extend(values::apps(apps.clone()).ok()?.into_iter().map(|app| (app, call.position)));
             None
         }
-        ("input", [] | [Some(_)]) => {
+        ("input", [] | [Some(_), ..]) => {
             let default = rest.first().and_then(Option::as_ref);
             dry.checked.add_input(&name, default);
             Some((call.position, values::input(&name, dry.inputs.get(&name)?, default?).err()?))

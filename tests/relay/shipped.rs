@@ -58,6 +58,15 @@ fn debate_tells_each_seat_its_side_and_the_stage() {
 }
 
 #[test]
+fn a_count_that_would_leave_nothing_to_do_is_refused() {
+    for (script, set) in [("debate", "rounds=0"), ("debate", "rounds=-1"), ("build", "attempts=0")] {
+        let sandbox = Sandbox::new();
+        sandbox.relay(&["run", script, "t", "--set", set, "--rehearse"]).exits(2).says("must be 1 or more");
+        sandbox.relay(&["check", script, "--set", set]).exits(2).says("must be 1 or more");
+    }
+}
+
+#[test]
 fn a_judge_sums_up_a_debate_that_it_has_heard_whole() {
     let replies = json!({ "pro": ["p1"], "con": ["c1"], "judge": ["ruling"] });
     let run = play("debate", replies, &["t", "--set", "rounds=1", "--seat", "judge=pi"], 0);
