@@ -181,15 +181,19 @@ fn the_home_folder_is_its_owners_alone() {
 /// `tests/ledgers` has a ledger of each released format, and beside it what `relay show` said of its runs.
 #[test]
 fn a_ledger_of_every_released_format_opens_whole() {
+    ["format-1", "format-2"].into_iter().for_each(assert_opens_whole);
+}
+
+fn assert_opens_whole(format: &str) {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ledgers");
     let sandbox = Sandbox::new();
-    sandbox.write(sandbox.home().join("relay.db"), fs::read(folder.join("format-1.db")).unwrap());
+    sandbox.write(sandbox.home().join("relay.db"), fs::read(folder.join(format!("{format}.db"))).unwrap());
     // The stored runs name the folder that they ran in.
     let ledger = rusqlite::Connection::open(sandbox.home().join("relay.db")).unwrap();
     ledger.execute("UPDATE runs SET transcript = ? || id", [sandbox.work().join("run-").to_str()]).unwrap();
     drop(ledger);
     let expected: Vec<Value> =
-        serde_json::from_slice(&fs::read(folder.join("format-1.json")).unwrap()).unwrap();
+        serde_json::from_slice(&fs::read(folder.join(format!("{format}.json"))).unwrap()).unwrap();
     for run in &expected {
         assert_holds(
             &sandbox.relay(&["show", run["run"].as_str().unwrap(), "--format", "json"]).exits(0).json(),
@@ -200,7 +204,9 @@ fn a_ledger_of_every_released_format_opens_whole() {
     sandbox.relay(&["mail", "fetch", "--as", "desktop"]).prints("unread mail");
     let resumed = sandbox.relay(&["resume", "last", "--skip", "--json"]).exits(0).json();
     assert_eq!(column(&resumed["turns"], "state"), ["answered", "skipped"]);
-    sandbox.relay(&["forget", expected[0]["run"].as_str().unwrap()]).exits(0);
+    for run in &expected {
+        sandbox.relay(&["forget", run["run"].as_str().unwrap()]).exits(0);
+    }
     assert_eq!(sandbox.files_holding("猫舌"), Vec::<std::path::PathBuf>::new());
 }
 
