@@ -5,4 +5,3 @@ pub(super) mod chat;
 pub(super) mod compose;
 
 pub use self::actions::Hold;
-pub use super::platform::clipboard;

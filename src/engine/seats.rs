@@ -135,25 +135,26 @@ impl Seats {
         Ok(SeatId(self.all.len() - 1))
     }
 
+    /// Nothing that a person gives is dropped without a word.
     pub fn warn_of_unused_flags(&self) {
-        let (context, seats) = (&self.context, || self.all.iter().map(|each| &each.seat));
-        let is_typed =
-            context.plan.origin == Origin::Command && !matches!(context.plan.job, Job::FollowUp { .. });
-        if is_typed
-            && context.plan.allow > Access::None
-            && seats().all(|seat| seat.options.access == Access::None)
-        {
+        let (context, plan) = (&self.context, &self.context.plan);
+        let seats = || self.all.iter().map(|each| &each.seat);
+        if plan.origin != Origin::Command {
+            return;
+        }
+        let asks_for_access = seats().any(|seat| seat.options.access > Access::None);
+        if plan.allow > Access::None && !asks_for_access && !matches!(plan.job, Job::FollowUp { .. }) {
             context
                 .warn("--allow has no effect, because no seat asks for access; --file gives the seats files");
         }
-        for seat in seats().filter(|seat| is_typed && !seat.options.fresh && seat.route != RouteKind::Desktop)
-        {
-            if context.plan.single_send().is_some() {
-                context.warn(&format!(
-                    "`{}` has no open chat, so it starts afresh; `relay continue` follows up a send",
-                    seat.app
-                ));
-            }
+        if plan.trace.is_some() && seats().all(|seat| seat.route != RouteKind::Desktop) {
+            context.warn("--trace has no effect, because no seat is a desktop app");
+        }
+        let wants_open_chat = plan.single_send().is_some_and(|send| !send.options.fresh);
+        for Seat { app, .. } in seats().filter(|seat| wants_open_chat && seat.route != RouteKind::Desktop) {
+            context.warn(&format!(
+                "`{app}` has no open chat, so it starts afresh; `relay continue` follows up a send"
+            ));
         }
     }
 

@@ -60,5 +60,6 @@ fn a_flag_that_has_no_effect_is_named() {
     let server = ModelServer::counting();
     let sandbox = Sandbox::new().served_by(&server).pair(r#"a.ask("1");"#);
     sandbox.run(&["--allow", "read"]).exits(0).says("no seat asks for access");
+    sandbox.run(&["--trace", "trace.jsonl"]).exits(0).says("--trace has no effect");
     sandbox.relay(&["send", "a", "Hello", "--open-chat"]).exits(0).says("has no open chat");
 }

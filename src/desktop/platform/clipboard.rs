@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use self::board::{Board, Content};
 use super::lock::Lock;
-use crate::{config::Home, model::Problem};
+use crate::model::Problem;
 
 /// How long to wait for another relay process to finish a paste or a copy.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -32,10 +32,6 @@ impl Clipboard {
     /// It can be held for any length of time without holding up other relay processes.
     pub fn open() -> Result<Self, Problem> {
         Self::connect(false)
-    }
-
-    pub fn borrow(_home: &Home) -> Result<Self, Problem> {
-        Self::open()
     }
 
     /// For a caller that keeps the desktop lock until this has been dropped.
