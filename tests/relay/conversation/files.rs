@@ -77,6 +77,7 @@ fn a_file_that_cannot_go_refuses_the_run_before_anything_is_sent() {
     for (name, bytes, code, why) in [
         ("shot.png", png(), 2, "`b` (b) cannot take shot.png"),
         ("sheet.xlsx", b"PK\x03\x04\0\0".to_vec(), 2, "or a PDF"),
+        ("empty.txt", Vec::new(), 2, "empty.txt is empty"),
         ("huge.txt", vec![b'x'; 9 << 20], 2, "at most 8 MiB"),
         ("keys.txt", secret().into_bytes(), 1, "the file keys.txt was blocked"),
     ] {
