@@ -69,22 +69,26 @@ impl Drop for StopListener {
 
 /// Tells `run`, or with none every run and server, to stop or wrap up. Gives those that were live.
 pub fn stop(home: &Home, run: Option<&str>, order: Order) -> Result<Vec<Orders>, Problem> {
-    let mut told = match run {
-        Some(run) => vec![find(home, run)?],
-        None => Orders::all(home)?,
+    let mut told = Vec::new();
+    // Whether it is live is asked first, because it may end at once. One that is only starting is told all the same.
+    let mut tell = |all: Vec<Orders>| {
+        let given = all.into_iter().map(|each| {
+            let (is_live, given) = (each.is_live(), each.give(order));
+            if is_live && told.iter().all(|earlier: &Orders| earlier.name != each.name) {
+                told.push(each);
+            }
+            given
+        });
+        // One failure must not keep the order from the rest.
+        given.collect::<Vec<_>>().into_iter().collect::<Result<(), Problem>>()
     };
-    let mut given: Vec<_> = told.iter().map(|each| each.give(order)).collect();
+    let mut given = tell(run.map_or_else(|| Orders::all(home), |run| Ok(vec![find(home, run)?]))?);
     if run.is_none() && order == Order::Stop {
         throttle::halt(home);
         // A client may have started another run just before the halt.
-        let mut late = Orders::all(home)?;
-        late.retain(|late| told.iter().all(|each| each.name != late.name));
-        given.extend(late.iter().map(|each| each.give(order)));
-        told.extend(late);
+        given = given.and(tell(Orders::all(home)?));
     }
-    given.into_iter().collect::<Result<(), Problem>>()?;
-    told.retain(Orders::is_live);
-    Ok(told)
+    given.map(|()| told)
 }
 
 /// The ledger is asked only where the live runs' names do not settle it.

@@ -174,7 +174,7 @@ mod on_desktop {
         copy("UTF8_STRING", "賛成です。\n理由は二つ。".as_bytes());
         terminal.expect("賛成です。 理由は二つ。").press("\r");
         until("the summary's prompt is on the clipboard", || {
-            held("UTF8_STRING").ends_with(b"recommendation.")
+            String::from_utf8_lossy(&held("UTF8_STRING")).contains("Sum up this discussion")
         });
         terminal.press("q").exits(130);
         let run = sandbox.last();

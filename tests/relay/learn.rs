@@ -55,7 +55,7 @@ fn in_safe_mode_a_built_in_profile_is_repaired_and_comments_are_kept() {
     let page =
         ChatPage::open(json!({"title": "Updated app", "labels": labels, "headings": true, "copy": "hover"}));
     for opening in ["Spring comes first.", "Apples keep well."] {
-        page.answers(json!([{"say": opening}, {"wait": 1500}, {"say": format!("\n\n{MARKDOWN}")}]));
+        page.answers(json!([{"say": opening}, {"wait": 5000}, {"say": format!("\n\n{MARKDOWN}")}]));
     }
     let sandbox = Sandbox::new().on_desktop();
     sandbox.write(APPS, "{\n  // mine\n  \"claude\": { \"quiet_seconds\": 9 /* slow */ },\n}\n");
@@ -90,7 +90,7 @@ fn relay_stop_ends_it_before_the_next_probe() {
     page.answers(json!([{"say": "A start"}, {"hold": null}]));
     let running = sandbox.spawn(&["learn", "chat", "--window", "Slow app", "--submit"]);
     page.await_event("holding");
-    sandbox.relay(&["stop"]).exits(0).says("Stopped run");
+    sandbox.relay(&["stop"]).exits(0).says("Stopped learn");
     running.wait().exits(130).says("nothing is saved");
     assert_eq!((page.prompts().len(), sandbox.read(APPS)), (1, String::new()));
 }

@@ -31,11 +31,13 @@ pub(super) struct Pi {
     resume: Option<String>,
     /// The latest assistant message, which says how the turn ended once Pi has stopped retrying.
     last: Value,
+    /// Pi drops an image for a model that is not known to read them, and sends the rest.
+    reads_images: bool,
 }
 
 impl Pi {
     pub(super) fn new(seat: Arc<AgentSeat>, resume: Option<String>) -> Self {
-        Self { seat, resume, last: Value::Null }
+        Self { seat, resume, last: Value::Null, reads_images: false }
     }
 
     fn message(&mut self, message: &Value, turn: &mut AgentTurn) {
@@ -114,6 +116,9 @@ impl AgentProtocol for Pi {
     }
 
     fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {
+        if !turn.media.is_empty() && !self.reads_images {
+            return turn.fail("its model is not set up to read images; choose another, or add \"image\" to its `input` in models.json");
+        }
         self.last = Value::Null;
         let images = Value::from_iter(turn.media.iter().map(media::acp_image));
         turn.send(json!({ "type": "prompt", "message": text, "images": images }));
@@ -123,7 +128,10 @@ impl AgentProtocol for Pi {
         let (update, is_assistant) =
             (&event["assistantMessageEvent"], event["message"]["role"] == "assistant");
         match text_of(&event["type"]) {
-            "response" => response(event, turn),
+            "response" => {
+                self.reads_images |= items(&event["data"]["model"]["input"]).contains(&"image".into());
+                response(event, turn);
+            }
             "extension_ui_request" => self.dialog(event, turn),
             "message_start" if is_assistant => turn.replace(""),
             "message_update" if update["type"] == "text_delta" => turn.append(text_of(&update["delta"])),

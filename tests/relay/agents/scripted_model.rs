@@ -105,7 +105,7 @@ impl ScriptedModel {
         let cost = json!({ "input": 1, "output": 10, "cacheRead": 0, "cacheWrite": 0 });
         let pi = json!({ "providers": { "scripted": {
             "baseUrl": format!("{url}/v1"), "api": "openai-completions", "apiKey": "dummy",
-            "models": [{ "id": "scripted", "reasoning": true, "cost": cost }],
+            "models": [{ "id": "scripted", "reasoning": true, "input": ["text", "image"], "cost": cost }],
         } } });
         let home = sandbox.user_home();
         sandbox.write(home.join(".codex/config.toml"), codex);

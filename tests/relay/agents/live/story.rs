@@ -34,6 +34,18 @@ fn an_image_and_a_pdf_arrive_or_refuse_the_run(cli: Api) {
 
 #[test]
 #[ignore = "live: run by .ci/live/agents"]
+fn pi_is_not_left_to_drop_an_image() {
+    let model = ScriptedModel::start(|_| say("Seen."));
+    let sandbox = seated(&model, Sandbox::new(), Api::Pi, "", r#"a.ask("Look.");"#);
+    let models = sandbox.user_home().join(".pi/agent/models.json");
+    sandbox.write(&models, sandbox.read(&models).replace(r#","image""#, ""));
+    sandbox.write("shot.png", png());
+    sandbox.run(&["--file", "shot.png"]).exits(1).says("not set up to read images");
+    assert!(model.requests().is_empty());
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/agents"]
 fn each_seat_gets_each_thing_exactly_once() {
     let (count, (go_on, held)) = (AtomicUsize::new(0), mpsc::channel::<()>());
     let held = Mutex::new(held);
