@@ -26,7 +26,7 @@ pub fn learn(chat: &mut Chat, profile: &mut Desktop, last: &Recording) -> Window
     else {
         return Ok(());
     };
-    let hold = chat.hold()?;
+    let _hold = chat.hold()?;
     chat.check_stop()?;
     // A press that reports an error may still have gone through.
     drop(chat.press(&button.node));
@@ -42,7 +42,6 @@ pub fn learn(chat: &mut Chat, profile: &mut Desktop, last: &Recording) -> Window
     if chat.until(PATIENCE / 2, is_open)?.is_none() {
         return cancel_question(chat, page);
     }
-    drop(hold);
     profile.new_chat = selectors;
     chat.pause(PATIENCE / 16)?;
     if !composer::find(chat, None)?.matches_any(&profile.composer) {

@@ -126,11 +126,16 @@ fn has_left(chat: &Chat, recording: &Recording, patience: Duration) -> WindowRes
 /// Records frames until a reply is there and the page has come to rest.
 fn watch(chat: &Chat, recording: &mut Recording) -> WindowResult<()> {
     let (start, mut changed, mut saw_work) = (chat.now(), chat.now(), false);
+    // A covered window's tree freezes, so one that relay has raised stays in front until the reply has ended.
+    let mut in_sight = None;
     while chat.since(start) < REPLY {
         let began = chat.now();
         if chat.state()?.1 {
-            chat.pause(Duration::from_secs(2))?;
-            drop(chat.hold()?);
+            // If the person has covered it again, they get a moment with their own window.
+            if in_sight.take().is_some() {
+                chat.pause(Duration::from_secs(2))?;
+            }
+            in_sight = Some(chat.hold()?);
             changed = chat.now();
         }
         let frame =
