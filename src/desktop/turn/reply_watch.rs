@@ -274,6 +274,10 @@ impl<'a> ReplyWatch<'a> {
     fn without_reply(&mut self, is_busy: bool, has_draft: bool) -> Next {
         let name = &self.chat.name;
         match self.turn.stage {
+            // A look that falls in the middle of a redraw can miss the turn, so one alone proves nothing.
+            Stage::Sent if self.earlier.as_ref().is_some_and(|earlier| earlier.reply.is_some()) => {
+                Next::Look { by: Some(self.chat.now()) }
+            }
             Stage::Sent => {
                 self.interrupted = Some("its window showed something else for a while");
                 let problem = Problem::new(format!("the window of `{name}` no longer shows this turn"));
