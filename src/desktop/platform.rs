@@ -17,6 +17,8 @@ mod keyboard;
 mod linux;
 mod lock;
 mod system;
+#[cfg(any(windows, all(target_os = "linux", debug_assertions)))]
+mod uia;
 mod window;
 #[cfg(windows)]
 mod windows;
@@ -70,6 +72,16 @@ pub trait Reader {
 
     fn children(&self, node: &Node) -> WindowResult<Vec<Node>>;
 
+    /// The first `earlier` of the children of `parent` that come before `child`, and all that come after it.
+    /// A back end that pays for each element need not touch those between.
+    fn siblings(&self, parent: &Node, child: &Node, earlier: usize) -> WindowResult<(Vec<Node>, Vec<Node>)> {
+        let mut before = self.children(parent)?;
+        let place = before.iter().position(|node| node == child).ok_or(WindowError::Gone)?;
+        let after = before.split_off(place + 1);
+        before.truncate(place.min(earlier));
+        Ok((before, after))
+    }
+
     /// The element and everything below it. Text is in the names of [`Role::Text`] leaves.
     fn tree(&self, node: &Node) -> WindowResult<Tree>;
 
@@ -79,6 +91,16 @@ pub trait Reader {
     /// Blocks until the tree under `root` may have changed since the last call, or for `timeout`, and says which.
     /// The first call subscribes. False alarms and missed changes are both tolerated, because the driver also polls.
     fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool>;
+
+    /// Whether the screen is locked, which freezes every tree and keeps every key away.
+    fn is_locked(&self) -> bool {
+        false
+    }
+
+    /// For a bug report: what serves the window's tree, and the versions involved. It quotes nothing in the window.
+    fn provider(&self, _window: &Window) -> String {
+        String::new()
+    }
 }
 
 /// The window that an action is for.
@@ -186,7 +208,7 @@ pub fn connect() -> WindowResult<Backend> {
 /// This machine's desktop with none of the actor's care, for a test that plays the person.
 pub fn system() -> WindowResult<Rc<dyn System>> {
     #[cfg(target_os = "linux")]
-    return Ok(Rc::new(linux::Linux::connect()?));
+    return linux::connect();
     #[cfg(windows)]
     return Ok(Rc::new(windows::Windows::connect()));
     #[cfg(not(any(target_os = "linux", windows)))]

@@ -37,4 +37,5 @@ mod shipped;
 mod stop;
 mod transcript;
 mod troubles;
+mod uia;
 mod windows;

@@ -2,6 +2,8 @@
 
 mod selector;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::selector::{AnyOf, Patterns, Role, Selector, Selectors, WindowSelector};
@@ -53,6 +55,9 @@ pub struct Desktop {
     /// What a long paste turns into. Without it, any new element beside the composer counts.
     #[serde(default, skip_serializing_if = "AnyOf::is_empty")]
     pub attachment: Selectors,
+    /// Modes of the app that have no such composer, by name, each with something that only it shows.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unsupported: BTreeMap<String, Selectors>,
     /// The key that sends, where there is no Send button to press.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub submit_key: Option<SubmitKey>,

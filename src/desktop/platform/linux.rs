@@ -10,6 +10,7 @@ use std::{
     cell::{OnceCell, RefCell},
     collections::HashMap,
     env,
+    rc::Rc,
     time::Duration,
 };
 
@@ -21,7 +22,11 @@ use super::{
 };
 use crate::desktop::{WindowError, WindowResult};
 
-pub struct Linux {
+pub fn connect() -> WindowResult<Rc<dyn System>> {
+    Ok(Rc::new(Linux::connect()?))
+}
+
+struct Linux {
     x11: X11,
     bus: OnceCell<Bus>,
     /// The tops of trees that were found while their window had the focus, which is the only sure way.
@@ -29,7 +34,7 @@ pub struct Linux {
 }
 
 impl Linux {
-    pub fn connect() -> WindowResult<Self> {
+    fn connect() -> WindowResult<Self> {
         let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
         if is_set("WAYLAND_DISPLAY") {
             return Err(WindowError::new(

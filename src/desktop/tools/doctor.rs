@@ -1,13 +1,17 @@
 //! A walk through the steps of a turn in a real window, sending nothing.
 
-use std::sync::Arc;
+use std::{
+    rc::Rc,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use crate::{
     config::app::desktop::Desktop,
     desktop::{
         Chat, Driver, Pasted, WindowError, WindowResult,
         platform::{Element, Role, Selector},
-        trace::{self, TraceFile},
+        trace::{self, Recorder, TraceFile},
         window::chat::PATIENCE,
     },
     model::{Problem, TurnObserver, text},
@@ -31,11 +35,13 @@ pub fn check(
     trace: Option<TraceFile>,
     observer: Arc<dyn TurnObserver>,
 ) -> Vec<(&'static str, StepResult)> {
-    let mut checkup = Checkup(Vec::new());
+    let mut checkup = Checkup { findings: Vec::new(), recorder: None, step_began: Instant::now() };
     // Looking for the composer is the point, even where a run would paste without one.
     let sighted = Desktop { blind_paste: false, ..profile.clone() };
     let opened = (|| {
-        let mut chat = Chat::open(trace::connect(trace.as_ref(), &sighted)?.0, name, &sighted, None)?;
+        let (backend, recorder) = trace::connect(trace.as_ref(), &sighted)?;
+        checkup.recorder = recorder;
+        let mut chat = Chat::open(backend, name, &sighted, None)?;
         chat.observer = observer;
         Ok((chat.hold()?, Driver::new(chat)))
     })();
@@ -43,18 +49,31 @@ pub fn check(
         Ok((_hold, driver)) => checkup.walk(&driver, profile.blind_paste),
         Err(error) => _ = checkup.step("window", Err(error)),
     }
-    checkup.0
+    checkup.findings
 }
 
-struct Checkup(Vec<(&'static str, StepResult)>);
+struct Checkup {
+    findings: Vec<(&'static str, StepResult)>,
+    recorder: Option<Rc<Recorder>>,
+    step_began: Instant,
+}
 
 impl Checkup {
     /// Whether the step works.
     fn step(&mut self, name: &'static str, outcome: WindowResult<StepResult>) -> bool {
         let finding = outcome.unwrap_or_else(|error| StepResult::Fails(error.into()));
-        let works = matches!(finding, StepResult::Works(_));
-        self.0.push((name, finding));
-        works
+        let (works, cause) = match &finding {
+            StepResult::Works(_) => (Some(true), None),
+            StepResult::Unseen(_) => (None, None),
+            // Why no window was found may quote a title.
+            StepResult::Fails(problem) => (Some(false), (name != "window").then(|| problem.message.clone())),
+        };
+        if let Some(recorder) = &self.recorder {
+            recorder.check(name, works, self.step_began.elapsed(), cause);
+        }
+        self.step_began = Instant::now();
+        self.findings.push((name, finding));
+        works == Some(true)
     }
 
     fn walk(&mut self, driver: &Driver, may_paste_blind: bool) {
@@ -65,9 +84,16 @@ impl Checkup {
         if self.step("composer", composer(chat)) {
             // Many apps show Send only while there is something to send.
             let mut sending = None;
-            self.step("paste", paste(chat, || sending = Some(send(chat))));
-            let unseen = || Ok(StepResult::Unseen("it is looked for during the paste".into()));
-            self.step("send", sending.unwrap_or_else(unseen));
+            let pasted = paste(chat, || {
+                let began = Instant::now();
+                sending = Some((send(chat), began.elapsed()));
+            });
+            let unseen = Ok(StepResult::Unseen("it is looked for during the paste".into()));
+            let (sending, took) = sending.unwrap_or((unseen, Duration::ZERO));
+            self.step_began += took;
+            self.step("paste", pasted);
+            self.step_began -= took;
+            self.step("send", sending);
         }
         self.step("stop", stop(chat));
         let has_reply = self.step("reply", reply(chat));
@@ -107,7 +133,7 @@ fn tree(driver: &Driver, may_paste_blind: bool) -> WindowResult<StepResult> {
 
 fn composer(chat: &Chat) -> WindowResult<StepResult> {
     let composer = chat.await_composer(PATIENCE / 2)?;
-    Ok(StepResult::Works(label(&composer.ok_or_else(|| chat.misfit("there is no composer", "composer"))?)))
+    Ok(StepResult::Works(label(&composer.ok_or_else(|| chat.no_composer())?)))
 }
 
 /// Calls `meanwhile` while the probe is in the composer.

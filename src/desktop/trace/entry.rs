@@ -31,6 +31,15 @@ pub enum TraceEntry {
         system: String,
         profile: Box<Desktop>,
     },
+    /// What serves the leased window's tree, and the versions involved.
+    Provider(String),
+    /// A step of `relay doctor`. `works` is `None` for one that could not be seen.
+    Check {
+        name: String,
+        works: Option<bool>,
+        took_ms: u64,
+        cause: Option<String>,
+    },
     Step(Step),
     Outcome(StepOutcome),
     Window(Visibility),

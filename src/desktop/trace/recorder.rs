@@ -95,6 +95,11 @@ impl Recorder {
         self.write_error.take().map_or(Ok(()), Err)
     }
 
+    /// `cause` is written as it is, so it must quote nothing from the window.
+    pub fn check(&self, name: &str, works: Option<bool>, took: Duration, cause: Option<String>) {
+        self.write(TraceEntry::Check { name: name.into(), works, took_ms: took.as_millis() as u64, cause });
+    }
+
     fn write(&self, entry: TraceEntry) {
         let ms = (self.inner.clock.now() - self.start).as_millis() as u64;
         if let Err(error) = self.file.write(ms, entry) {
@@ -201,12 +206,19 @@ impl Reader for Recorder {
     fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
         self.inner.reader.changed(root, timeout)
     }
+
+    fn is_locked(&self) -> bool {
+        self.inner.reader.is_locked()
+    }
 }
 
 impl Actor for Recorder {
     fn lease(&self, window: &Window) -> WindowResult<bool> {
         let is_leased = self.inner.actor.lease(window)?;
         self.window.set(is_leased.then_some(window.id));
+        if is_leased {
+            self.write(TraceEntry::Provider(self.inner.reader.provider(window)));
+        }
         Ok(is_leased)
     }
 

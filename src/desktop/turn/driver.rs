@@ -192,7 +192,7 @@ impl Driver {
         let chat = &self.chat;
         if self.shows_text_boxes()? || !chat.find(&[Selector::roles(&[Role::Document])], Some(1))?.is_empty()
         {
-            return Ok(chat.misfit("there is no composer", "composer"));
+            return Ok(chat.no_composer());
         }
         let variable =
             if cfg!(target_os = "linux") { "ACCESSIBILITY_ENABLED=1 in its environment and " } else { "" };

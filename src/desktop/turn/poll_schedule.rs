@@ -99,6 +99,9 @@ impl<'a> PollSchedule<'a> {
     }
 
     fn is_in_sight(&mut self) -> WindowResult<bool> {
+        if self.chat.await_unlocked()? {
+            self.hidden_since = Some(self.chat.now());
+        }
         self.polled = self.chat.now();
         if !self.chat.state()?.1 {
             if self.hidden_since.take().is_some() {

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     desktop::{
         Chat, WindowError, WindowResult,
+        platform::Element,
         text_match::{self, Arrival, TextMatch},
         thread::{
             markdown,
@@ -126,11 +127,7 @@ impl<'a> ReplyWatch<'a> {
                 Err(WindowError::Gone) => {
                     // Some pages rebuild the thread with every word, and cannot be read until they have done.
                     self.chat.state()?;
-                    let stop = self
-                        .chat
-                        .find(&self.chat.profile.stop, Some(1))
-                        .ok()
-                        .and_then(|mut found| found.pop());
+                    let stop = self.find_stop().ok().and_then(|mut found| found.pop());
                     if stop.is_some() {
                         last_read = self.chat.now();
                     } else if self.chat.since(last_read) > PATIENCE * 15 {
@@ -142,6 +139,14 @@ impl<'a> ReplyWatch<'a> {
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// Looks first where the controls were, since a search of the whole window passes every message.
+    fn find_stop(&self) -> WindowResult<Vec<Element>> {
+        let (chat, stop) = (self.chat, &self.chat.profile.stop);
+        let controls = self.earlier.as_ref().map_or(&[][..], |earlier| &earlier.signs.controls);
+        let found = chat.reader.find(controls, stop, Some(1))?;
+        if found.is_empty() { chat.find(stop, Some(1)) } else { Ok(found) }
     }
 
     fn is_sent(&self) -> bool {

@@ -31,6 +31,7 @@ impl Chat {
     pub fn hold(&self) -> WindowResult<Hold> {
         let hold = self.new_hold();
         if !self.is_held.replace(true) {
+            self.await_unlocked()?;
             self.act(|actor, target| actor.show(target))?;
         }
         Ok(hold)

@@ -139,6 +139,31 @@ impl Chat {
         ))
     }
 
+    /// Why no composer was found: the app is in a mode that the profile names as `unsupported`, or it does not fit.
+    pub fn no_composer(&self) -> Problem {
+        let shows =
+            |selectors: &[Selector]| self.find(selectors, Some(1)).is_ok_and(|found| !found.is_empty());
+        match self.profile.unsupported.iter().find(|(_, selectors)| shows(selectors)) {
+            Some((mode, _)) => {
+                Problem::new(format!("`{}` is in {mode}, which relay cannot drive", self.name))
+                    .help("switch its window to a chat, or fill the seat with an agent app")
+            }
+            None => self.misfit("there is no composer", "composer"),
+        }
+    }
+
+    /// Tells the person if the screen is locked, and waits until it is not. Says whether it was.
+    pub fn await_unlocked(&self) -> WindowResult<bool> {
+        if !self.reader.is_locked() {
+            return Ok(false);
+        }
+        let what = format!("The screen is locked, so relay cannot see `{}`. Unlock it to go on.", self.name);
+        self.tell(TurnEvent::NeedsPerson(what));
+        self.until(Duration::MAX, || Ok((!self.reader.is_locked()).then_some(())))?;
+        self.tell(TurnEvent::CarriesOn);
+        Ok(true)
+    }
+
     /// The window as it is now, and whether it is out of sight. A hidden window's tree freezes without any error.
     pub fn state(&self) -> WindowResult<(Window, bool)> {
         Window::find(self.reader.windows()?, self.window.id).ok_or_else(|| {

@@ -1,0 +1,1 @@
+//! Reading a tree through UI Automation's calls.

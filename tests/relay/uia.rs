@@ -1,0 +1,1 @@
+//! The driver on trees shaped as Windows gives them.
