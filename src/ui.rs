@@ -11,7 +11,9 @@ mod live;
 mod next_steps;
 mod patch;
 mod runs;
+mod seating;
 mod site;
+mod uploads;
 
 use std::{io, net::Ipv4Addr, sync::Arc};
 
@@ -25,6 +27,7 @@ use axum::{
     routing::{get, post},
     serve::ListenerExt,
 };
+pub use seating::{Offer, ReadyApp, offer_apps};
 pub use site::PageSettings;
 use site::{Site, SiteState};
 use tokio::net::TcpListener;
@@ -35,8 +38,8 @@ use crate::{
     model::{Problem, text},
 };
 
-/// A form may spell each byte of an input with three.
-const FORM_BYTES: usize = 3 * text::INPUT_BYTES as usize + (1 << 16);
+/// A form may spell each byte of an input with three, and spells each byte of a file with less than two.
+const FORM_BYTES: usize = (3 * text::INPUT_BYTES + 2 * uploads::MOST_BYTES) as usize;
 
 pub struct PageServer {
     /// With this launch's token.

@@ -1,3 +1,5 @@
+mod overview;
+
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::future::{join, join_all};
@@ -12,8 +14,9 @@ use crate::{
         trace::TraceFile,
     },
     ledger::Ledger,
-    model::{Problem, RouteKind, TurnEvent, TurnObserver},
+    model::{Origin, Plan, Problem, RouteKind, TurnEvent, TurnObserver},
     runner::{self, KillSwitch},
+    script,
 };
 
 /// One app that never answers must not keep back the list.
@@ -24,7 +27,7 @@ const STOPPED: u8 = 130;
 
 const EXAMPLES: &str = "\
 Examples:
-  relay doctor           list every app, touching no window
+  relay doctor           say which apps are ready and what to try next, touching no window
   relay doctor claude    raise its window, paste a test text and remove it, and copy its last reply
 
 With an app, the exit code is 1 if a check fails.";
@@ -107,13 +110,9 @@ pub async fn run(Arguments { app, json, trace }: Arguments, home: &Home) -> Exit
         }
         None => {
             let mut checks = survey(&config).await?;
-            let (apps, hotkey) = (table(&checks, "ready", "not ready"), hotkey(&config));
-            let report = format!(
-                "{apps}\nHotkey: {}\nSubmit mode: {}\nYour apps go in {}\n`relay doctor APP` tries each step in a desktop app's window.",
-                hotkey.detail,
-                config.safety.mode,
-                home.apps_file().display(),
-            );
+            let debate = Plan::new(script::shipped("debate")?.job(), Origin::Command, home.path().into());
+            let hotkey = hotkey(&config);
+            let report = overview::render(&config, &checks, &hotkey, &runner::check(home, debate).await?);
             checks.push(hotkey);
             (checks, report)
         }

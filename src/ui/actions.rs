@@ -13,9 +13,10 @@ use super::{
     apps,
     next_steps::{self, NextStep},
     site::{Site, SiteState},
+    uploads,
 };
 use crate::{
-    model::{Job, Plan, Problem, StandIns, text},
+    model::{Attachment, Job, Problem, StandIns, text},
     orders::{Order, Orders},
     runner::{self, Answer},
     script::library,
@@ -45,12 +46,8 @@ pub struct ResumeForm {
 }
 
 #[derive(Deserialize)]
-pub struct TextForm {
+pub struct RemarkForm {
     text: String,
-    #[serde(default)]
-    submit: bool,
-    confirm_token: Option<String>,
-    key: Option<String>,
 }
 
 pub async fn stop(
@@ -98,7 +95,7 @@ pub async fn resume(
 pub async fn say(
     State(site): SiteState,
     Path(run): Path<String>,
-    fields: Fields<TextForm>,
+    fields: Fields<RemarkForm>,
 ) -> Result<&'static str, FormRefusal> {
     runner::remark(&site.ledger, &run, &fields?.text)?;
     Ok("Said. It appears above with the next prompt.")
@@ -107,24 +104,34 @@ pub async fn say(
 pub async fn follow_up(
     State(site): SiteState,
     Path(run): Path<String>,
-    fields: Fields<TextForm>,
+    fields: Fields<Vec<(String, String)>>,
 ) -> Result<Response, FormRefusal> {
-    let Form(TextForm { text, submit, confirm_token, key }) = fields?;
-    let key = key.map(|key| format!("page {key}"));
-    detach(&site, Plan { submit, confirm_token, key, ..apps::plan(&site, Job::FollowUp { run, text }) }).await
+    let Form(mut fields) = fields?;
+    let text = take(&mut fields, "text");
+    detach(&site, Job::FollowUp { run, text }, fields).await
 }
 
-/// Starts a script that is shipped or in `RELAY_HOME`. No field stands for a limit, the mode or access, and any other is refused.
+/// Starts a script that is shipped or in `RELAY_HOME`.
 pub async fn start(
     State(site): SiteState,
     fields: Fields<Vec<(String, String)>>,
 ) -> Result<Response, FormRefusal> {
-    let Form(fields) = fields?;
-    let script = fields.iter().find(|(name, _)| name == "script").map_or("", |(_, script)| script);
-    let mut plan = apps::plan(&site, library::find(site.ledger.home(), script)?);
-    for (name, value) in fields.into_iter().filter(|(_, value)| !value.trim().is_empty()) {
+    let Form(mut fields) = fields?;
+    let job = library::find(site.ledger.home(), &take(&mut fields, "script"))?;
+    detach(&site, job, fields).await
+}
+
+fn take(fields: &mut Vec<(String, String)>, name: &str) -> String {
+    fields.extract_if(.., |(each, _)| each == name).last().map(|(_, value)| value).unwrap_or_default()
+}
+
+/// No field stands for a limit, the mode or access, and an unknown one is refused.
+async fn detach(site: &Site, job: Job, fields: Vec<(String, String)>) -> Result<Response, FormRefusal> {
+    let mut plan = apps::plan(site, job);
+    for (name, value) in fields {
         match name.split_once('.').unwrap_or((&name, "")) {
-            ("script", "") => {}
+            ("file", file) if !file.is_empty() => plan.files.push(uploads::attachment(file, &value)?),
+            _ if value.trim().is_empty() => {}
             ("key", "") => plan.key = Some(format!("page {value}")),
             ("input", input) => drop(plan.inputs.insert(input.into(), value)),
             ("seat", seat) => drop(plan.seats.insert(seat.into(), value)),
@@ -135,10 +142,7 @@ pub async fn start(
             _ => return Err(Problem::new(format!("the form has no field `{name}`")).into()),
         }
     }
-    detach(&site, plan).await
-}
-
-async fn detach(site: &Site, plan: Plan) -> Result<Response, FormRefusal> {
+    Attachment::check_limits(&plan.files)?;
     let run = runner::detach(site.ledger.home(), plan).await?.run;
     Ok((StatusCode::CREATED, [(header::LOCATION, site.run_link(&run, ""))]).into_response())
 }
@@ -152,8 +156,12 @@ impl From<Problem> for FormRefusal {
 impl From<FormRejection> for FormRefusal {
     fn from(rejection: FormRejection) -> Self {
         Self(if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE {
-            Problem::new(format!("the text is larger than the limit of {}", text::size(text::INPUT_BYTES)))
-                .help("shorten it, or split it")
+            Problem::new(format!(
+                "the form is too large: a text may take {}, and files {} together",
+                text::size(text::INPUT_BYTES),
+                text::size(uploads::MOST_BYTES)
+            ))
+            .help("shorten the text, or give fewer or smaller files")
         } else {
             Problem::new(rejection.body_text()).help("reload the page")
         })

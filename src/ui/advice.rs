@@ -23,7 +23,7 @@ pub fn for_page(problem: Problem) -> Problem {
             "remove it, or tick “Mask a secret”; if it is no secret, add it to `secrets.allow` in safety.json"
                 .into()
         }
-        Remedy::Resume { .. } => "Resume goes on with it".into(),
+        Remedy::Resume { .. } => "the buttons below take it further".into(),
         Remedy::ResendOrSkip { .. } => "you can send it again, or skip it".into(),
         Remedy::Summarize { after_raising: None, .. } => "you can ask for a summary".into(),
         // The page has no button for these.

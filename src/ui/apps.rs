@@ -13,6 +13,7 @@ use serde::Deserialize;
 use super::{
     advice::for_page,
     live::{self, FollowQuery, PageView},
+    seating::{Offer, offer_apps},
     site::{Site, SiteState},
 };
 use crate::{
@@ -154,6 +155,19 @@ impl NewRun<'_> {
 
     fn was_rehearsed(&self) -> bool {
         self.earlier.is_some_and(|plan| plan.stand_ins.is_some())
+    }
+
+    /// Nothing is offered until the script's own apps have been checked.
+    fn offers(&self) -> Vec<Offer<'_>> {
+        let mut own = self.checked.seats.iter().flat_map(|(_, apps, _)| apps);
+        if own.any(|app| self.config.apps.contains_key(app) && !self.findings.contains_key(app)) {
+            return Vec::new();
+        }
+        let ready = self
+            .findings
+            .iter()
+            .filter_map(|(app, finding)| Some((self.config.app(app).ok()?, finding.as_deref().ok()?)));
+        offer_apps(self.config, self.checked, &ready.collect::<Vec<_>>())
     }
 
     fn readiness(&self, app: &str) -> &'static str {

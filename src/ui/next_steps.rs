@@ -7,7 +7,7 @@ use askama::Template;
 use super::site::Site;
 use crate::{
     ledger::{self, Ledger},
-    model::{Cause, Ending, JobKind, Problem, Report, RequestKind, Turn, TurnState, named_enum},
+    model::{Cause, Ending, JobKind, Problem, Report, RequestKind, Run, Turn, TurnState, named_enum},
     orders::Order,
     runner::{self, Choice, Resumption, Work},
     transcript::wording,
@@ -30,14 +30,14 @@ pub struct NextStepButtons<'a> {
     pub steps: &'a [NextStep],
 }
 
-impl NextStepButtons<'_> {
-    fn label(&self, step: &NextStep) -> &'static str {
-        match step {
-            NextStep::Resume => "Resume",
-            NextStep::Resend => "Send it again",
-            NextStep::Skip => "Skip it and go on",
-            NextStep::Summarize if self.report.run.ending.is_none() => "End and sum up",
-            NextStep::Summarize => "Ask for a summary",
+impl NextStep {
+    pub fn label(self, run: &Run) -> &'static str {
+        match self {
+            Self::Resume => "Resume",
+            Self::Resend => "Send it again",
+            Self::Skip => "Skip it and go on",
+            Self::Summarize if run.ending.is_none() => "End and sum up",
+            Self::Summarize => "Ask for a summary",
         }
     }
 }

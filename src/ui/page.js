@@ -100,7 +100,7 @@ function isInView(part) {
  * @returns {[string, Field][]}
  */
 function keptFields(scope) {
-  const fields = /** @type {NodeListOf<Field>} */ (scope.querySelectorAll("[name]:not(button, [type=hidden], [type=password])"));
+  const fields = /** @type {NodeListOf<Field>} */ (scope.querySelectorAll("[name]:not(button, [type=hidden], [type=password], [type=file])"));
   return [...fields].map((field) => [`${location.pathname} ${field.closest(".part")?.id} ${field.name}`, field]);
 }
 
@@ -126,10 +126,26 @@ function markSearchHit() {
   const query = new URLSearchParams(location.search);
   const [word, id] = [query.get("mark"), location.hash.slice(1)];
   if (!word || !id) return;
-  // The word may be in any attempt at the turn.
+  // The word may be in any attempt at the turn. An input stands only in the prompts that it went into.
   const cards = document.querySelectorAll(`[id="${CSS.escape(id)}"], [id^="${CSS.escape(id.replace(/-1$/, "-"))}"]`);
-  const inside = query.get("in") === "prompt" ? ".sent pre" : ".prose, h1, .topic pre";
-  for (const scope of [...cards].flatMap((card) => [...card.querySelectorAll(inside)])) {
+  const inside = ["prompt", "input"].includes(query.get("in") ?? "") ? ".sent pre" : ".prose, h1, .topic pre";
+  const scopes = (query.get("in") === "input" ? [main] : [...cards]).flatMap((card) => [...card.querySelectorAll(inside)]);
+  // Markup in the word is not on the screen, and then its longest plain piece is marked.
+  const pieces = word.split(/[^\p{L}\p{N}]+/u).sort((one, other) => other.length - one.length);
+  const mark = markFirst(scopes, word) ?? markFirst(scopes, pieces[0] || word);
+  mark?.closest("details")?.setAttribute("open", "");
+  // Cards that are far down get their real height only once they are near the screen.
+  const show = () => mark?.scrollIntoView({ block: "center" });
+  show();
+  requestAnimationFrame(() => requestAnimationFrame(show));
+}
+
+/**
+ * @param {Element[]} scopes
+ * @param {string} word
+ */
+function markFirst(scopes, word) {
+  for (const scope of scopes) {
     const walker = document.createTreeWalker(scope, NodeFilter.SHOW_TEXT);
     while (walker.nextNode()) {
       const start = walker.currentNode.nodeValue?.indexOf(word) ?? -1;
@@ -138,14 +154,10 @@ function markSearchHit() {
       range.setStart(walker.currentNode, start);
       range.setEnd(walker.currentNode, start + word.length);
       range.surroundContents(mark);
-      mark.closest("details")?.setAttribute("open", "");
-      // Cards that are far down get their real height only once they are near the screen.
-      const show = () => mark.scrollIntoView({ block: "center" });
-      show();
-      requestAnimationFrame(() => requestAnimationFrame(show));
-      return;
+      return mark;
     }
   }
+  return null;
 }
 
 /** @param {ParentNode} scope */
@@ -193,19 +205,37 @@ function say(place, message) {
 }
 
 /**
+ * @param {File} file
+ * @returns {Promise<string[]>} A field that holds its bytes in Base64.
+ */
+function fileField(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve([`file.${file.name}`, String(reader.result).split(";base64,")[1] ?? ""]);
+    reader.onerror = reject;
+    reader.readAsDataURL(file);
+  });
+}
+
+/**
  * Posts a form in place, so that a refusal leaves what was typed.
  * @param {HTMLFormElement} form
  * @param {HTMLElement | null} button
  */
 async function post(form, button) {
   if (form.ariaBusy) return;
-  const fields = [...new FormData(form, button)].map(([name, value]) => [name, String(value)]);
+  const entries = [...new FormData(form, button)].filter(([, value]) => typeof value === "string" || value.name);
+  const bytes = entries.reduce((sum, [, value]) => sum + (value instanceof File ? value.size : 0), 0);
+  const mostBytes = Number(form.querySelector("[type=file]")?.getAttribute("data-most-bytes"));
+  if (bytes > mostBytes) return say(form, `The files take more than ${mostBytes / 2 ** 20} MiB. Give fewer or smaller files.`);
   const [typed, action] = [keptFields(form), button?.getAttribute("formaction") ?? form.action];
   [form.ariaBusy, lastPost] = ["true", performance.now()];
   postsInFlight += 1;
   say(form, "");
-  let message = "relay ui did not answer. Check that it is still running.";
+  let message = "A file could not be read. Choose it again; a folder cannot be given here.";
   try {
+    const fields = await Promise.all(entries.map(([name, value]) => (value instanceof File ? fileField(value) : [name, value])));
+    message = "relay ui did not answer. Check that it is still running.";
     const response = await fetch(action, { method: "POST", body: new URLSearchParams([...fields, ["key", pageKey]]) });
     if (response.ok) typed.forEach(([key]) => sessionStorage.removeItem(key));
     const next = response.headers.get("location");
@@ -245,7 +275,14 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("click", ({ target }) => {
-  if (target instanceof HTMLButtonElement && target.classList.contains("copy")) copy(target);
+  const button = target instanceof Element ? target.closest("button") : null;
+  if (button?.classList.contains("copy")) copy(button);
+  const field = button?.form?.elements.namedItem(button.dataset.field ?? "");
+  if (button && field instanceof HTMLSelectElement) {
+    field.value = button.value;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+    field.focus();
+  }
 });
 
 main.addEventListener("input", ({ target }) => {

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     config::{Mode, Safety},
     ledger::{Hit, ReportCursor},
-    model::{JobKind, Problem, Request, RequestKind, Run, text},
+    model::{JobKind, Problem, Report, Request, RequestKind, Run, text},
     orders::{Order, Orders},
     runner,
     script::library,
@@ -126,11 +126,12 @@ fn detail(
         parts.push(HtmlPart::new("controls", Controls { site, run, order, broken_at }));
     }
     for request in &run.waiting_for {
-        parts.push(HtmlPart::new(format!("request-{}", request.id), RequestCard { site, run, request }));
+        let card = RequestCard { site, report, run, request, steps };
+        parts.push(HtmlPart::new(format!("request-{}", request.id), card));
     }
-    if !steps.is_empty() {
+    if !steps.is_empty() && !has_live_run {
         // With a new id for each state, buttons that replace those just pressed wait out a double click.
-        let id = format!("steps-{}-{has_live_run}", report.turns.len());
+        let id = format!("steps-{}", report.turns.len());
         parts.push(HtmlPart::new(id, NextStepButtons { site, report, steps }));
     }
     parts.extend(body.parts(report, &drafts, *changed_from));
@@ -202,8 +203,11 @@ struct Controls<'a> {
 #[template(path = "ui/request.html")]
 struct RequestCard<'a> {
     site: &'a Site,
+    report: &'a Report,
     run: &'a Run,
     request: &'a Request,
+    /// The ways past the broken turn that the request is about, if it is about one.
+    steps: &'a [NextStep],
 }
 
 #[derive(Template)]

@@ -4,10 +4,13 @@
 mod browser;
 #[cfg(unix)]
 mod chromium;
+mod doctor;
 #[cfg(unix)]
 mod mishaps;
 mod next_steps;
+mod requests;
 mod served;
+mod uploads;
 
 use serde_json::{Value, json};
 use served::Served;

@@ -164,6 +164,16 @@ impl Browser {
         self.call("Input.insertText", json!({ "text": text }));
     }
 
+    /// Chooses files in the page's file field.
+    pub fn upload(&mut self, files: &[std::path::PathBuf]) {
+        let field =
+            self.call("Runtime.evaluate", json!({ "expression": "document.querySelector('[type=file]')" }));
+        self.call(
+            "DOM.setFileInputFiles",
+            json!({ "objectId": field["result"]["objectId"], "files": files }),
+        );
+    }
+
     pub fn enter(&mut self) {
         self.press("Enter", 13, "\r");
     }

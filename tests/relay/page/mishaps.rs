@@ -73,10 +73,11 @@ fn typed_text_outlives_a_reload_and_an_answer_from_elsewhere() {
 #[test]
 #[ignore = "live: run by .ci/live/page"]
 fn the_summary_and_a_search_hit_come_into_view() {
-    let sandbox = Sandbox::new().pair(r#"a.ask("1"); b.ask("2"); a.ask("3"); summarizer(a);"#);
+    let sandbox = Sandbox::new().pair(r#"a.ask("1"); b.ask("2"); a.ask(input("x")); summarizer(a);"#);
     let long = "line\n\n".repeat(200);
-    let replies = json!({ "a": [long, { "hang": true }], "b": [format!("{long}a Needle here\n\n{long}")] });
-    sandbox.run_with_replies("test.rhai", replies, &["--detach"]).exits(0);
+    let replies =
+        json!({ "a": [long, { "hang": true }], "b": [format!("{long}a **Needle** here\n\n{long}")] });
+    sandbox.run_with_replies("test.rhai", replies, &["--detach", "--set", "x=Thread"]).exits(0);
     sandbox.await_run(|run| run["turns"][2].is_object());
     let page = Served::start(&sandbox, &[]);
     let mut browser = Browser::open(&page.address("/runs/last"));
@@ -85,10 +86,16 @@ fn the_summary_and_a_search_hit_come_into_view() {
     page.post("/stop", "").is(200, "");
     browser.wait(&is_in_view("#summary"));
 
-    browser.visit(&page.address("/search?words=needle"));
-    browser.choose("Needle");
-    browser.sees("#turn-2-1 mark", "Needle");
-    browser.wait(&is_in_view("#turn-2-1 mark"));
+    for (words, hit, place) in [
+        ("needle", "reply", "#turn-2-1 mark"),
+        ("**needle**", "reply", "#turn-2-1 mark"),
+        ("thread", "input", "#turn-3-1 mark"),
+    ] {
+        browser.visit(&page.address(&format!("/search?words={words}")));
+        browser.tab_to("#matches a", hit);
+        browser.enter();
+        browser.wait(&is_in_view(place));
+    }
 }
 
 #[test]
