@@ -24,6 +24,17 @@ pub fn literal_marks<'a>(event: &Event, source: &'a str, range: Range<usize>) ->
     (is_within_word || is_name || marks == "~").then_some(marks)
 }
 
+/// Whether the backslash at `offset` is part of a Windows path or a pattern. In such a word some backslash stands
+/// before a letter or a digit, where it escapes nothing.
+pub fn is_literal_backslash(source: &str, offset: usize) -> bool {
+    const REACH: usize = 260;
+    let before = &source[source.ceil_char_boundary(offset.saturating_sub(REACH))..offset];
+    let after = &source[offset..source.floor_char_boundary(offset + REACH)];
+    let halves = [before.rsplit(char::is_whitespace).next(), after.split(char::is_whitespace).next()];
+    let mut escaped = halves.into_iter().flatten().flat_map(|half| half.split('\\').skip(1));
+    after.starts_with('\\') && escaped.any(|rest| rest.starts_with(char::is_alphanumeric))
+}
+
 /// Escapes each `|` in a table's row that is in code, or that would start a cell past the last column.
 pub fn keep_cells_whole(source: String) -> String {
     if !source.contains('|') {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use askama::filters::{Html, Safe, escape};
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Parser, Tag, TagEnd, html::push_html};
 
-use super::literal::{keep_cells_whole, literal_marks};
+use super::literal::{is_literal_backslash, keep_cells_whole, literal_marks};
 use crate::{model::text, transcript::syntax};
 
 /// Counts as a letter to the parser, and cannot occur in printable text.
@@ -16,7 +16,7 @@ const DEEPEST: usize = 24;
 
 pub fn prose(source: &str) -> Safe<String> {
     let source = keep_cells_whole(free_emphasis(&text::printable(source)));
-    let mut reader = ProseRenderer { source: &source, shown: 0, depth: 0, links: Vec::new() };
+    let mut reader = ProseRenderer { source: &source, shown: 0, text_end: 0, depth: 0, links: Vec::new() };
     let events = Parser::new_ext(&source, syntax::EXTENSIONS).into_offset_iter();
     let mut html = format!(r#"<div class="prose" dir="auto" lang="{}">"#, language(&source));
     push_html(&mut html, events.flat_map(|(event, range)| reader.read(event, range)).flatten());
@@ -59,6 +59,8 @@ struct ProseRenderer<'a> {
     source: &'a str,
     /// How much of the source has been shown.
     shown: usize,
+    /// Where in the source the last plain text ended.
+    text_end: usize,
     /// How many lists, items and quotes are open.
     depth: usize,
     /// For each link or image that is open, the HTML that ends it.
@@ -70,6 +72,8 @@ impl<'a> ProseRenderer<'a> {
         match event {
             Event::Start(Tag::BlockQuote(_) | Tag::List(_) | Tag::Item) => {
                 self.depth += 1;
+                let event =
+                    if event == Event::Start(Tag::Item) { item(&self.source[range.clone()]) } else { event };
                 [self.definitions_before(range.start), (self.depth <= DEEPEST).then_some(event)]
             }
             Event::End(TagEnd::BlockQuote(_) | TagEnd::List(_) | TagEnd::Item) => {
@@ -77,12 +81,27 @@ impl<'a> ProseRenderer<'a> {
                 [self.definitions_before(range.end), (self.depth < DEEPEST).then_some(event)]
             }
             _ => {
-                let definitions = self.definitions_before(range.start);
+                let definitions =
+                    self.lost_backslash(&event, &range).or_else(|| self.definitions_before(range.start));
                 self.shown = self.shown.max(range.end);
+                self.text_end = if matches!(event, Event::Text(_)) { range.end } else { self.text_end };
                 let marks = literal_marks(&event, self.source, range).map(|marks| Event::Text(marks.into()));
                 [definitions, marks.or_else(|| Some(tame(event, &mut self.links)))]
             }
         }
+    }
+
+    /// The parser takes the last backslash of `C:\me\.relay` for an escape, and one that ends a line for a break.
+    fn lost_backslash(&self, event: &Event, range: &Range<usize>) -> Option<Event<'a>> {
+        let offset = match event {
+            Event::HardBreak => range.start,
+            Event::Text(_) => {
+                range.start.checked_sub(1).filter(|&before| self.source.as_bytes()[before] == b'\\')?
+            }
+            _ => return None,
+        };
+        (offset >= self.text_end && is_literal_backslash(self.source, offset))
+            .then(|| Event::Text("\\".into()))
     }
 
     /// The parser passes over a line such as `[Verdict]: LGTM`, but it is part of what was said.
@@ -92,6 +111,12 @@ impl<'a> ProseRenderer<'a> {
         let definitions = passed[passed.find('[').filter(|_| passed.contains("]:"))?..].trim_end();
         Some(Event::InlineHtml(format!("<p>{}</p>", escaped(definitions).replace('\n', "<br />")).into()))
     }
+}
+
+/// A numbered item keeps its number, since an answer to points 2 and 5 is no answer to 2 and 3.
+fn item(source: &str) -> Event<'static> {
+    let number = source.trim_start().split(['.', ')']).next().and_then(|digits| digits.parse::<u32>().ok());
+    number.map_or(Event::Start(Tag::Item), |number| Event::Html(format!(r#"<li value="{number}">"#).into()))
 }
 
 fn tame<'a>(event: Event<'a>, links: &mut Vec<String>) -> Event<'a> {
@@ -177,11 +202,22 @@ mod tests {
             "__init__",
             "1~2日、3~4日",
             "~5~",
+            r"C:\Users\私\.relay\_old\*.txt",
+            r"\\server\share",
+            r"^\d+\.\d+$",
         ] {
             assert!(prose(said).0.contains(&format!("<p>{said}</p>")), "{}", prose(said).0);
         }
         let html = prose("*a*, (**b**) ***c*** ~~d~~ _e_ __f g__ 語*語*語").0;
         assert!(!html.contains(['*', '~', '_']), "{html}");
+    }
+
+    #[test]
+    fn a_path_keeps_its_last_backslash_and_an_item_its_number() {
+        let html = prose("In C:\\src\\\nuse snake\\_case\n\n2. yes\n5. no\n\n- 7. x").0;
+        for shown in [r"C:\src\<br />", "use snake_case", r#"<li value="5">no"#, "<ul>\n<li>"] {
+            assert!(html.contains(shown), "`{shown}` is not in {html}");
+        }
     }
 
     #[test]
@@ -218,7 +254,7 @@ mod tests {
     fn only_known_tags_and_harmless_links_come_out() {
         let known = Regex::new(concat!(
             r#"</?(p|span|em|strong|del|code|pre|ul|ol|li|blockquote|table|thead|tbody|tr|th|td|hr|br|a)"#,
-            r#"( (class|start|style)="[^"<]*")?( /)?>|<input disabled="" type="checkbox"( checked="")?/>|"#,
+            r#"( (class|start|style|value)="[^"<]*")?( /)?>|<input disabled="" type="checkbox"( checked="")?/>|"#,
             r#"<a href="(https://|mailto:)[^"<]*" title="[^"<]*" target="_blank" rel="noreferrer">"#,
         ))
         .unwrap();
