@@ -56,6 +56,9 @@ fn with_remedy(problem: Problem) -> Problem {
 
 /// Refuses now what would be refused at every time, when nobody is there to see it.
 async fn check(home: &Home, plan: &Plan) -> Result<(), Problem> {
+    for run in plan.recall.iter().filter(|run| *run != "last") {
+        Ledger::open(home)?.find_run(run)?;
+    }
     let checked = runner::check(home, plan.clone()).await?;
     let missing = checked
         .inputs

@@ -3,6 +3,7 @@
 use croner::Cron;
 use jiff::{SignedDuration, Timestamp, civil, tz::TimeZone};
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::model::Problem;
 
@@ -72,8 +73,7 @@ fn parse_cron(expression: &str) -> Result<Cron, Problem> {
 
 /// A date and a time, or a time alone for the next one.
 pub fn parse_time(text: &str) -> Result<Timestamp, String> {
-    let text = text.trim().replace('/', "-");
-    let (now, text) = (Timestamp::now(), if text.find(':') == Some(1) { format!("0{text}") } else { text });
+    let (now, text) = (Timestamp::now(), text.trim().nfkc().collect::<String>().replace('/', "-"));
     let local = |time: civil::DateTime| TimeZone::system().to_timestamp(time).ok();
     let next_at = |time: civil::Time| {
         let today = now.to_zoned_datetime(TimeZone::system()).date();
@@ -81,15 +81,19 @@ pub fn parse_time(text: &str) -> Result<Timestamp, String> {
             .filter(|at| *at > now)
             .or_else(|| local(today.tomorrow().ok()?.to_datetime(time)))
     };
-    let time =
-        text.parse().ok().or_else(|| local(text.parse().ok()?)).or_else(|| next_at(text.parse().ok()?));
+    // Unlike ISO 8601, these two formats need no leading zeros.
+    let dated = text.parse().or_else(|_| civil::DateTime::strptime("%Y-%m-%d %H:%M", &text));
+    let daily = text.parse().or_else(|_| civil::Time::strptime("%H:%M", &text));
+    let time = text.parse().ok().or_else(|| local(dated.ok()?)).or_else(|| next_at(daily.ok()?));
     time.filter(|_| text.contains(':')).ok_or("expected a time such as \"2027-03-01 07:00\" or 07:00".into())
 }
 
 /// As [`parse_time`], or a date alone for the end of that day.
 pub fn parse_end(text: &str) -> Result<Timestamp, String> {
-    let whole = if text.contains(':') { text.into() } else { format!("{} 23:59:59", text.trim()) };
-    parse_time(&whole).map_err(|_| "expected a date such as 2027-03-05, with or without a time".into())
+    let last_second =
+        || parse_time(&format!("{} 23:59", text.trim())).map(|end| end + SignedDuration::from_secs(59));
+    let end = parse_time(text).or_else(|_| last_second()).ok().filter(|_| !text.trim().is_empty());
+    end.ok_or("expected a date such as 2027-03-05, with or without a time".into())
 }
 
 #[cfg(test)]
@@ -100,6 +104,18 @@ mod tests {
         let (cron, zone) = (parse_cron(cron).unwrap(), TimeZone::posix(zone).unwrap());
         let times = std::iter::successors(from.parse().ok(), |now| next_in(&cron, *now, zone.clone()));
         times.skip(1).take(2).map(|time| time.to_string()).collect()
+    }
+
+    #[test]
+    fn a_date_may_be_typed_without_zeros_or_in_full_width() {
+        for typed in ["2999/3/1 7:00", "２９９９／０３／０１　０７：００", "2999-03-01T07:00"]
+        {
+            assert_eq!(parse_time(typed).unwrap(), parse_time("2999-03-01 07:00:00").unwrap());
+        }
+        assert_eq!(parse_end("2999/3/1").unwrap(), parse_time("2999-03-01 23:59:59").unwrap());
+        assert!(
+            parse_time("７：００").is_ok() && parse_time("3/1/2999 7:00").is_err() && parse_end("").is_err()
+        );
     }
 
     #[test]

@@ -139,6 +139,7 @@ fn what_could_never_run_or_never_end_is_refused() {
         (&["--at", "07:00", "test.rhai"], "needs the input `topic`"),
         (&["--at", "07:00", "test.rhai", "--set", "topic=@-"], "standard input"),
         (&["--at", "07:00", "test.rhai", "T", "--seat", "a=nobody"], "nobody"),
+        (&["--at", "07:00", "test.rhai", "T", "--recall", "none"], "no run is named"),
         (&["--at", "07:00", "build", "T"], "--allow"),
         (&["--at", "07:00", "test.rhai", &key], "--mask-secrets"),
     ] {
