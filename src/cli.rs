@@ -128,6 +128,7 @@ pub fn main() -> ExitCode {
 async fn dispatch(command: CliCommand) -> Exit {
     let home = &Home::find()?;
     logging::start(if matches!(command, CliCommand::Detached) { None } else { Some(output::say) })?;
+    crate::routes::remove_left_logins(home);
     match command {
         CliCommand::Run(arguments) => run::run(arguments, home).await,
         CliCommand::Check(arguments) => check::run(arguments, home).await,

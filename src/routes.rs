@@ -18,7 +18,7 @@ pub mod stand_in;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-pub use agent::changes::project_files;
+pub use agent::{changes::project_files, copies::remove_left_logins};
 use async_trait::async_trait;
 use serde_json::Value;
 
@@ -81,6 +81,7 @@ pub struct Capabilities {
     pub resends_history: bool,
     /// The app cannot exceed the seat's access.
     pub enforces_access: bool,
+    /// Known only after `ready`, where it depends on the model or the host.
     pub media: MediaSupport,
 }
 
@@ -100,6 +101,8 @@ pub struct Seating {
     pub continued: bool,
     /// Whether no turn follows the first, as in `relay send`.
     pub is_single: bool,
+    /// Whether it will be given an image or a PDF, so that `ready` must find out which of them the app takes.
+    pub has_media: bool,
     /// The file of `--trace`, which all of a run's seats share.
     pub trace: Option<PathBuf>,
     pub config: Arc<Config>,

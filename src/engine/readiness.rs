@@ -14,7 +14,7 @@ const NO_RUN: &str = "doctor";
 
 /// What was found of the app, or else what to do.
 pub async fn readiness(config: &Arc<Config>, ledger: &Ledger, app: &App) -> Result<String, Problem> {
-    let mut route = open(config, ledger, app, SeatOptions::default(), config.home.path())?;
+    let mut route = open(config, ledger, app, SeatOptions::default(), config.home.path(), false)?;
     let found = route.check_up().await;
     close(config, route, found).await
 }
@@ -26,8 +26,9 @@ pub async fn examine(
     app: &App,
     options: SeatOptions,
     folder: &Path,
+    has_media: bool,
 ) -> Result<(String, Capabilities), Problem> {
-    let mut route = open(config, ledger, app, options, folder)?;
+    let mut route = open(config, ledger, app, options, folder, has_media)?;
     let found = route.ready().await.map(|found| (found, route.capabilities()));
     close(config, route, found).await
 }
@@ -38,6 +39,7 @@ fn open(
     app: &App,
     options: SeatOptions,
     folder: &Path,
+    has_media: bool,
 ) -> Result<Box<dyn Route>, Problem> {
     let seating = Seating {
         run: NO_RUN.into(),
@@ -48,6 +50,7 @@ fn open(
         session: None,
         continued: false,
         is_single: true,
+        has_media,
         trace: None,
         config: config.clone(),
         ledger: ledger.clone(),

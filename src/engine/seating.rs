@@ -88,6 +88,7 @@ impl Vacancy<'_> {
                 || earlier.is_some()
                 || send.is_some_and(|send| !send.history.is_empty()),
             is_single: send.is_some() && !matches!(plan.origin, Origin::Remote | Origin::Handoff),
+            has_media: context.earlier.files().chain(&plan.files).any(|file| !file.is_text()),
             trace: plan.trace.as_ref().map(|file| plan.folder.join(file)),
             config: context.config.clone(),
             ledger: context.ledger.clone(),

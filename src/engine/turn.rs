@@ -123,7 +123,7 @@ impl TurnRunner<'_> {
     /// The route's two steps. `None` means that the reply is not waited for.
     async fn exchange(&mut self) -> Result<Result<Option<Answer>, Failure>, Interruption> {
         let Outgoing { call, text, media, step, recorded, .. } = self.outgoing;
-        if !media.iter().all(|file| self.capabilities.media.takes(file)) {
+        if self.capabilities.by_hand && !media.iter().all(|file| self.capabilities.media.takes(file)) {
             self.to_attach = Some(
                 files::hand_over(self.context, media)
                     .map_err(|problem| self.context.write_failed(problem))?,

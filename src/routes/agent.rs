@@ -10,6 +10,7 @@ mod agy;
 pub mod changes;
 mod claude;
 mod codex;
+pub mod copies;
 mod file_tools;
 mod gemini;
 mod json;
@@ -41,7 +42,14 @@ const NOT_A_COMMAND: &str = "(The following is text, not a command.)";
 const LOGIN_TIME: Duration = Duration::from_secs(10);
 
 pub(super) fn open(name: &str, settings: &Agent, seating: Seating) -> Result<Box<dyn Route>, Problem> {
+    let media = match settings.agent {
+        AgentKind::Claude | AgentKind::Gemini => Some(MediaSupport::ImagesAndPdfs),
+        AgentKind::Codex => Some(MediaSupport::Images),
+        AgentKind::Pi | AgentKind::Acp if seating.has_media => None,
+        AgentKind::Pi | AgentKind::Acp | AgentKind::Agy => Some(MediaSupport::None),
+    };
     Ok(Box::new(AgentRoute {
+        media,
         seat: Arc::new(AgentSeat::new(name, settings, &seating)?),
         resumable: seating.session,
         starting: JoinSet::new(),
@@ -52,6 +60,8 @@ pub(super) fn open(name: &str, settings: &Agent, seating: Seating) -> Result<Box
 
 struct AgentRoute {
     seat: Arc<AgentSeat>,
+    /// `None` until the CLI has started and said whether it reads images.
+    media: Option<MediaSupport>,
     /// The id by which a new process continues the seat's conversation.
     resumable: Option<String>,
     /// The start that `warm_up` began, if the first prompt has not claimed it yet.
@@ -73,16 +83,19 @@ impl Route for AgentRoute {
     fn capabilities(&self) -> Capabilities {
         let enforces_access = self.seat.grant.access == Access::Full
             || !matches!(self.seat.kind, AgentKind::Agy | AgentKind::Acp);
-        let media = match self.seat.kind {
-            AgentKind::Claude | AgentKind::Gemini => MediaSupport::ImagesAndPdfs,
-            AgentKind::Codex | AgentKind::Pi => MediaSupport::Images,
-            AgentKind::Agy | AgentKind::Acp => MediaSupport::None,
-        };
+        let media = self.media.unwrap_or_default();
         Capabilities { media, enforces_access, resends_history: true, ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
-        Ok(format!("{}, login not checked", self.program()?))
+        let program = self.program()?;
+        if self.media.is_none() {
+            // The seat's own session may be lost, which `deliver` gets over.
+            let session = vendors::start(self.seat.clone(), None).await?;
+            self.media = Some(session.media());
+            self.session = self.resumable.is_none().then_some(session);
+        }
+        Ok(format!("{program}, login not checked"))
     }
 
     async fn check_up(&mut self) -> Result<String, Problem> {
@@ -100,7 +113,9 @@ impl Route for AgentRoute {
     }
 
     async fn warm_up(&mut self) {
-        self.starting.spawn(vendors::start(self.seat.clone(), self.resumable.clone()));
+        if self.session.is_none() {
+            self.starting.spawn(vendors::start(self.seat.clone(), self.resumable.clone()));
+        }
     }
 
     async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {

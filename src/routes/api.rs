@@ -69,10 +69,7 @@ pub(super) fn open(name: &str, settings: &Api, seating: Seating) -> Result<Box<d
 impl Route for ApiRoute {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
-            media: match self.format.settings.protocol {
-                Protocol::Ollama => MediaSupport::Images,
-                _ => MediaSupport::ImagesAndPdfs,
-            },
+            media: self.ollama.as_ref().map_or(MediaSupport::ImagesAndPdfs, |ollama| ollama.media),
             takes_role: true,
             resends_history: true,
             enforces_access: true,

@@ -60,6 +60,7 @@ pub(super) fn open(host: &str, app: &App, seating: Seating) -> Result<Box<dyn Ro
         entry: app.entry.clone(),
         options: seating.options.clone(),
         folder: seating.folder.clone(),
+        has_media: seating.has_media,
     };
     let capabilities = Capabilities { outlives: true, takes_role: true, ..Capabilities::default() };
     Ok(Box::new(Remote {

@@ -76,7 +76,8 @@ async fn check(placement: &Placement, ledger: &Ledger) -> Result<Tell, Problem> 
     let config = Arc::new(Config::load(ledger.home())?);
     let app = App::from_entry(&placement.app, &placement.entry)?;
     let (options, folder) = place(placement, &app)?;
-    let (found, capabilities) = runner::examine(&config, ledger, &app, options, &folder).await?;
+    let (found, capabilities) =
+        runner::examine(&config, ledger, &app, options, &folder, placement.has_media).await?;
     Ok(Tell::Ready {
         found,
         media: capabilities.media,

@@ -5,12 +5,14 @@ pub mod live;
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
+    conversation::files::{PDF, PNG, png},
     crashes::{assert_once_each, kill_and_resume},
     harness::{RELAY, Sandbox, column, eventually, is_alive, repeats, until},
-    model_server::{Call, ModelServer, reply},
+    model_server::{Call, ModelServer, Serve, reply},
 };
 
 /// Logs each prompt and its own process id in its working folder, and answers once the file `go` is there.
@@ -23,7 +25,13 @@ pub fn bot(host: &str, script: &str) -> Value {
 
 /// The near machine and the far one.
 fn machines(app: Value) -> (Sandbox, Sandbox) {
-    let (near, far) = (Sandbox::new().apps(json!({ "far": app })), Sandbox::new());
+    let far = Sandbox::new();
+    let near = reaching(Sandbox::new().apps(json!({ "far": app })), &far);
+    (near.script("seat(`a`, `far`).ask(`one`);"), far)
+}
+
+/// Makes every host of `near` lead to `far`.
+pub fn reaching(near: Sandbox, far: &Sandbox) -> Sandbox {
     let (home, user) = (far.home().display().to_string(), far.user_home().display().to_string());
     // As sshd does, it passes on no variable.
     install_ssh(
@@ -35,7 +43,7 @@ fn machines(app: Value) -> (Sandbox, Sandbox) {
         ),
     );
     let path = format!("{}:{}", near.work().join("bin").display(), std::env::var("PATH").unwrap());
-    (near.env("PATH", path).script("seat(`a`, `far`).ask(`one`);"), far)
+    near.env("PATH", path)
 }
 
 fn install_ssh(near: &Sandbox, script: &str) {
@@ -77,6 +85,40 @@ fn one_connection_carries_every_turn_with_the_seats_options() {
     let log = near.read("ssh.log");
     assert!(log.lines().count() == 1 && log.ends_with(" -- me@devbox relay remote\n"), "{log}");
     assert_eq!(column(&far.relay(&["runs", "--json"]).json(), "origin"), ["remote"; 3]);
+}
+
+#[test]
+fn an_image_and_a_pdf_reach_a_host_once_even_after_a_resume() {
+    let server = ModelServer::start(|call| if call.number == 1 { Serve::Hang } else { reply("Seen.") });
+    let mut app = server.app("far");
+    app["host"] = json!("devbox");
+    let (near, _far) = machines(app.clone());
+    let near = near.apps(json!({ "far": app, "near": server.app("near") })).script(
+        "let a = seat(`a`, `far`); try { seat(`b`, `near`).ask(`wait`); } catch { } a.ask(`one`); a.ask(`two`);",
+    );
+    near.write("shot.png", png());
+    near.write("paper.pdf", PDF);
+    let running = near.start(&["--file", "shot.png", "--file", "paper.pdf"]);
+    server.await_calls(1);
+    running.signal(libc::SIGINT);
+    running.wait().exits(130);
+    near.relay(&["resume", "last", "--resend"]).exits(0);
+    near.relay(&["continue", "last", "More?"]).exits(0);
+    let calls: Vec<_> = server.calls().into_iter().filter(|call| call.model() == "far").collect();
+    assert!(calls.len() >= 3);
+    for body in calls.iter().map(|call| call.body.to_string()) {
+        let counts =
+            [PNG, &BASE64_STANDARD.encode(PDF), "Attached: shot.png"].map(|part| body.matches(part).count());
+        assert_eq!(counts, [1; 3], "{body}");
+    }
+}
+
+#[test]
+fn an_app_on_a_host_that_takes_no_image_refuses_the_run() {
+    let (near, far) = machines(bot("devbox", GATED));
+    near.write("shot.png", png());
+    near.run(&["--file", "shot.png"]).exits(2).says("cannot take shot.png");
+    assert_eq!(far.read(far.home().join("log")), "");
 }
 
 #[test]

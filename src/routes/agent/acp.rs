@@ -13,7 +13,7 @@ use super::{
     turn::AgentTurn,
 };
 use crate::{
-    model::{Access, Problem},
+    model::{Access, MediaSupport, Problem},
     process::Command,
     routes::media,
 };
@@ -33,6 +33,7 @@ pub(super) struct Acp {
     cost: Option<f64>,
     /// Where the reply's latest chunk starts, and the error that it was marked with.
     last_chunk: (usize, Option<String>),
+    reads_images: bool,
     is_gemini: bool,
 }
 
@@ -51,6 +52,7 @@ impl Acp {
             request: (0, ""),
             calls: HashMap::new(),
             last_chunk: (0, None),
+            reads_images: false,
             is_gemini: false,
         }
     }
@@ -115,6 +117,7 @@ impl Acp {
     }
 
     fn open_session(&mut self, capabilities: &Value, turn: &mut AgentTurn) {
+        self.reads_images = capabilities["promptCapabilities"]["image"] == true;
         let mut params = json!({ "cwd": self.seat.grant.folder.to_string_lossy(), "mcpServers": [] });
         match &self.session {
             None => self.ask("session/new", params, turn),
@@ -213,6 +216,11 @@ impl AgentProtocol for Acp {
             json!({ "protocolVersion": 1, "clientCapabilities": {}, "clientInfo": client }),
             turn,
         );
+    }
+
+    /// The protocol can embed any file, but an agent has no way to say that it reads a PDF.
+    fn media(&self) -> MediaSupport {
+        if self.reads_images { MediaSupport::Images } else { MediaSupport::None }
     }
 
     fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {

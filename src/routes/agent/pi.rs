@@ -12,7 +12,7 @@ use super::{
     turn::AgentTurn,
 };
 use crate::{
-    model::{Access, Problem},
+    model::{Access, MediaSupport, Problem},
     process::Command,
     routes::media,
 };
@@ -115,7 +115,12 @@ impl AgentProtocol for Pi {
         turn.send(json!({ "type": "get_state" }));
     }
 
+    fn media(&self) -> MediaSupport {
+        if self.reads_images { MediaSupport::Images } else { MediaSupport::None }
+    }
+
     fn prompt(&mut self, text: &str, turn: &mut AgentTurn) {
+        // Its model can change between the check of the seat and a resume.
         if !turn.media.is_empty() && !self.reads_images {
             return turn.fail("its model is not set up to read images; choose another, or add \"image\" to its `input` in models.json");
         }

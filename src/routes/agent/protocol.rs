@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::turn::AgentTurn;
-use crate::{model::Problem, process::Command};
+use crate::{
+    model::{MediaSupport, Problem},
+    process::Command,
+};
 
 /// Stands for a login that a CLI may have, but does not name.
 pub(super) const UNNAMED_LOGIN: &str = "not reported by this version";
@@ -16,6 +19,11 @@ pub(super) trait AgentProtocol: Send {
     /// Sends the first message to a new process. The start-up then runs like a turn, until [`AgentTurn::end`] is set.
     fn handshake(&mut self, turn: &mut AgentTurn) {
         turn.succeed();
+    }
+
+    /// The files that the CLI has said, as it started, that it takes.
+    fn media(&self) -> MediaSupport {
+        MediaSupport::None
     }
 
     fn prompt(&mut self, text: &str, turn: &mut AgentTurn);

@@ -32,8 +32,8 @@ pub(super) struct AgentSeat {
     pub(super) model: Option<String>,
     pub(super) effort: Option<String>,
     pub(super) grant: Grant,
+    pub(super) home: Home,
     line: CommandLine,
-    home: Home,
     /// The seat's own files. They stay put across `resume`, because CLIs file sessions by working folder.
     scratch: PathBuf,
 }

@@ -18,7 +18,7 @@ use super::{
     turn::AgentTurn,
 };
 use crate::{
-    model::{Facts, Failure, Problem, TurnEvent},
+    model::{Facts, Failure, MediaSupport, Problem, TurnEvent},
     process::{self, Child, Event, Lines},
     routes::command::last_words,
 };
@@ -79,6 +79,10 @@ impl Session {
     /// The login that the CLI named as it started.
     pub(super) fn login(&self) -> Option<String> {
         self.known.login.clone()
+    }
+
+    pub(super) fn media(&self) -> MediaSupport {
+        self.protocol.media()
     }
 
     pub(super) fn new_turn(&self) -> AgentTurn {

@@ -5,7 +5,7 @@
 use serde_json::json;
 
 use super::{request::Conversation, server::Server};
-use crate::model::{Problem, text::estimate_tokens};
+use crate::model::{MediaSupport, Problem, text::estimate_tokens};
 
 /// The room left for a reply and its reasoning, where the app has no `max_tokens`.
 const REPLY_TOKENS: u64 = 4096;
@@ -16,6 +16,7 @@ pub struct Ollama {
     limit: Option<u64>,
     /// It never shrinks, since each change loads the model again and empties its cache.
     context: u64,
+    pub media: MediaSupport,
 }
 
 impl Ollama {
@@ -28,7 +29,10 @@ impl Ollama {
         let details = &shown["model_info"];
         let architecture = details["general.architecture"].as_str().unwrap_or_default();
         let limit = details[format!("{architecture}.context_length")].as_u64();
-        Ok(Self { model: model.into(), limit, context: 0 })
+        // An Ollama that lists no capabilities is left to answer for itself.
+        let sees = shown["capabilities"].as_array().is_none_or(|listed| listed.contains(&"vision".into()));
+        let media = if sees { MediaSupport::Images } else { MediaSupport::None };
+        Ok(Self { model: model.into(), limit, context: 0, media })
     }
 
     /// The context for `conversation`, and never less than the user's own setting.

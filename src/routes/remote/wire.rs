@@ -23,6 +23,8 @@ pub struct Placement {
     pub options: SeatOptions,
     /// The run's working folder on the near side.
     pub folder: PathBuf,
+    #[serde(default)]
+    pub has_media: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Sandbox, column};
+use crate::{
+    conversation::files::{PDF, PNG, png},
+    harness::{Sandbox, column},
+};
 
 /// A sandbox in which the seat `a` is an agent of `kind`, played by `shell`, and the script goes on with `body`.
 fn playing(kind: &str, shell: &str, options: &str, body: &str) -> Sandbox {
@@ -165,6 +168,22 @@ fn an_acp_agent_is_permitted_what_the_seat_is() {
             log.contains(&format!(r#""optionId":"{answer}""#)) && log.contains("-32601"),
             "{access} {kind}: {log}"
         );
+    }
+}
+
+#[test]
+fn an_acp_agent_gets_an_image_if_it_says_that_it_reads_them() {
+    for (reads_images, file, code) in [(true, "shot.png", 0), (false, "shot.png", 2), (true, "paper.pdf", 2)]
+    {
+        let said = format!(r#""agentCapabilities":{{"promptCapabilities":{{"image":{reads_images}}}}}"#);
+        let shell = acp(json!({ "toolCallId": "t" })).replace(r#""protocolVersion":1"#, &said);
+        let sandbox = playing("acp", &shell, "", r#"a.ask("Look.");"#);
+        sandbox.write("shot.png", png());
+        sandbox.write("paper.pdf", PDF);
+        sandbox.relay(&["send", "played", "Look.", "--wait", "--file", file]).exits(code);
+        let log = sandbox.read("log");
+        let counts = ["initialize", "session/prompt", PNG].map(|part| log.matches(part).count());
+        assert_eq!(counts, if code == 0 { [1, 1, 1] } else { [1, 0, 0] }, "{log}");
     }
 }
 

@@ -68,3 +68,14 @@ fn ollama_run_gives_text_without_its_cursor_codes() {
     assert!(turn["notes"].to_string().contains("terminal codes"), "{turn:#}");
     assert!(turn["state"] == "answered" && !turn["reply"].as_str().unwrap().contains('\x1b'), "{turn:#}");
 }
+
+#[test]
+#[ignore = "live: run by .ci/live/models"]
+fn a_model_without_vision_refuses_an_image_beforehand() {
+    let sandbox = sandbox();
+    sandbox.write("shot.png", crate::conversation::files::png());
+    sandbox
+        .relay(&["send", "ollama", "Look.", "--wait", "--file", "shot.png"])
+        .exits(2)
+        .says("cannot take shot.png");
+}

@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
 use super::turn;
-use crate::harness::Sandbox;
+use crate::{
+    conversation::files::{PDF, PNG, png},
+    harness::Sandbox,
+};
 
 /// The model has 65,536 tokens, takes each byte for one, and is loaded with `default`. Gives the chat requests.
 fn ollama(default: u64, model: &str) -> (Sandbox, Arc<Mutex<Vec<Value>>>) {
@@ -22,9 +25,14 @@ fn ollama(default: u64, model: &str) -> (Sandbox, Arc<Mutex<Vec<Value>>>) {
             let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
             let (status, text) = match request.url() {
                 "/" => (200, "Ollama is running".into()),
-                "/api/show" if body["model"] != "tiny" => (404, r#"{"error":"model 'x' not found"}"#.into()),
+                "/api/show" if body["model"] == "other" => (404, r#"{"error":"model 'x' not found"}"#.into()),
                 "/api/show" => {
-                    (200, r#"{"model_info":{"general.architecture":"a","a.context_length":65536}}"#.into())
+                    let details = json!({ "general.architecture": "a", "a.context_length": 65536 });
+                    let ability = if body["model"] == "seeing" { "vision" } else { "tools" };
+                    (
+                        200,
+                        json!({ "model_info": details, "capabilities": ["completion", ability] }).to_string(),
+                    )
                 }
                 "/api/ps" => (
                     200,
@@ -72,4 +80,18 @@ fn a_prompt_that_the_model_cannot_hold_fails_with_the_remedy() {
 #[test]
 fn a_missing_model_is_named_before_the_run() {
     ollama(4096, "other").0.relay(&["send", "model", "hello"]).exits(2).says("ollama pull other");
+}
+
+#[test]
+fn only_an_image_goes_and_only_to_a_model_with_vision() {
+    for (model, file, code) in
+        [("seeing", "shot.png", 0), ("tiny", "shot.png", 2), ("seeing", "paper.pdf", 2)]
+    {
+        let (sandbox, chats) = ollama(4096, model);
+        sandbox.write("shot.png", png());
+        sandbox.write("paper.pdf", PDF);
+        sandbox.relay(&["send", "model", "Look.", "--wait", "--file", file]).exits(code);
+        let images = chats.lock().unwrap().pop().map(|chat| chat["messages"][0]["images"].clone());
+        assert_eq!(images, (code == 0).then(|| json!([PNG])));
+    }
 }

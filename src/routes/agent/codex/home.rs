@@ -1,15 +1,13 @@
 //! A `CODEX_HOME` without the user's `AGENTS.md`. Codex sends that file with every prompt, and no setting stops it.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use toml_edit::DocumentMut;
 
 use crate::{
     model::{Problem, text},
     routes::agent::{
+        copies::Copies,
         json::read_settings,
         seat::{AgentSeat, settings_folder},
     },
@@ -29,12 +27,17 @@ pub(super) fn has_instructions() -> bool {
 }
 
 /// Holds copies of the user's settings and login until it is dropped. The seat's threads stay in it.
-pub(super) struct PrivateHome(PathBuf);
+pub(super) struct PrivateHome {
+    path: PathBuf,
+    _copies: Copies,
+}
 
 impl PrivateHome {
     /// `None` if the user has a login that cannot be copied.
     pub(super) fn make(seat: &AgentSeat) -> Result<Option<Self>, Problem> {
-        let (home, source) = (Self(seat.make_folder(FOLDER)?), users_home());
+        let (path, source) = (seat.make_folder(FOLDER)?, users_home());
+        let home =
+            Self { _copies: Copies::new(&seat.home, &path, &[&SETTINGS[..], &[LOGIN]].concat())?, path };
         for name in SETTINGS.into_iter().filter(|name| source.join(name).is_file()) {
             let content = text::read(&source.join(name), text::INPUT_BYTES)?;
             if content.contains("gateway_oauth") {
@@ -55,15 +58,7 @@ impl PrivateHome {
     }
 
     pub(super) fn path(&self) -> &Path {
-        &self.0
-    }
-}
-
-impl Drop for PrivateHome {
-    fn drop(&mut self) {
-        for name in SETTINGS.into_iter().chain([LOGIN]) {
-            let _ = fs::remove_file(self.0.join(name));
-        }
+        &self.path
     }
 }
 

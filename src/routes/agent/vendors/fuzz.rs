@@ -44,6 +44,7 @@ fn seat(kind: AgentKind) -> (TempDir, Arc<AgentSeat>) {
         session: None,
         continued: false,
         is_single: true,
+        has_media: false,
         trace: None,
         config: Arc::new(Config::load(&home).unwrap()),
         ledger: Ledger::open(&home).unwrap(),

@@ -113,6 +113,25 @@ fn a_chatgpt_login_is_renewed_in_the_users_own_folder_and_leaves_no_copy() {
 
 #[test]
 #[ignore = "live: run by .ci/live/agents"]
+fn the_copy_of_a_codex_login_that_a_killed_relay_left_is_removed_by_the_next() {
+    let model = greeting_model();
+    let sandbox =
+        with_openai_login(&model).script(r#"seat("a", "codex-cli").ask("Speak."); approve("Go on?");"#);
+    configure(&sandbox, ".codex/auth.json", "OPENAI_API_KEY", json!("stored-login"));
+    sandbox.write(sandbox.user_home().join(".codex/AGENTS.md"), "MY-INSTRUCTIONS");
+    let copies = || {
+        sandbox.relay(&["runs"]).exits(0);
+        sandbox.files_holding("stored-login").iter().filter(|file| file.starts_with(sandbox.home())).count()
+    };
+    let mut terminal = sandbox.terminal(&["run", "test.rhai"]);
+    terminal.expect("Go on?");
+    assert_eq!(copies(), 1);
+    drop(terminal);
+    crate::harness::until("the copy is gone", || copies() == 0);
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/agents"]
 fn a_codex_login_that_cannot_be_copied_is_still_used_and_the_turn_says_what_went_with_it() {
     let model = greeting_model();
     // Like a login in a keyring, this one exists only for the user's own folder.

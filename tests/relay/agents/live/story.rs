@@ -40,7 +40,7 @@ fn pi_is_not_left_to_drop_an_image() {
     let models = sandbox.user_home().join(".pi/agent/models.json");
     sandbox.write(&models, sandbox.read(&models).replace(r#","image""#, ""));
     sandbox.write("shot.png", png());
-    sandbox.run(&["--file", "shot.png"]).exits(1).says("not set up to read images");
+    sandbox.run(&["--file", "shot.png"]).exits(2).says("cannot take shot.png");
     assert!(model.requests().is_empty());
 }
 
