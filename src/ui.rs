@@ -10,8 +10,8 @@ mod apps;
 mod live;
 mod next_steps;
 mod patch;
+mod readiness;
 mod runs;
-mod seating;
 mod site;
 mod uploads;
 
@@ -27,7 +27,7 @@ use axum::{
     routing::{get, post},
     serve::ListenerExt,
 };
-pub use seating::{Offer, ReadyApp, offer_apps};
+pub use readiness::{Offer, ReadyApp, check_apps, offer_apps};
 pub use site::PageSettings;
 use site::{Site, SiteState};
 use tokio::net::TcpListener;

@@ -2,7 +2,7 @@ mod overview;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use futures_util::future::{join, join_all};
+use futures_util::StreamExt;
 use serde::Serialize;
 
 use super::{Exit, output, signals};
@@ -16,11 +16,9 @@ use crate::{
     ledger::Ledger,
     model::{Origin, Plan, Problem, RouteKind, TurnEvent, TurnObserver},
     runner::{self, KillSwitch},
-    script,
+    script, ui,
 };
 
-/// One app that never answers must not keep back the list.
-const PATIENCE: Duration = Duration::from_secs(30);
 /// How long a stop waits for the clipboard to be put back.
 const WIND_DOWN: Duration = Duration::from_secs(2);
 const STOPPED: u8 = 130;
@@ -104,12 +102,12 @@ pub async fn run(Arguments { app, json, trace }: Arguments, home: &Home) -> Exit
             return Err(problem.help("leave out --trace"));
         }
         Some(app) => {
-            let checks = vec![readiness(&config, &Ledger::open(home)?, app).await];
+            let checks = survey(&config, vec![app.clone()]).await?;
             let report = table(&checks, "ready", "not ready");
             (checks, report)
         }
         None => {
-            let mut checks = survey(&config).await?;
+            let mut checks = survey(&config, config.apps.values().cloned().collect()).await?;
             let debate = Plan::new(script::shipped("debate")?.job(), Origin::Command, home.path().into());
             let hotkey = hotkey(&config);
             let report = overview::render(&config, &checks, &hotkey, &runner::check(home, debate).await?);
@@ -125,33 +123,14 @@ fn table(checks: &[Check], good: &str, bad: &str) -> String {
     output::table(&checks.iter().flat_map(|check| check.rows(good, bad)).collect::<Vec<_>>())
 }
 
-/// Every app, the ready ones first.
-async fn survey(config: &Arc<Config>) -> Result<Vec<Check>, Problem> {
-    let ledger = Ledger::open(&config.home)?;
-    let (desktop, others): (Vec<&App>, Vec<&App>) =
-        config.apps.values().partition(|app| app.route() == RouteKind::Desktop);
-    // Two profiles may fit one window, and would find it leased by each other.
-    let in_turn = async {
-        let mut checks = Vec::new();
-        for app in desktop {
-            checks.push(readiness(config, &ledger, app).await);
-        }
-        checks
-    };
-    let (mut checks, rest) =
-        join(in_turn, join_all(others.into_iter().map(|app| readiness(config, &ledger, app)))).await;
-    checks.extend(rest);
-    checks.sort_by_key(|check| check.ready != Some(true));
+/// The ready apps come first.
+async fn survey(config: &Arc<Config>, apps: Vec<App>) -> Result<Vec<Check>, Problem> {
+    let findings = ui::check_apps(config.clone(), Ledger::open(&config.home)?, apps);
+    let checks =
+        findings.map(|(app, finding)| Check { route: Some(app.route()), ..Check::of(&app.name, finding) });
+    let mut checks: Vec<Check> = checks.collect().await;
+    checks.sort_by_key(|check| (check.ready != Some(true), check.name.clone()));
     Ok(checks)
-}
-
-async fn readiness(config: &Arc<Config>, ledger: &Ledger, app: &App) -> Check {
-    let outcome =
-        tokio::time::timeout(PATIENCE, runner::readiness(config, ledger, app)).await.unwrap_or_else(|_| {
-            Err(Problem::new(format!("no answer in {} seconds", PATIENCE.as_secs()))
-                .help("check that it is running"))
-        });
-    Check { route: Some(app.route()), ..Check::of(&app.name, outcome) }
 }
 
 /// A run works without the hotkey, so its absence fails nothing.

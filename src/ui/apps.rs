@@ -7,18 +7,18 @@ use axum::{
     extract::{Query, State},
     response::Response,
 };
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use futures_util::StreamExt;
 use serde::Deserialize;
 
 use super::{
     advice::for_page,
     live::{self, FollowQuery, PageView},
-    seating::{Offer, offer_apps},
+    readiness::{Offer, check_apps, offer_apps},
     site::{Site, SiteState},
 };
 use crate::{
     config::{App, Config, Mode},
-    model::{Job, Origin, Plan, Problem},
+    model::{Job, Origin, Plan, Problem, text},
     runner,
     script::{Checked, SHIPPED, library},
     transcript::html::{HtmlPart, message},
@@ -107,12 +107,9 @@ fn with_findings(
     };
     let mut findings = Findings::new();
     let Some(since) = follower.since else { return live::page(&site, &view(&site, &config, &findings)) };
-    let checks = config.apps.values().cloned().map(|app| {
-        let (config, ledger) = (config.clone(), site.ledger.clone());
-        async move { (app.name.clone(), runner::readiness(&config, &ledger, &app).await) }
-    });
-    let views = checks.collect::<FuturesUnordered<_>>().map(move |(app, finding)| {
-        findings.insert(app, finding.map_err(for_page));
+    let checks = check_apps(config.clone(), site.ledger.clone(), config.apps.values().cloned().collect());
+    let views = checks.map(move |(app, finding)| {
+        findings.insert(app.name, finding.map_err(for_page));
         view(&site, &config, &findings)
     });
     live::changes(since, views)
@@ -151,6 +148,11 @@ impl NewRun<'_> {
 
     fn was_in_seat(&self, seat: &str, app: &str) -> bool {
         self.earlier.and_then(|plan| plan.seats.get(seat)).is_some_and(|earlier| earlier == app)
+    }
+
+    /// How many files the earlier run had. A browser cannot be given them, so they must be chosen again.
+    fn earlier_files(&self) -> usize {
+        self.earlier.map_or(0, |plan| plan.files.len())
     }
 
     fn was_rehearsed(&self) -> bool {

@@ -24,6 +24,7 @@ fn files_reach_every_seat_of_a_new_run_and_of_a_follow_up() {
     let files = [field("%E4%BB%95%E6%A7%98+1.md", utf16), field("shot.png", PNG)].concat();
     page.post("/new", &format!("{DEBATE}{files}")).is(201, "");
     assert_eq!(column(&ended(&sandbox)["files"], "name"), ["仕様 1.md", "shot.png"]);
+    page.get("/new?like=last").is(200, "That run had 2 files");
     page.post("/runs/last/continue", &format!("text=And%3F{}", field("plan.txt", "THE-PLAN"))).is(201, "");
     assert_eq!(column(&ended(&sandbox)["files"], "name"), ["plan.txt"]);
 

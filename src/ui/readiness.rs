@@ -1,10 +1,19 @@
-//! Which ready apps to offer for the seats whose own apps are not ready.
+//! Which apps are ready, and which of them to offer for the seats whose own apps are not.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{Stream, StreamExt, stream};
 
 use crate::{
     config::{App, Config, Reach},
-    model::{Access, RouteKind},
+    ledger::Ledger,
+    model::{Access, Problem, RouteKind},
+    runner,
     script::Checked,
 };
+
+/// One app that never answers must not keep back the list.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// An app that is ready, and what its check found.
 pub type ReadyApp<'a> = (&'a App, &'a str);
@@ -14,6 +23,27 @@ pub struct Offer<'a> {
     pub app: &'a str,
     /// Whether another seat has this app's window already. A window holds one conversation.
     pub needs_window: bool,
+}
+
+/// Checks `apps`, sending nothing, and gives each with its finding as that comes in.
+pub fn check_apps(
+    config: Arc<Config>,
+    ledger: Ledger,
+    apps: Vec<App>,
+) -> impl Stream<Item = (App, Result<String, Problem>)> {
+    let check = move |app: App| {
+        let (config, ledger) = (config.clone(), ledger.clone());
+        async move {
+            let finding = tokio::time::timeout(PATIENCE, runner::readiness(&config, &ledger, &app)).await;
+            let silent = Problem::new(format!("no answer in {} seconds", PATIENCE.as_secs()));
+            (app, finding.unwrap_or(Err(silent.help("check that it is running"))))
+        }
+    };
+    // Two profiles may fit one window, and side by side each would find it leased by the other.
+    let (desktop, others): (Vec<App>, Vec<App>) =
+        apps.into_iter().partition(|app| app.route() == RouteKind::Desktop);
+    let side_by_side: stream::FuturesUnordered<_> = others.into_iter().map(check.clone()).collect();
+    stream::select(stream::iter(desktop).then(check), side_by_side)
 }
 
 /// An offer for each seat that wants a model and has none of its own among `ready`. Unused apps come first; after
