@@ -46,6 +46,49 @@ fn every_script_in_the_docs_runs() {
 }
 
 #[test]
+#[cfg(unix)]
+fn the_commands_of_both_readmes_work_in_their_order() {
+    use crate::{
+        harness::{RELAY, Running},
+        model_server::{ModelServer, reply},
+    };
+
+    // These need a window, a live run or a person.
+    const ELSEWHERE: [&str; 5] =
+        ["relay ui", "relay doctor claude", "relay learn", "relay say", "relay run build"];
+    let commands = regex::Regex::new(r"(?m)^((?:git diff \| )?relay .*)$|`(relay [a-z][^`]*)`").unwrap();
+    let server = ModelServer::start(|_| reply("Sound.\n\nVERDICT: approve"));
+    for page in ["README.md", "README.ja.md"] {
+        let sandbox = Sandbox::new()
+            .apps(serde_json::json!({ "claude-code": server.app("a"), "codex-cli": server.app("b") }));
+        for file in ["spec.md", "仕様.md", "設計.md", "queue.rs", "src/main.rs"] {
+            sandbox.write(file, "text");
+        }
+        let text = fs::read_to_string(Path::new(ROOT).join(page)).unwrap();
+        let code = text.split("```").zip([false, true].into_iter().cycle());
+        let found = code.flat_map(|(part, is_block)| {
+            commands.captures_iter(part).filter_map(move |found| found.get(if is_block { 1 } else { 2 }))
+        });
+        let lines = found
+            .map(|line| line.as_str())
+            .filter(|line| !ELSEWHERE.iter().any(|start| line.starts_with(start)));
+        let lines: Vec<&str> = lines.collect();
+        assert!(lines.len() >= 7, "{lines:?}");
+        for line in lines {
+            let relay = sandbox.command(&[]);
+            let mut shell = std::process::Command::new("/bin/sh");
+            shell.env_clear().envs(relay.get_envs().filter_map(|(name, value)| Some((name, value?))));
+            shell.env("PATH", Path::new(RELAY).parent().unwrap()).current_dir(sandbox.work());
+            shell
+                .args(["-c", &format!("git() {{ echo '+a change'; }}; {line}")])
+                .stdin(std::process::Stdio::null());
+            let output = Running::start(&mut shell).wait();
+            assert_eq!(output.code, Some(0), "{page}: {line}\n{}", output.stderr);
+        }
+    }
+}
+
+#[test]
 fn every_apps_file_in_the_docs_loads() {
     for apps in
         examples("jsonc").iter().chain(&examples("json")).filter(|example| example.contains("\"route\""))
