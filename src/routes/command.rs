@@ -7,7 +7,10 @@ use std::{env, path::Path, process::ExitStatus};
 
 use async_trait::async_trait;
 
-use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating, reasoning};
+use super::{
+    reasoning,
+    route::{Answer, Capabilities, Delivery, Prompt, Route, Seating},
+};
 use crate::{
     config::app::command::Command,
     model::{Exchange, Facts, Failure, Problem, Status, TurnEvent, text},

@@ -21,7 +21,7 @@ use self::{
     git::{Git, GitError},
     message::{Key, Message},
 };
-use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+use super::route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::app::handoff::{Handoff, Language, Party, Sync},
     model::{Facts, Failure, Problem, Setting, TurnEvent},

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+use super::route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::app::mailbox::Mailbox as Settings,
     ledger::Ledger,

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::{Answer, Capabilities, Delivery, Prompt, Route};
+use super::route::{Answer, Capabilities, Delivery, Prompt, Route};
 use crate::model::{Facts, Failure, MediaSupport, Problem, Scripted, StandIns, TurnEvent, Usage, text};
 
 pub const APP: &str = "stand-in";
