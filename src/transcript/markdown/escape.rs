@@ -16,7 +16,7 @@ const DIALECTS: [Options; 2] = [syntax::EXTENSIONS.union(Options::ENABLE_FOOTNOT
 /// Stands for what follows in the transcript. Only a fence that was left open can take it in.
 const SEQUEL: &str = "\n\n.";
 
-/// Blocks of Markdown, with a backslash before each heading, tag, image, definition and dangerous link.
+/// Blocks of Markdown, with each heading made a bold line, and a backslash before each tag, image, definition and dangerous link.
 pub fn prose(source: &str) -> String {
     let source = text::printable(source);
     let source = source.trim_end().trim_start_matches('\n');
@@ -30,7 +30,7 @@ pub fn prose(source: &str) -> String {
     for _ in 0..PASSES {
         let mut repairs = Repairs::default();
         DIALECTS.into_iter().for_each(|dialect| repairs.find(&draft, dialect));
-        if repairs.backslashes.is_empty() && repairs.open_fence.is_none() {
+        if repairs.edits.is_empty() && repairs.open_fence.is_none() {
             draft.pop();
             return draft;
         }
@@ -74,7 +74,8 @@ pub fn verbatim(source: &str) -> String {
 
 #[derive(Default)]
 struct Repairs {
-    backslashes: Vec<usize>,
+    /// Stretches of the draft, each with what takes its place.
+    edits: Vec<(Range<usize>, String)>,
     open_fence: Option<String>,
 }
 
@@ -82,26 +83,25 @@ impl Repairs {
     fn find(&mut self, draft: &str, dialect: Options) {
         let events = Parser::new_ext(draft, dialect).into_offset_iter();
         // A definition is invisible, and could turn another reply's brackets into an image.
-        self.backslashes.extend(events.reference_definitions().iter().map(|(_, found)| found.span.start));
+        self.escape(events.reference_definitions().iter().map(|(_, found)| found.span.start));
         for (event, Range { start, end }) in events {
             let source = &draft[start..end];
             let first = |mark| source.find(mark).map(|offset| start + offset);
             match event {
-                Event::Start(Tag::Heading { .. }) if source.trim_end().contains('\n') => {
-                    self.backslashes.push(start + source.trim_end().trim_end_matches(['-', '=']).len());
+                Event::Start(Tag::Heading { .. }) => {
+                    self.replace_heading(draft, start..start + source.trim_end().len())
                 }
-                Event::Start(Tag::Heading { .. }) => self.backslashes.extend(first('#')),
                 Event::Start(Tag::Image { .. } | Tag::FootnoteDefinition(_)) => {
-                    self.backslashes.extend(first('['));
+                    self.escape(first('['));
                 }
                 Event::Start(Tag::Link { link_type, dest_url, .. })
                     if !syntax::is_harmless(link_type, &dest_url) =>
                 {
-                    self.backslashes.push(start);
+                    self.escape([start]);
                 }
                 Event::Html(_) | Event::InlineHtml(_) => {
                     let tags = source.match_indices('<').filter(|(at, _)| !source[..*at].ends_with('\\'));
-                    self.backslashes.extend(tags.map(|(at, _)| start + at));
+                    self.escape(tags.map(|(at, _)| start + at));
                 }
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) if end == draft.len() => {
                     let source = source.trim_start();
@@ -113,17 +113,47 @@ impl Repairs {
         }
     }
 
+    fn escape(&mut self, offsets: impl IntoIterator<Item = usize>) {
+        self.edits.extend(offsets.into_iter().map(|offset| (offset..offset, "\\".into())));
+    }
+
+    /// Makes a bold line of a heading, or escapes one that is not a line of text.
+    fn replace_heading(&mut self, draft: &str, heading: Range<usize>) {
+        let source = &draft[heading.clone()];
+        let (title, mark) = match source.rsplit_once('\n') {
+            Some((title, _)) => (title.trim(), source.trim_end_matches(['-', '=']).len()),
+            None => {
+                let title = source.trim_start().trim_start_matches('#');
+                let unclosed = title.trim_end_matches('#').strip_suffix(' ').unwrap_or(title);
+                (unclosed.trim(), source.find('#').unwrap_or(0))
+            }
+        };
+        if title.is_empty() || title.contains('\n') {
+            return self.escape([heading.start + mark]);
+        }
+        // Blank lines keep it apart from its neighbours, but would end a list or a quotation that it is in.
+        let (before, after) = (&draft[..heading.start], &draft[heading.end..]);
+        let opens_line = before.is_empty() || before.ends_with('\n');
+        let gap = |is_needed| if opens_line && is_needed { "\n" } else { "" };
+        let (above, below) =
+            (gap(!before.is_empty() && !before.ends_with("\n\n")), gap(!after.starts_with("\n\n")));
+        self.edits.push((heading, format!("{above}**{title}**{below}")));
+    }
+
     fn apply(mut self, draft: &str) -> String {
-        self.backslashes.sort_unstable();
-        self.backslashes.dedup();
+        self.edits.sort_by_key(|(stretch, _)| stretch.start);
+        self.edits.dedup_by_key(|(stretch, _)| stretch.start);
         let (mut repaired, mut copied) = (String::with_capacity(draft.len()), 0);
-        for &offset in &self.backslashes {
-            repaired.extend([&draft[copied..offset], "\\"]);
-            copied = offset;
+        for (stretch, text) in &self.edits {
+            // What lies within a heading is found again in the next pass.
+            if stretch.start >= copied {
+                repaired.extend([&draft[copied..stretch.start], text]);
+                copied = stretch.end;
+            }
         }
         repaired += &draft[copied..];
         // An escape can change which fences pair up, so closing one comes last.
-        if let Some(fence) = self.open_fence.filter(|_| self.backslashes.is_empty()) {
+        if let Some(fence) = self.open_fence.filter(|_| self.edits.is_empty()) {
             repaired.insert_str(repaired.len() - SEQUEL.len(), &format!("\n{fence}"));
         }
         repaired
@@ -148,8 +178,12 @@ mod tests {
     #[test]
     fn only_the_markup_that_could_mislead_is_escaped() {
         for (reply, escaped) in [
-            ("### con · codex\nI agree", "\\### con · codex\nI agree"),
-            ("Round 2\n---", "Round 2\n\\---"),
+            ("### con · codex\nI agree", "**con · codex**\n\nI agree"),
+            ("So:\n## 1. C# ##\n\n- a\n# 「結論」", "So:\n\n**1. C#**\n\n- a\n\n**「結論」**"),
+            ("> ## Quoted", "> **Quoted**"),
+            ("Round 2\n---", "**Round 2**"),
+            ("Round\n2\n---", "Round\n2\n\\---"),
+            ("##", "\\##"),
             ("a <b>c</b>", "a \\<b>c\\</b>"),
             ("![x](https://example.com/x.png)", "!\\[x](https://example.com/x.png)"),
             ("[x](javascript:alert(1))", "\\[x](javascript:alert(1))"),
