@@ -2,7 +2,7 @@
 input("topic");
 let rounds = input("rounds", 3, 1);
 let sides = input("sides", []);
-assert(sides.len() in [0, 2], "name two sides, as in --set sides=SQLite,PostgreSQL");
+assert(sides.len() in [0, 2], "name two sides, with a comma between them, such as SQLite,PostgreSQL");
 let pro = seat("pro", ["claude", "claude-code"]);
 let con = seat("con", ["codex", "codex-cli"]);
 let judge = optional_seat("judge");

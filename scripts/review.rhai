@@ -1,4 +1,4 @@
-// Reviewers judge --set diff=@FILE, looking for what the topic asks; unless all approve, the run fails.
+// Reviewers judge a diff, looking for what the topic asks; unless all approve, the run fails.
 input("topic", "Find what must be mended before this change is merged.");
 let diff = input("diff");
 assert(diff.trim() != "", "the diff is empty");

@@ -13,7 +13,6 @@ mod learn;
 mod mail;
 mod mcp;
 mod output;
-mod piped;
 mod replies;
 mod resume;
 mod run;
@@ -22,6 +21,7 @@ mod schedule;
 mod send;
 mod setup;
 mod signals;
+mod stdin;
 mod stop;
 mod terminal;
 mod ui;
@@ -29,7 +29,7 @@ mod ui;
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
-use runtime::RuntimeThread;
+use runtime::block_on;
 
 use crate::{
     config::Home,
@@ -111,12 +111,7 @@ enum CliCommand {
 
 pub fn main() -> ExitCode {
     crate::desktop::platform::clipboard::keep_if_asked();
-    let command = CommandLine::parse().command;
-    let exit = RuntimeThread::start().and_then(|runtime| {
-        let exit = runtime.handle.block_on(Box::pin(dispatch(command)));
-        runtime.finish();
-        exit
-    });
+    let exit = refuse_joined_flags().and_then(|()| dispatch(CommandLine::parse().command));
     let code = exit.unwrap_or_else(|problem| {
         output::error(&problem);
         REFUSED
@@ -125,52 +120,78 @@ pub fn main() -> ExitCode {
     ExitCode::from(code)
 }
 
-async fn dispatch(command: CliCommand) -> Exit {
+fn dispatch(command: CliCommand) -> Exit {
     let home = &Home::find()?;
     logging::start(if matches!(command, CliCommand::Detached) { None } else { Some(output::say) })?;
     crate::routes::remove_left_logins(home);
     match command {
-        CliCommand::Run(arguments) => run::run(arguments, home).await,
-        CliCommand::Check(arguments) => check::run(arguments, home).await,
-        CliCommand::Send(arguments) => send::run(arguments, home).await,
+        CliCommand::Run(arguments) => block_on(run::run(arguments, home)),
+        CliCommand::Check(arguments) => block_on(check::run(arguments, home)),
+        CliCommand::Send(arguments) => block_on(send::run(arguments, home)),
         CliCommand::Say(arguments) => conversation::say(arguments, home),
-        CliCommand::Continue(arguments) => conversation::follow_up(arguments, home).await,
-        CliCommand::Stop(arguments) => stop::run(arguments, home).await,
-        CliCommand::Resume(arguments) => resume::resume(arguments, home).await,
-        CliCommand::Summarize(arguments) => resume::summarize(arguments, home).await,
+        CliCommand::Continue(arguments) => block_on(conversation::follow_up(arguments, home)),
+        CliCommand::Stop(arguments) => block_on(stop::run(arguments, home)),
+        CliCommand::Resume(arguments) => block_on(resume::resume(arguments, home)),
+        CliCommand::Summarize(arguments) => block_on(resume::summarize(arguments, home)),
         CliCommand::Approve(arguments) => answer::approve(arguments, home),
         CliCommand::Reply(arguments) => answer::reply(arguments, home),
         CliCommand::Runs(arguments) => history::runs(arguments, home),
         CliCommand::Show(arguments) => history::show(arguments, home),
         CliCommand::Search(arguments) => history::search(arguments, home),
         CliCommand::Forget(arguments) => history::forget(arguments, home),
-        CliCommand::Schedule(arguments) => schedule::run(arguments, home).await,
-        CliCommand::Ui(arguments) => ui::run(arguments, home).await,
-        CliCommand::Doctor(arguments) => doctor::run(arguments, home).await,
-        CliCommand::Inspect(arguments) => inspect::run(arguments, home).await,
-        CliCommand::Learn(arguments) => learn::run(arguments, home).await,
-        CliCommand::Mcp(arguments) => mcp::run(arguments, home).await,
+        CliCommand::Schedule(arguments) => block_on(schedule::run(arguments, home)),
+        CliCommand::Ui(arguments) => block_on(ui::run(arguments, home)),
+        CliCommand::Doctor(arguments) => block_on(doctor::run(arguments, home)),
+        CliCommand::Inspect(arguments) => block_on(inspect::run(arguments, home)),
+        CliCommand::Learn(arguments) => block_on(learn::run(arguments, home)),
+        CliCommand::Mcp(arguments) => block_on(mcp::run(arguments, home)),
         CliCommand::Setup(arguments) => setup::run(arguments, home),
-        CliCommand::Mail(arguments) => mail::run(arguments, home).await,
-        CliCommand::Handoff(arguments) => handoff::run(arguments, home).await,
-        CliCommand::Remote => servers::remote::serve(home).await.map(|()| 0),
+        CliCommand::Mail(arguments) => block_on(mail::run(arguments, home)),
+        CliCommand::Handoff(arguments) => block_on(handoff::run(arguments, home)),
+        CliCommand::Remote => block_on(async { servers::remote::serve(home).await.map(|()| 0) }),
         CliCommand::Init => init::run(home),
         CliCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut CommandLine::command(), "relay", &mut script);
             output::print(&String::from_utf8_lossy(&script)).map(|()| 0)
         }
-        CliCommand::Detached => {
+        CliCommand::Detached => block_on(async {
             let (front, events) = Frontend::new(Audience::Elsewhere);
             signals::stop_on_signal(&front.switch)?;
             runner::serve_detached(home, front, events).await.map(|()| 0)
-        }
+        }),
         #[cfg(unix)]
         CliCommand::EndTrees { trees } => {
             crate::process::end_trees(&trees);
             Ok(0)
         }
     }
+}
+
+/// An input method types a full-width space, at which a shell does not split. A `--rehearse` after one would be part
+/// of the topic of a real run.
+fn refuse_joined_flags() -> Result<(), Problem> {
+    let is_special_space = |character: char| character.is_whitespace() && !character.is_ascii();
+    for argument in std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()) {
+        let flags = argument
+            .split(is_special_space)
+            .skip(1)
+            .filter_map(|words| words.strip_prefix("--")?.split([' ', '=']).next());
+        for flag in flags {
+            if has_flag(&CommandLine::command(), flag) {
+                let problem = Problem::new(format!(
+                    "`--{flag}` follows a full-width or special space, so it is not read as a flag"
+                ));
+                return Err(problem.help("type an ordinary space before it, also if it is meant as text"));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn has_flag(command: &clap::Command, flag: &str) -> bool {
+    command.get_arguments().any(|argument| argument.get_long() == Some(flag))
+        || command.get_subcommands().any(|command| has_flag(command, flag))
 }
 
 fn working_folder() -> Result<PathBuf, Problem> {

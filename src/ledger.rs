@@ -27,6 +27,7 @@ pub use run_end::{RunEnd, Unrecorded};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 pub use search::Hit;
+pub use texts::TextIds;
 pub use turns::{Recorded, Spent};
 
 use crate::{config::Home, model::Problem};

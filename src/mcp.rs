@@ -2,7 +2,7 @@
 
 mod advice;
 mod catalog;
-mod conversation;
+mod files;
 mod follow_ups;
 mod mail;
 mod runs;

@@ -38,6 +38,7 @@ macro_rules! named_enum {
 pub(crate) use named_enum;
 
 mod attachment;
+pub mod diff;
 mod limits;
 mod message;
 mod plan;
@@ -52,7 +53,7 @@ mod turn;
 
 pub use attachment::{Attachment, FileInfo, MEDIA_BYTES, MediaSupport};
 pub use limits::{Budget, Limits, duration_of};
-pub use message::{Message, MessagePart, PartKind};
+pub use message::{Message, MessagePart, PartKind, SharedText};
 pub use plan::{Argument, Job, JobKind, Origin, Plan, Scripted, SingleSend, StandIns};
 pub use problem::{Place, Problem};
 pub use progress::{Failure, TurnEvent, TurnObserver};

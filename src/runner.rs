@@ -6,6 +6,8 @@ mod execute;
 mod files;
 mod forget;
 mod nesting;
+#[allow(dead_code)]
+mod next_steps;
 mod prepare;
 mod recover;
 mod resume;
@@ -13,13 +15,15 @@ mod start;
 mod stop;
 pub mod throttle;
 
-pub use answer::{Answer, answer, remark};
+pub use answer::{Answer, answer, remark, remark_over_mcp};
 pub use detach::{DETACHED_COMMAND, Detached, detach, serve_detached};
 pub use execute::{Ended, close_key};
 pub use files::add_files;
 pub use forget::forget;
 pub use nesting::refuse_inside_a_run;
-pub use prepare::recall;
+#[allow(unused_imports)]
+pub use next_steps::{NextStep, next_steps, take_step};
+pub use prepare::{conversation_of, recall};
 pub use recover::{follow, is_live, look, runs};
 pub use resume::Resumption;
 pub use start::{Work, check, start};

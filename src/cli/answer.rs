@@ -1,15 +1,11 @@
 //! `relay approve` and `relay reply`.
 
-use std::{
-    io::{self, IsTerminal},
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use super::{Exit, output};
+use super::{Exit, output, stdin::read_input};
 use crate::{
     config::Home,
     ledger::Ledger,
-    model::{Problem, text},
     runner::{self, Answer},
 };
 
@@ -42,7 +38,6 @@ pub struct ReplyArguments {
 }
 
 pub fn approve(ApproveArguments { run, no, request }: ApproveArguments, home: &Home) -> Exit {
-    runner::refuse_inside_a_run()?;
     let request = runner::answer(&Ledger::open(home)?, &run, request, Answer::Approve(!no), "command")?;
     output::say(&format!("{}: {}", if no { "Declined" } else { "Approved" }, request.question));
     Ok(0)
@@ -53,23 +48,4 @@ pub fn reply(ReplyArguments { run, file, request }: ReplyArguments, home: &Home)
     let request = runner::answer(&Ledger::open(home)?, &run, request, Answer::Reply(text), "command")?;
     output::say(&format!("Gave the reply for `{}`.", request.seat.unwrap_or_default()));
     Ok(0)
-}
-
-/// The text of `file`, or else of standard input, with LF line endings and without those that close it.
-pub fn read_input(file: Option<&Path>) -> Result<String, Problem> {
-    let text = match file {
-        Some(file) => text::read(file, text::INPUT_BYTES)?,
-        None => standard_input_as_written(text::INPUT_BYTES)?.replace("\r\n", "\n"),
-    };
-    Ok(text.trim_end_matches('\n').into())
-}
-
-pub fn standard_input_as_written(limit: u64) -> Result<String, Problem> {
-    if io::stdin().is_terminal() {
-        output::say(&format!(
-            "Type or paste the text, then press {}.",
-            if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" }
-        ));
-    }
-    text::read_as_written(io::stdin().lock(), "standard input", limit)
 }

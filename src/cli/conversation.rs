@@ -3,7 +3,7 @@
 use super::{
     Exit,
     flags::{OutputFlags, RunFlags},
-    output, piped, run,
+    output, run, stdin,
 };
 use crate::{config::Home, ledger::Ledger, model::Job, runner};
 
@@ -25,8 +25,8 @@ pub struct SayArguments {
 pub struct ContinueArguments {
     /// A run's id, the start of one, or `last`
     run: String,
-    /// Your question
-    text: String,
+    /// Your question [default: standard input]
+    text: Option<String>,
     #[command(flatten)]
     flags: RunFlags,
     #[command(flatten)]
@@ -43,6 +43,7 @@ pub async fn follow_up(
     ContinueArguments { run, text, flags, display }: ContinueArguments,
     home: &Home,
 ) -> Exit {
+    let text = text.map_or_else(|| stdin::read_input(None), Ok)?;
     let plan = flags.apply(run::plan(Job::FollowUp { run, text })?)?;
-    run::perform(home, piped::add_to(plan, home).await?.into(), display).await
+    run::perform(home, stdin::add_to(plan, home).await?.into(), display).await
 }

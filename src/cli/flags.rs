@@ -1,19 +1,14 @@
 //! The flags that several commands share.
 
-use std::{
-    io::{self, Read},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::output;
+use super::{output, stdin};
 use crate::{
-    model::{Access, Attachment, Budget, MEDIA_BYTES, Plan, Problem, text},
+    model::{Access, Budget, Plan, Problem, text},
     runner,
 };
-
-const STANDARD_INPUT: &str = "standard input";
 
 #[derive(clap::Args)]
 pub struct OutputFlags {
@@ -91,7 +86,11 @@ impl ContextFlags {
     pub fn apply(self, mut plan: Plan) -> Result<Plan, Problem> {
         for path in &self.file {
             if path.as_os_str() == "-" {
-                plan.files.push(piped_file()?);
+                let empty = || {
+                    Problem::new("standard input is empty")
+                        .help("pipe something to relay, or leave out --file -")
+                };
+                plan.files.push(stdin::read_file()?.ok_or_else(empty)?);
             } else if let left_out @ [_, ..] = &runner::add_files(&mut plan.files, path)?[..] {
                 let (count, names) =
                     (text::count(left_out.len(), "file"), text::excerpt(&left_out.join(", "), 300));
@@ -118,16 +117,6 @@ impl RunFlags {
             ..plan
         })
     }
-}
-
-/// All of standard input, or enough of it to be refused as too large.
-pub fn piped_file() -> Result<Attachment, Problem> {
-    let mut bytes = Vec::new();
-    let read = io::stdin().lock().take(MEDIA_BYTES + 1).read_to_end(&mut bytes);
-    read.map_err(|error| {
-        Problem::new(format!("cannot read {STANDARD_INPUT}: {error}")).help("give a file instead")
-    })?;
-    Attachment::new(STANDARD_INPUT, &bytes)
 }
 
 fn amount(argument: &str) -> Result<f64, String> {

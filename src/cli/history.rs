@@ -103,8 +103,7 @@ pub fn runs(RunsArguments { listing }: RunsArguments, home: &Home) -> Exit {
     let runs = runner::runs(&Ledger::open(home)?, listing.limit())?;
     let row = |run: &Run| {
         let topic = text::excerpt(run.topic.as_deref().unwrap_or_default(), 50);
-        let state =
-            format!("{}{}", state(run), if wording::is_rehearsal(run) { ", a rehearsal" } else { "" });
+        let state = format!("{}{}", state(run), if run.is_rehearsal() { ", a rehearsal" } else { "" });
         vec![run.id.clone(), local(run.started_at), state, text::excerpt(&run.script, 30), topic]
     };
     listing.print(&runs, &["RUN", "STARTED", "STATE", "SCRIPT", "TOPIC"], row, "There are no runs yet.")

@@ -2,7 +2,11 @@ use std::{env, path::PathBuf, time::Duration};
 
 use serde_json::json;
 
-use super::{Exit, answer::standard_input_as_written, output};
+use super::{
+    Exit,
+    output::{self, stdout},
+    stdin,
+};
 use crate::{
     config::{Home, Safety},
     ledger::Ledger,
@@ -116,7 +120,7 @@ fn send(
     SendArguments { text, from, to, reply_to }: SendArguments,
 ) -> Result<(), Problem> {
     let limit = text::INPUT_BYTES.max(safety.limits.reply_bytes as u64);
-    let message = &text.map_or_else(|| standard_input_as_written(limit), Ok)?;
+    let message = &text.map_or_else(|| stdin::read_as_written(limit), Ok)?;
     // A pipe from a command that failed, or had nothing to say.
     if message.is_empty() {
         return Err(
@@ -144,8 +148,12 @@ async fn fetch(
         output::say(&format!("No unread mail for {reader}."));
         return Ok(());
     }
-    let shown = if json { output::json(&parcel.letters)? } else { listing(&parcel.letters) };
-    output::stdout::write(shown.into()).map(|()| parcel.delivered()).map_err(|error| {
+    let written = if json {
+        stdout::write_json(&parcel.letters)
+    } else {
+        stdout::write_text(&listing(&parcel.letters))
+    };
+    written.map(|()| parcel.delivered()).map_err(|error| {
         Problem::new(format!("cannot write the mail: {error}")).help("it is still unread; fetch it again")
     })
 }
@@ -159,7 +167,7 @@ fn listing(letters: &[Letter]) -> String {
         let body: String = letter.message.lines().map(|line| format!("  {line}\n")).collect();
         format!("#{} from {}{to}, {}{awaited}\n{body}", letter.id, letter.sender, letter.timestamp)
     };
-    text::printable(&letters.iter().map(entry).collect::<Vec<_>>().join("\n")).into_owned()
+    letters.iter().map(entry).collect::<Vec<_>>().join("\n")
 }
 
 fn status(

@@ -13,27 +13,11 @@ use crate::model::{Problem, text};
 
 /// Writes a result to standard output, with a closing line break. A reader that has seen enough is no error.
 pub fn print(text: &str) -> Result<(), Problem> {
-    stdout::write(text::printable(text)).or_else(unless_reader_left)
+    stdout::write_text(text).or_else(unless_reader_left)
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<(), Problem> {
-    stdout::write(json(value)?.into()).or_else(unless_reader_left)
-}
-
-/// JSON with every control character escaped, also those that JSON itself allows.
-pub fn json(value: &impl Serialize) -> Result<String, Problem> {
-    let json = serde_json::to_string_pretty(value)
-        .map_err(|error| Problem::new(format!("cannot write JSON: {error}")))?;
-    let mut escaped = String::with_capacity(json.len());
-    for piece in json.split_inclusive(text::acts_on_terminal) {
-        match piece.chars().next_back().filter(|last| text::acts_on_terminal(*last)) {
-            Some(last) => {
-                escaped += &format!("{}\\u{:04x}", &piece[..piece.len() - last.len_utf8()], u32::from(last))
-            }
-            None => escaped += piece,
-        }
-    }
-    Ok(escaped)
+    stdout::write_json(value).or_else(unless_reader_left)
 }
 
 fn unless_reader_left(error: io::Error) -> Result<(), Problem> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     config::{Document, parse_options},
-    model::{EntryKind, Place, Problem, Report, Scripted, StandIns, Status, Turn, TurnState, text},
+    model::{EntryKind, Place, Problem, Report, Scripted, StandIns, Status, TurnState, text},
 };
 
 /// A past run's JSON repeats each reply in a prompt, so it may be larger than an input.
@@ -57,10 +57,8 @@ pub fn read(path: &Path) -> Result<StandIns, Problem> {
 }
 
 fn from_run(report: Report) -> StandIns {
-    let last_attempts: BTreeMap<u32, Turn> =
-        report.turns.into_iter().map(|turn| (turn.number, turn)).collect();
     let mut seats = BTreeMap::<String, Vec<Scripted>>::new();
-    for turn in last_attempts.into_values().chain(report.summary.and_then(|summary| summary.turn)) {
+    for turn in report.last_attempts().into_iter().chain(report.summary_turn()).cloned() {
         let plain = Scripted { instruction: Some(turn.instruction), ..Scripted::default() };
         let (text, exit_code) = (turn.reply.unwrap_or_default(), turn.facts.exit_code);
         seats.entry(turn.seat).or_default().push(match turn.state {

@@ -9,13 +9,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Exit,
-    answer::read_input,
     flags::{OutputFlags, RunFlags},
-    output, piped, replies, terminal,
+    output::{self, stdout},
+    replies,
+    stdin::{self, read_input},
+    terminal,
 };
 use crate::{
     config::Home,
-    model::{Ending, Job, Origin, Plan, Problem, Report, StandIns, text},
+    model::{Ending, Job, Origin, Plan, Problem, Report, StandIns, Summary},
     runner::{self, Ended, Work},
     script,
     transcript::wording,
@@ -141,7 +143,7 @@ impl PlanArguments {
 }
 
 pub async fn run(Arguments { plan, display }: Arguments, home: &Home) -> Exit {
-    perform(home, piped::add_to(plan.plan(None)?, home).await?.into(), display).await
+    perform(home, stdin::add_to(plan.plan(None)?, home).await?.into(), display).await
 }
 
 /// Does the work, here or detached, and shows how it ended.
@@ -162,7 +164,7 @@ pub async fn perform(home: &Home, work: Work, display: OutputFlags) -> Exit {
 /// Prints a run's result, and gives its exit code.
 fn conclude(Ended { report, reason, was_stopped }: Ended, json: bool, only_summary: bool) -> Exit {
     let Report { run, summary, .. } = &report;
-    let is_digest = summary.as_ref().is_some_and(|summary| summary.reason.is_some());
+    let is_digest = summary.as_ref().is_some_and(Summary::is_digest);
     let code = match run.ending {
         _ if only_summary && is_digest && was_stopped => 130,
         _ if only_summary => u8::from(is_digest),
@@ -171,13 +173,10 @@ fn conclude(Ended { report, reason, was_stopped }: Ended, json: bool, only_summa
         Some(Ending::Stopped) => 130,
         Some(Ending::Failed | Ending::Interrupted) | None => 1,
     };
-    let text = wording::result(&report);
-    let result = if json {
-        Some(output::json(&report)?)
-    } else {
-        text.map(|text| text::printable(&text).into_owned())
+    let written = match json {
+        true => stdout::write_json(&report),
+        false => wording::result(&report).map_or(Ok(()), |result| stdout::write_text(&result)),
     };
-    let written = result.map_or(Ok(()), |result| output::stdout::write(result.into()));
     terminal::say_ending(&report, reason.filter(|_| !only_summary));
     if let Err(error) = written {
         let problem = Problem::new(format!("cannot write to standard output: {error}"));

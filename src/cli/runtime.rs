@@ -33,10 +33,14 @@ impl RuntimeThread {
         });
         started.map_err(|error| Problem::new(format!("cannot start: {error}")))
     }
+}
 
-    /// Waits until the tasks that are left have been dropped, and with them their child processes.
-    pub fn finish(self) {
-        drop(self.keep_alive);
-        let _ = self.thread.join();
-    }
+/// Does a command's work on this thread, with a [`RuntimeThread`] beside it.
+pub fn block_on<T>(work: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
+    let RuntimeThread { handle, keep_alive, thread } = RuntimeThread::start()?;
+    let result = handle.block_on(Box::pin(work));
+    // The tasks that are left are dropped before relay exits, and with them their child processes.
+    drop(keep_alive);
+    let _ = thread.join();
+    result
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Exit, history::local, output, run::PlanArguments};
+use super::{Exit, history::local, output, run::PlanArguments, stdin};
 use crate::{
     config::Home,
     model::{Job, Plan, Problem, text},
@@ -82,7 +82,7 @@ pub async fn run(Arguments { action }: Arguments, home: &Home) -> Exit {
 }
 
 async fn add(AddArguments { cron, until, times, at, run }: AddArguments, home: &Home) -> Exit {
-    if run.reads_standard_input() {
+    if run.reads_standard_input() || stdin::read_unasked()?.is_some() {
         return Err(Problem::new("a schedule cannot read standard input")
             .help("save the text in a file, and name that"));
     }

@@ -3,12 +3,14 @@ use std::path::PathBuf;
 use super::{
     Exit,
     flags::{ContextFlags, OutputFlags, SubmitFlags},
-    piped, run,
+    run, stdin,
 };
 use crate::{
     config::{Config, Home},
     model::{Job, Plan, SeatOptions, SingleSend},
 };
+
+const COMMAS: [char; 3] = [',', '，', '、'];
 
 /// Send one prompt to an app, or to several side by side
 #[derive(clap::Args)]
@@ -54,15 +56,14 @@ pub async fn run(arguments: Arguments, home: &Home) -> Exit {
         mask_secrets,
         trace,
     } = arguments;
-    let text = text.map_or_else(|| super::answer::read_input(None), Ok)?;
+    let text = text.map_or_else(|| stdin::read_input(None), Ok)?;
     let options = SeatOptions { fresh: !open_chat, ..SeatOptions::default() };
-    let is_one = Config::load(home)?.apps.contains_key(&app);
-    let mut apps = app
-        .split(|character| !is_one && [',', '，', '、'].contains(&character))
-        .map(|app| app.trim().to_owned());
+    let is_one = app.contains(COMMAS) && Config::load(home)?.apps.contains_key(&app);
+    let mut apps =
+        app.split(|character| !is_one && COMMAS.contains(&character)).map(|app| app.trim().to_owned());
     let (app, other_apps) = (apps.next().unwrap_or_default(), apps.collect());
     let job =
         Job::Send(Box::new(SingleSend { app, other_apps, text, wait, options, ..SingleSend::default() }));
     let plan = context.apply(Plan { submit, confirm_token, mask_secrets, trace, ..run::plan(job)? })?;
-    run::perform(home, piped::add_to(plan, home).await?.into(), OutputFlags { json, detach: false }).await
+    run::perform(home, stdin::add_to(plan, home).await?.into(), OutputFlags { json, detach: false }).await
 }

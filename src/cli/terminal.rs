@@ -76,7 +76,7 @@ pub fn say_ending(report: &Report, reason: Option<Problem>) {
         (Some(Ending::Failed | Ending::Limit), Some(reason)) => output::error(&reason),
         _ => {}
     }
-    let Some(summary) = summary else { return };
+    let Some(summary) = summary else { return output::say_styled(&output::dim(&format!("Run {}", run.id))) };
     let mut line =
         format!("\nRun {}: {} · {}", run.id, wording::standing(run), wording::totals(report).join(" · "));
     line.extend(

@@ -50,7 +50,7 @@ struct TurnProgress {
 
 /// Why a turn's route was not waited for.
 pub enum Interruption {
-    /// A person brought the reply.
+    /// A person brought the reply, or said what to do without one.
     Person(Answered),
     /// The app needs a person, and there is none.
     Nobody(Problem),
@@ -123,7 +123,7 @@ impl ActiveTurn {
         self.state().request = None;
     }
 
-    /// The reply that a person has brought, if one has.
+    /// A person's answer to this attempt's request, if there is one.
     pub fn brought(&self) -> Result<Option<Answered>, Outcome> {
         let subject = subject(&self.state().recorded);
         self.context
@@ -148,11 +148,15 @@ impl ActiveTurn {
         let (spent, mut state) = (self.context.clock.spent(), self.state());
         state.interruption.take().map_or(Ok(()), Err)?;
         let elapsed = spent.total().saturating_sub(std::mem::replace(&mut state.ticked_at, spent.total()));
-        if state.request.is_some() {
+        if let Some(kind) = state.request.as_ref().map(|request| request.kind) {
             drop(state);
             self.brought()
                 .map_err(Interruption::Ended)?
                 .map_or(Ok(()), |answered| Err(Interruption::Person(answered)))?;
+            // A turn that broke will not finish by itself.
+            if kind == RequestKind::Reply {
+                self.context.check_wrap_up()?;
+            }
             return self.bounds.check_wait(spent).map_err(Interruption::TimedOut);
         }
         state.worked += elapsed;

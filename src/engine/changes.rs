@@ -2,7 +2,9 @@
 
 mod baseline;
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{fs, path::PathBuf, sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
 
 use self::baseline::Baseline;
 use super::{context::Context, error::ActionError, record::Record};
@@ -13,6 +15,8 @@ use crate::{
 
 /// A diff goes into prompts and approvals, so a longer one is cut.
 const DIFF_BYTES: usize = 256 << 10;
+/// How long a stopped run may go on comparing files. Its seats have ended by then, and git only reads their folders.
+const AFTER_A_STOP: Duration = Duration::from_secs(3);
 const MOST_FILES_NAMED: usize = 50;
 
 pub struct Changes {
@@ -89,6 +93,7 @@ impl Changes {
     /// Where a run has not finished, says what it leaves changed and how to undo that.
     pub async fn conclude(&self, ending: Ending, record: &mut Record) -> Result<(), Outcome> {
         let context = &self.context;
+        let given_up = context.front.switch.stopped().then(|()| tokio::time::sleep(AFTER_A_STOP)).shared();
         for (baseline, _) in
             self.folders.iter().filter(|(_, kept)| kept.is_ok() && !context.replay.only_summary)
         {
@@ -96,9 +101,10 @@ impl Changes {
                 baseline.discard();
                 continue;
             }
-            context.check_stop()?;
-            let compared = async { Ok(baseline.compare("--name-status").await) };
-            let files = context.wait(compared, || context.check_stop().err().map(Err)).await?;
+            let files = tokio::select! {
+                files = baseline.compare("--name-status") => files,
+                () = given_up.clone() => Err(Problem::new("it was stopped, and comparing them took too long")),
+            };
             let folder = baseline.folder.display();
             record.notice(&match files {
                 Ok(files) if files.is_empty() => format!("The run has changed no file in {folder}."),

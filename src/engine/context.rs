@@ -23,7 +23,7 @@ use crate::{
     config::Config,
     guard::{Cleared, Guard},
     ledger::{Ledger, Recorded, Unrecorded},
-    model::{Cause, Ending, Entry, Outcome, Plan, Problem, Report, Request, RequestKind, text},
+    model::{Cause, Ending, Entry, Message, Outcome, Plan, Problem, Report, Request, RequestKind, text},
     notice,
     orders::Orders,
 };
@@ -66,6 +66,7 @@ pub struct Context {
 pub struct OpenRequest {
     context: Arc<Context>,
     id: u32,
+    pub kind: RequestKind,
     _wait: Wait,
 }
 
@@ -134,10 +135,13 @@ impl Context {
         if self.is_replaying() {
             return Ok(());
         }
-        if self.front.switch.is_wrapping_up() {
-            return Err(Outcome::new(Ending::WrappedUp, Problem::new("a person asked to wrap up")));
-        }
+        self.check_wrap_up()?;
         self.bounds().check_time(self.clock.spent())
+    }
+
+    pub fn check_wrap_up(&self) -> Result<(), Outcome> {
+        let wrapped_up = || Outcome::new(Ending::WrappedUp, Problem::new("a person asked to wrap up"));
+        if self.front.switch.is_wrapping_up() { Err(wrapped_up()) } else { Ok(()) }
     }
 
     /// The engine's one way to wait. It gives the result of `work`, or the first that `look` gives. That is called
@@ -184,28 +188,45 @@ impl Context {
     pub fn screen(&self, what: &str, text: &str) -> Result<Cleared, Outcome> {
         let cleared = match self.plan.mask_secrets {
             true => Ok(self.mask(what, text)?),
-            false => self.guarded(what, text, Guard::clear)?,
+            false => self.guarded_text(what, text, Guard::clear)?,
         };
         cleared.map_err(|problem| Outcome::failed(Cause::Blocked, problem))
     }
 
     /// Masks the secrets in a text that is not needed after a stop.
     pub fn mask(&self, what: &str, text: &str) -> Result<Cleared, Outcome> {
-        self.guarded(what, text, Guard::mask)
+        self.guarded_text(what, text, Guard::mask)
     }
 
-    fn guarded<T: Send + 'static>(
+    /// As [`Context::mask`], for a whole prompt.
+    pub fn mask_message(&self, message: &Message) -> Result<Cleared, Outcome> {
+        let (guard, message) = (self.guard.clone(), message.clone());
+        self.guarded(message.parts.iter().map(|part| part.text.len()).sum(), move || {
+            guard.mask("the prompt", &message.to_string())
+        })
+    }
+
+    fn guarded_text<T: Send + 'static>(
         &self,
         what: &str,
         text: &str,
         check: fn(&Guard, &str, &str) -> T,
     ) -> Result<T, Outcome> {
-        if text.len() <= QUICK_TO_GUARD {
-            return Ok(check(&self.guard, what, text));
+        let (guard, what, text) = (self.guard.clone(), what.to_owned(), text.to_owned());
+        self.guarded(text.len(), move || check(&guard, &what, &text))
+    }
+
+    /// Gives the result of a `check` that reads so many `bytes`, unless the run is stopped first.
+    fn guarded<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        check: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Outcome> {
+        if bytes <= QUICK_TO_GUARD {
+            return Ok(check());
         }
-        let (guard, what, text, (done, result)) =
-            (self.guard.clone(), what.to_owned(), text.to_owned(), mpsc::channel());
-        thread::spawn(move || done.send(check(&guard, &what, &text)).is_ok());
+        let (done, result) = mpsc::channel();
+        thread::spawn(move || done.send(check()).is_ok());
         loop {
             match result.recv_timeout(TICK / 10) {
                 Ok(result) => return Ok(result),
@@ -285,7 +306,7 @@ impl Context {
             .map_err(|problem| self.write_failed(problem))?;
         let (title, body) =
             (format!("relay needs you (run {})", self.run), text::excerpt(&request.question, 200));
-        let open = OpenRequest { context: self.clone(), id: request.id, _wait: self.clock.wait() };
+        let open = OpenRequest { context: self.clone(), id: request.id, kind, _wait: self.clock.wait() };
         self.front.show(Event::Asked(request));
         // A slow notification service must not hold up the kill switch.
         thread::spawn(move || notice::show(&title, &body));

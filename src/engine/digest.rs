@@ -1,16 +1,14 @@
 //! The summary that needs no model.
 
-use std::collections::BTreeMap;
-
-use crate::model::{Cause, EntryKind, Outcome, Problem, Remedy, Report, Summary, Turn, TurnState, text};
+use crate::model::{Cause, EntryKind, Outcome, Problem, Remedy, Report, Summary, TurnState, text};
 
 const POSITION_LENGTH: usize = 600;
 
 /// Sums up `report` from the ledger alone. `reason` says why no seat did.
 pub fn write(report: &Report, outcome: &Outcome, reason: Problem) -> Summary {
-    let latest: BTreeMap<u32, &Turn> = report.turns.iter().map(|turn| (turn.number, turn)).collect();
-    let answered = latest.values().filter(|turn| turn.answer().is_some()).count();
-    let rounds = latest.values().map(|turn| turn.round).max().unwrap_or(0);
+    let latest = report.last_attempts();
+    let answered = latest.iter().filter(|turn| turn.answer().is_some()).count();
+    let rounds = latest.iter().map(|turn| turn.round).max().unwrap_or(0);
     let mut parts = vec![format!(
         "The run ended as `{}` after {} and {}: {}.",
         outcome.ending,
@@ -22,7 +20,7 @@ pub fn write(report: &Report, outcome: &Outcome, reason: Problem) -> Summary {
 
     let positions = report.run.seats.iter().map(|seat| {
         let last = latest
-            .values()
+            .iter()
             .rev()
             .filter(|turn| turn.seat == seat.name)
             .find_map(|turn| Some((turn.round, turn.answer()?)));
@@ -43,7 +41,7 @@ pub fn write(report: &Report, outcome: &Outcome, reason: Problem) -> Summary {
     });
     parts.extend(list("Votes", votes));
 
-    let open = latest.values().filter(|turn| turn.state != TurnState::Answered).map(|turn| {
+    let open = latest.iter().filter(|turn| turn.state != TurnState::Answered).map(|turn| {
         format!(
             "{} (round {}, {}): {}",
             turn.seat,
@@ -55,7 +53,7 @@ pub fn write(report: &Report, outcome: &Outcome, reason: Problem) -> Summary {
     parts.push(list("Left unanswered", open).unwrap_or_else(|| "No prompt was left unanswered.".into()));
     // This may be the only place where it can be read.
     let at_risk = latest
-        .values()
+        .iter()
         .rev()
         .take_while(|turn| turn.round == rounds)
         .filter(|_| outcome.cause == Some(Cause::Ledger));

@@ -1,10 +1,13 @@
 //! The runs that a follow-up continues, and what each seat remembers of them.
 
-use std::sync::Arc;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use crate::{
     ledger::Ledger,
-    model::{Attachment, EntryKind, Exchange, Job, Plan, Problem, Report, RouteKind, Seat, Turn},
+    model::{Attachment, EntryKind, Exchange, Job, PartKind, Plan, Problem, Report, RouteKind, Seat, Turn},
 };
 
 /// Oldest first. A run that is no follow-up has none.
@@ -39,7 +42,7 @@ impl EarlierRuns {
     }
 
     pub fn summarizer(&self) -> Option<&str> {
-        self.0.iter().rev().find_map(|(_, report)| Some(&*report.summary.as_ref()?.turn.as_ref()?.seat))
+        self.0.iter().rev().find_map(|(_, report)| Some(&*report.summary_turn()?.seat))
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Attachment> {
@@ -47,15 +50,22 @@ impl EarlierRuns {
     }
 
     pub fn session(&self, seat: &str) -> Option<String> {
-        let turns = self.0.iter().flat_map(|(_, report)| turns(report));
-        turns.filter(|turn| turn.seat == seat).filter_map(|turn| turn.facts.session.clone()).last()
+        self.turns_of(seat).filter_map(|turn| turn.facts.session.clone()).last()
+    }
+
+    pub fn has_answered(&self, seat: &str) -> bool {
+        self.turns_of(seat).any(|turn| turn.answer().is_some())
+    }
+
+    fn turns_of(&self, seat: &str) -> impl Iterator<Item = &Turn> {
+        self.0.iter().flat_map(|(_, report)| report.every_turn()).filter(move |turn| turn.seat == seat)
     }
 
     pub fn history(&self, seat: &str) -> Vec<Exchange> {
         let (mut history, mut media) = (Vec::new(), Vec::new());
         for (plan, report) in &self.0 {
             media.extend(plan.files.iter().filter(|file| !file.is_text()).cloned());
-            for turn in turns(report).filter(|turn| turn.seat == seat) {
+            for turn in report.every_turn().filter(|turn| turn.seat == seat) {
                 let exchange = |reply: &str| Exchange {
                     prompt: turn.prompt.clone(),
                     media: std::mem::take(&mut media),
@@ -69,18 +79,12 @@ impl EarlierRuns {
 
     /// All that was said, each text under its label, without what stands in the seat's `history`.
     pub fn news(&self, seat: &str, history: &[Exchange]) -> Vec<(String, Arc<str>)> {
-        let prompts: Vec<String> = history.iter().map(|exchange| exchange.prompt.to_string()).collect();
         let mut said: Vec<(String, &str)> = Vec::new();
         for (plan, report) in &self.0 {
-            match &plan.job {
-                Job::FollowUp { text, .. } => said.push(("An earlier question".into(), text)),
-                Job::Send(send) => said.push(("An earlier question".into(), &send.text)),
-                Job::Script { .. } => {}
-            }
-            let is_private =
-                |name: &str| report.run.seats.iter().any(|each| each.name == name && each.options.private);
+            said.extend(plan.job.question().map(|text| ("An earlier question".into(), text)));
             for turn in &report.turns {
-                let is_told = if turn.seat == seat { history.is_empty() } else { !is_private(&turn.seat) };
+                let is_told =
+                    if turn.seat == seat { history.is_empty() } else { !report.run.is_private(&turn.seat) };
                 let label = format!(
                     "{}{} (earlier, round {})",
                     turn.seat,
@@ -97,22 +101,48 @@ impl EarlierRuns {
             let summary = report
                 .summary
                 .iter()
-                .filter(|summary| summary.reason.is_none() && (summary.by != seat || history.is_empty()));
+                .filter(|summary| !summary.is_digest() && (summary.by != seat || history.is_empty()));
             said.extend(
                 summary.map(|summary| (format!("{} (the earlier summary)", summary.by), &*summary.text)),
             );
         }
-        // A prompt holds a text whole, or on lines of its own.
-        let has_had = |text: &str| {
-            prompts.iter().any(|prompt| prompt.ends_with(text) || prompt.contains(&format!("\n{text}\n")))
-        };
+        let mut told = ToldTexts::in_prompts(history);
         said.into_iter()
-            .filter(|(_, text)| !has_had(text))
+            .filter(|(_, text)| !told.take(text))
             .map(|(label, text)| (label, text.into()))
             .collect()
     }
 }
 
-fn turns(report: &Report) -> impl Iterator<Item = &Turn> {
-    report.turns.iter().chain(report.summary.iter().flat_map(|summary| &summary.turn))
+/// What a seat's earlier prompts held.
+#[derive(Default)]
+struct ToldTexts<'a> {
+    /// How often each was quoted, since seats may say the same twice.
+    quoted: HashMap<&'a str, usize>,
+    /// Instructions and whole prompts, in which a script may have put any reply.
+    written: HashSet<&'a str>,
+}
+
+impl<'a> ToldTexts<'a> {
+    fn in_prompts(history: &'a [Exchange]) -> Self {
+        let mut told = Self::default();
+        for part in history.iter().flat_map(|exchange| &exchange.prompt.parts) {
+            match part.kind {
+                PartKind::Quote | PartKind::Remark => *told.quoted.entry(&part.text).or_default() += 1,
+                PartKind::Instruction | PartKind::Whole => drop(told.written.insert(&part.text)),
+                PartKind::Relay | PartKind::Role | PartKind::Topic | PartKind::File => {}
+            }
+        }
+        told
+    }
+
+    /// Whether the seat was told `text`, using up one quote of it.
+    fn take(&mut self, text: &str) -> bool {
+        if let Some(times @ 1..) = self.quoted.get_mut(text) {
+            *times -= 1;
+            return true;
+        }
+        let (first, middle) = (format!("{text}\n"), format!("\n{text}\n"));
+        self.written.iter().any(|own| own.ends_with(text) || own.starts_with(&first) || own.contains(&middle))
+    }
 }

@@ -1,6 +1,9 @@
 //! The files that go with a seat's first prompt.
 
-use std::io::Write;
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    io::Write,
+};
 
 use super::{context::Context, seats::SeatState};
 use crate::model::{Attachment, MessagePart, Origin, Outcome, PartKind, Problem};
@@ -17,21 +20,22 @@ pub struct Enclosed {
     pub notes: Vec<String>,
 }
 
-/// Those that the seat has not had.
-fn owed<'a>(context: &'a Context, seat: &SeatState) -> impl Iterator<Item = &'a Attachment> {
+/// Each text file that has passed the guard, by its number, with what the guard masked. All seats share these.
+pub type ScreenedFiles = HashMap<usize, (MessagePart, Vec<String>)>;
+
+/// Those that the seat has not had, each with its number among all.
+fn owed<'a>(context: &'a Context, seat: &SeatState) -> impl Iterator<Item = (usize, &'a Attachment)> {
     let (lacks_earlier, lacks_own) = (seat.history.is_empty(), !seat.has_files);
-    context
-        .earlier
-        .files()
-        .filter(move |_| lacks_earlier)
-        .chain(context.plan.files.iter().filter(move |_| lacks_own))
+    let earlier = context.earlier.files().map(move |file| lacks_earlier.then_some(file));
+    let own = context.plan.files.iter().map(move |file| lacks_own.then_some(file));
+    earlier.chain(own).enumerate().filter_map(|(number, file)| Some((number, file?)))
 }
 
 /// Refuses a seat that could get an image or a PDF neither by its route nor from a person.
 pub fn check(context: &Context, seat: &SeatState) -> Result<(), Problem> {
     let capabilities = seat.route.capabilities();
     let can_take = |file| capabilities.media.takes(file) || capabilities.by_hand && context.has_audience();
-    let Some(file) = owed(context, seat).find(|file| !can_take(file)) else { return Ok(()) };
+    let Some((_, file)) = owed(context, seat).find(|(_, file)| !can_take(file)) else { return Ok(()) };
     let message =
         format!("the seat `{}` ({}) cannot take {}", seat.seat.name, seat.seat.app, file.about.name);
     Err(Problem::new(message).help(match capabilities.by_hand {
@@ -40,14 +44,27 @@ pub fn check(context: &Context, seat: &SeatState) -> Result<(), Problem> {
     }))
 }
 
-pub fn enclose(context: &Context, seat: &SeatState) -> Result<Enclosed, Outcome> {
+pub fn enclose(
+    context: &Context,
+    seat: &SeatState,
+    screened: &mut ScreenedFiles,
+) -> Result<Enclosed, Outcome> {
     let mut enclosed = Enclosed::default();
-    for file in owed(context, seat) {
+    for (number, file) in owed(context, seat) {
         let name = &file.about.name;
         if file.is_text() {
-            let text = context.screen(&format!("the file {name}"), &file.content)?;
-            enclosed.parts.push(MessagePart::fenced(PartKind::File, &format!("File {name}"), (*text).into()));
-            enclosed.notes.extend(text.notes);
+            let (part, notes) = match screened.entry(number) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    let text = context.screen(&format!("the file {name}"), &file.content)?;
+                    new.insert((
+                        MessagePart::fenced(PartKind::File, &format!("File {name}"), (*text).into()),
+                        text.notes,
+                    ))
+                }
+            };
+            enclosed.parts.push(part.clone());
+            enclosed.notes.extend(notes.iter().cloned());
         } else {
             // The machine that asked has named it in the prompt already.
             let is_named = context.plan.origin == Origin::Remote;

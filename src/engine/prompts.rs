@@ -20,12 +20,9 @@ const SUMMARY: &str = "Sum up this discussion: what is agreed, what is still dis
 /// A reply as other seats are shown it.
 pub struct Quote {
     seat: String,
-    label: String,
-    text: Arc<str>,
+    part: MessagePart,
     /// A ranking names replies by letters of its own, so only the summarizer is shown it.
     is_ranking: bool,
-    /// A person's own words instruct the seats, as a remark does.
-    is_persons: bool,
 }
 
 /// What goes in a prompt besides the call itself. All of it has passed the guard.
@@ -47,26 +44,32 @@ impl Quote {
         if let Expected::Ranking(authors) = asked_for {
             about.push(ballot_by_seat(text, authors));
         }
-        let label = format!("{} ({})", turn.seat, about.join(", "));
-        Self {
-            seat: turn.seat.clone(),
-            label,
-            text: text.into(),
-            is_ranking,
-            is_persons: turn.route == RouteKind::Human && !is_ranking,
-        }
+        Self::of_turn(turn, &about.join(", "), text, is_ranking)
+    }
+
+    /// All of a reply whose start may have been passed on already.
+    pub fn grown(turn: &Turn, text: &str) -> Self {
+        Self::of_turn(
+            turn,
+            &format!("round {}, in full; an earlier copy was cut short", turn.round),
+            text,
+            false,
+        )
     }
 
     /// The result of a ranking.
     pub fn standings(text: &str) -> Self {
         let label = format!("{} (the result of the ranking)", Summary::ENGINE);
-        Self { seat: Summary::ENGINE.into(), label, text: text.into(), is_ranking: true, is_persons: false }
+        let part = MessagePart::fenced(PartKind::Quote, &label, text.into());
+        Self { seat: Summary::ENGINE.into(), part, is_ranking: true }
     }
 
-    /// All of a reply whose start may have been passed on already.
-    pub fn grown(turn: &Turn, text: &str) -> Self {
-        let label = format!("{} (round {}, in full; an earlier copy was cut short)", turn.seat, turn.round);
-        Self { label, ..Self::new(turn, text, &Expected::Prose) }
+    fn of_turn(turn: &Turn, about: &str, text: &str, is_ranking: bool) -> Self {
+        // A person's own words instruct the seats, as a remark does.
+        let kind =
+            if turn.route == RouteKind::Human && !is_ranking { PartKind::Remark } else { PartKind::Quote };
+        let part = MessagePart::fenced(kind, &format!("{} ({about})", turn.seat), text.into());
+        Self { seat: turn.seat.clone(), part, is_ranking }
     }
 }
 
@@ -144,7 +147,5 @@ fn quotes(briefing: &Briefing, to: &SeatState, said: &[Quote]) -> Vec<MessagePar
     let is_news = |(index, quote): &(usize, &Quote)| {
         quote.seat != to.seat.name && if quote.is_ranking { is_summary } else { *index >= to.seen }
     };
-    let kind = |quote: &Quote| if quote.is_persons { PartKind::Remark } else { PartKind::Quote };
-    let news = said.iter().enumerate().filter(is_news);
-    news.map(|(_, quote)| MessagePart::fenced(kind(quote), &quote.label, quote.text.clone())).collect()
+    said.iter().enumerate().filter(is_news).map(|(_, quote)| quote.part.clone()).collect()
 }

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use super::{context::Context, digest, error::ActionError, record::Record};
 use crate::{
     ledger::Ledger,
-    model::{EntryKind, Job, Outcome, Problem, Recalled, RouteKind, Run, text},
+    model::{EntryKind, Outcome, Problem, Recalled, Run, text},
 };
 
 const MOST_FOUND: usize = 10;
@@ -21,10 +21,10 @@ pub fn of(ledger: &Ledger, id: &str) -> Result<Recalled, Problem> {
     if plan.stand_ins.is_some() {
         return Err(refusal("it was a rehearsal"));
     }
-    report.turns.retain(|turn| !is_private(&report.run, &turn.seat));
+    report.turns.retain(|turn| !report.run.is_private(&turn.seat));
     report.run.seats.retain(|seat| !seat.options.private);
     let summary = match report.summary.take() {
-        Some(summary) if summary.reason.is_none() => summary.text,
+        Some(summary) if !summary.is_digest() => summary.text,
         // A digest quotes every seat, and its reason may too.
         Some(_) => {
             digest::write(
@@ -36,21 +36,13 @@ pub fn of(ledger: &Ledger, id: &str) -> Result<Recalled, Problem> {
         }
         None => report.turns.iter().filter_map(|turn| turn.answer()).collect::<Vec<_>>().join("\n\n"),
     };
-    let topic = match plan.job {
-        Job::Script { name, .. } => plan.inputs.get("topic").cloned().unwrap_or(name),
-        Job::Send(send) => send.text,
-        Job::FollowUp { text, .. } => text,
-    };
+    let topic = plan.topic().map_or(report.run.script, Into::into);
     let date = report.run.started_at.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d").to_string();
     if summary.is_empty() {
         Err(refusal("it has no answer"))
     } else {
         Ok(Recalled { run: id.into(), topic, date, summary })
     }
-}
-
-fn is_private(run: &Run, seat: &str) -> bool {
-    run.seats.iter().any(|each| each.name == seat && each.options.private)
 }
 
 /// A script's calls of `recall`.
@@ -94,9 +86,8 @@ fn search(ledger: &Ledger, query: &str) -> Result<Vec<Recalled>, Problem> {
     for hit in ledger.search(query, MOST_HITS)? {
         if runs.iter().all(|run| run.id != hit.run) {
             let run = ledger.run(&hit.run)?;
-            let is_rehearsal = run.seats.iter().any(|seat| seat.route == RouteKind::StandIn);
             runs.extend(
-                (!is_rehearsal && !hit.seat.is_some_and(|seat| is_private(&run, &seat))).then_some(run),
+                (!run.is_rehearsal() && !hit.seat.is_some_and(|seat| run.is_private(&seat))).then_some(run),
             );
         }
     }

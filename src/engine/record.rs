@@ -94,21 +94,28 @@ impl Record {
     /// Records something that the script did. A replay does not record it again.
     pub fn enter(&mut self, kind: EntryKind) -> Result<(), ActionError> {
         self.entries += 1;
-        Ok(self.record(Some(self.entries), kind)?)
+        Ok(self.record(Some(self.entries), kind, true)?)
     }
 
     /// Records something that relay has to say.
     pub fn notice(&mut self, text: &str) -> Result<(), Outcome> {
-        self.record(None, EntryKind::Notice { text: self.context.guard.scrub(text) })
+        self.record(None, EntryKind::Notice { text: self.context.guard.scrub(text) }, true)
     }
 
-    fn record(&mut self, position: Option<u32>, kind: EntryKind) -> Result<(), Outcome> {
+    /// As [`Record::notice`], for what the person has just read in a question.
+    pub fn notice_unshown(&mut self, text: &str) -> Result<(), Outcome> {
+        self.record(None, EntryKind::Notice { text: self.context.guard.scrub(text) }, false)
+    }
+
+    fn record(&mut self, position: Option<u32>, kind: EntryKind, is_shown: bool) -> Result<(), Outcome> {
         let entry = Entry { after: self.turns, kind };
         let saved = self.context.save_entry(position, &entry);
         if saved != Ok(false) {
             self.has_news |= position.is_some();
             self.transcript.iter_mut().for_each(|transcript| transcript.add_entry(&entry));
-            self.context.front.show(Event::Entry(entry.kind));
+            if is_shown {
+                self.context.front.show(Event::Entry(entry.kind));
+            }
         }
         saved.map(drop)
     }

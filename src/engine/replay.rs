@@ -57,7 +57,7 @@ impl Replay {
     pub fn in_doubt(&self) -> impl Iterator<Item = &Turn> {
         let latest = self.latest.values().map(|&index| &self.all[index]);
         latest
-            .filter(|each| !each.is_summary && !can_be_read(each) && is_doubtful(&each.turn))
+            .filter(|each| !each.is_summary && !each.can_be_read() && each.turn.state.is_in_doubt())
             .map(|each| &each.turn)
     }
 
@@ -137,11 +137,11 @@ impl Replay {
         let step = match (earlier.turn.state, &self.choice) {
             (TurnState::Answered | TurnState::Skipped, _) => Step::Recorded,
             (TurnState::Failed, _) => return again(drafted, earlier),
-            _ if !is_doubtful(&earlier.turn) => Step::Await,
+            (state, _) if !state.is_in_doubt() => Step::Await,
             (_, Some(Choice::Resend)) => return again(drafted, earlier),
             (_, Some(Choice::Skip)) => Step::Skip,
             (_, Some(Choice::Paste)) => Step::AskPerson,
-            (_, None) if can_be_read(earlier) => Step::Await,
+            (_, None) if earlier.can_be_read() => Step::Await,
             (_, None) => Step::Recorded,
         };
         adopt(drafted, earlier, step)
@@ -150,15 +150,6 @@ impl Replay {
     fn earlier(&self, drafted: &Recorded) -> Option<&Recorded> {
         self.latest.get(&(drafted.is_summary, drafted.turn.number)).map(|&index| &self.all[index])
     }
-}
-
-fn is_doubtful(turn: &Turn) -> bool {
-    matches!(turn.state, TurnState::Unknown | TurnState::Partial)
-}
-
-/// Whether a turn in doubt may yet turn out to have a reply. One that is known to be cut off will not.
-fn can_be_read(recorded: &Recorded) -> bool {
-    recorded.bookmark.is_some() && recorded.turn.state != TurnState::Partial
 }
 
 /// Whether the script asked the same. Relay's own words do not count, so that rewording them strands no run.

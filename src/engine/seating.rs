@@ -3,7 +3,7 @@
 use super::{context::Context, earlier::remembers, error::ActionError, record::Record};
 use crate::{
     config::Home,
-    model::{Cause, Origin, Outcome, Problem, Remedy, RouteKind, SeatOptions},
+    model::{Argument, Cause, Origin, Outcome, Problem, Remedy, RouteKind, SeatOptions},
     routes::{self, Route, Seating, stand_in},
 };
 
@@ -21,6 +21,8 @@ pub struct Vacancy<'a> {
     pub record: &'a mut Record,
     pub name: &'a str,
     pub options: &'a SeatOptions,
+    /// The app of an earlier seat, which is ready and could fill this one too.
+    pub spare_app: Option<&'a str>,
 }
 
 impl Vacancy<'_> {
@@ -74,8 +76,7 @@ impl Vacancy<'_> {
         let (plan, replay) = (&context.plan, &context.replay);
         let (send, session) =
             (plan.single_send(), replay.turns_of(name).filter_map(|turn| turn.facts.session.clone()).last());
-        let earlier =
-            Some(&context.earlier).filter(|runs| remembers(app.route()) && !runs.history(name).is_empty());
+        let earlier = Some(&context.earlier).filter(|runs| remembers(app.route()) && runs.has_answered(name));
         let first_run = send.and_then(|send| send.first_run.as_ref()).or_else(|| earlier?.first_run());
         let seating = Seating {
             run: context.run.clone(),
@@ -109,11 +110,12 @@ impl Vacancy<'_> {
             let mut candidate = self.open(app)?;
             candidate.found = context.unless_ended(candidate.route.ready()).await?;
             if candidate.found.is_ok() && !passed_over.is_empty() {
-                let why = unavailable(&passed_over);
-                if context.confirm(&format!("{why}\nSeat {app} as `{name}` instead?")).await? == Some(false) {
-                    candidate.found = Err(Problem::new("you declined it"));
-                } else {
-                    self.record.notice(&format!("The seat `{name}` went to {app}, because {why}"))?;
+                let why = unavailable(&passed_over, |problem| problem.message.clone());
+                let notice = format!("The seat `{name}` went to {app}, because {why}");
+                match context.confirm(&format!("{why}\nSeat {app} as `{name}` instead?")).await? {
+                    Some(false) => candidate.found = Err(Problem::new("you declined it")),
+                    Some(true) => self.record.notice_unshown(&notice)?,
+                    None => self.record.notice(&notice)?,
                 }
             }
             if candidate.found.is_ok() && (candidate.kind != RouteKind::Human || context.has_audience()) {
@@ -123,11 +125,23 @@ impl Vacancy<'_> {
                 candidate.found.and(Err(Problem::new("there is no terminal, and the run is not detached")));
             passed_over.push(candidate);
         }
-        let why = unavailable(&passed_over);
+        let why = unavailable(&passed_over, Problem::to_string);
+        let help = self.spare_app.map(|app| format!("`{app}` is ready, and can fill this seat too"));
         let remedy = Remedy::ChooseApp { seat: context.plan.single_send().is_none().then(|| name.into()) };
-        let problem = |what| Problem::new(format!("the seat `{name}` {what}: {why}")).remedy(remedy);
+        let problem = |what| Problem {
+            help,
+            ..Problem::new(format!("the seat `{name}` {what}: {why}")).remedy(remedy)
+        };
         match passed_over.into_iter().find(|candidate| candidate.route.capabilities().by_hand) {
-            Some(candidate) if context.has_audience() => Ok(candidate),
+            Some(candidate) if context.has_audience() => {
+                if let Some(app) = self.spare_app {
+                    let argument = context.plan.origin.name_of(Argument::Seats);
+                    context.warn(&format!(
+                        "`{name}` is served by hand; {argument} could give it `{app}`, which is ready"
+                    ));
+                }
+                Ok(candidate)
+            }
             Some(_) if apps.len() == 1 => {
                 Err(Outcome::failed(Cause::App, problem("needs a person, and there is nobody to ask")).into())
             }
@@ -136,9 +150,9 @@ impl Vacancy<'_> {
     }
 }
 
-fn unavailable(candidates: &[Candidate]) -> String {
+fn unavailable(candidates: &[Candidate], words: fn(&Problem) -> String) -> String {
     let reason = |candidate: &Candidate| {
-        Some(format!("{} is not available: {}", candidate.app, candidate.found.as_ref().err()?))
+        Some(format!("{} is not available: {}", candidate.app, words(candidate.found.as_ref().err()?)))
     };
     candidates.iter().filter_map(reason).collect::<Vec<_>>().join("\n")
 }

@@ -89,8 +89,12 @@ impl Seats {
         for text in [&mut options.role, &mut options.model, &mut options.effort].into_iter().flatten() {
             *text = context.screen(&format!("an option of the seat `{name}`"), text)?.to_string();
         }
+        let is_spare =
+            |each: &&SeatState| each.is_ready && matches!(each.seat.route, RouteKind::Agent | RouteKind::Api);
+        let spare = self.all.iter().find(is_spare).filter(|_| matches!(context.plan.job, Job::Script { .. }));
+        let spare_app = spare.map(|each| each.seat.app.as_str());
         let Candidate { app, kind, route, found } =
-            Vacancy { context, record, name, options: &options }.fill(apps).await?;
+            Vacancy { context, record, name, options: &options, spare_app }.fill(apps).await?;
         let history = match context.plan.single_send() {
             Some(send) => send.history.clone(),
             None if remembers(kind) => context.earlier.history(name),

@@ -10,7 +10,7 @@ use super::{
     call::{Briefing, Call, Expected, Reply},
     context::Context,
     error::ActionError,
-    files,
+    files::{self, ScreenedFiles},
     limits::{Bounds, Used},
     prompts::{self, Contents, Quote},
     record::Record,
@@ -20,7 +20,7 @@ use super::{
     turn_result::TurnResult,
 };
 use crate::{
-    ledger::Recorded,
+    ledger::{Recorded, TextIds},
     model::{
         Cause, Exchange, Facts, Origin, Outcome, Problem, Remedy, RouteKind, Setting, Turn, TurnState,
         text::{self, estimate_tokens},
@@ -33,6 +33,8 @@ pub struct Sender {
     used: Used,
     round: u32,
     pub said: Vec<Quote>,
+    files: ScreenedFiles,
+    text_ids: TextIds,
     /// Whether this process has gone as far as to send a prompt.
     pub has_sent: bool,
 }
@@ -46,7 +48,15 @@ pub struct Parties<'a> {
 
 impl Sender {
     pub fn new(context: Arc<Context>) -> Self {
-        Self { used: context.replay.used(), context, round: 0, said: Vec::new(), has_sent: false }
+        Self {
+            used: context.replay.used(),
+            context,
+            round: 0,
+            said: Vec::new(),
+            files: ScreenedFiles::default(),
+            text_ids: TextIds::default(),
+            has_sent: false,
+        }
     }
 
     /// Sends the calls side by side, in one round, and gives the replies in the same order. They are admitted whole
@@ -93,7 +103,7 @@ impl Sender {
             let seat = &mut to.seats.all[each.call.seat.0];
             (seat.spoke_in, seat.turns) = (round, seat.turns + 1);
         }
-        let results = self.dispatch(to, &outgoing, bounds).await?;
+        let results = self.dispatch(to, &mut outgoing, bounds).await?;
         self.take_in(to, outgoing, results)
     }
 
@@ -106,7 +116,7 @@ impl Sender {
         outgoing.recorded.is_summary = true;
         outgoing.step = context.replay.summary_step(&mut outgoing.recorded, to.record.has_news);
         let ceiling = bounds.with_room_up_to(&context.config.safety.limits);
-        let (bounds, outgoing) = (if context.replay.only_summary { ceiling } else { bounds }, [outgoing]);
+        let (bounds, mut outgoing) = (if context.replay.only_summary { ceiling } else { bounds }, [outgoing]);
         self.check_room(&outgoing, bounds).map_err(|limit| {
             let after_raising = ceiling.in_the_way(&self.used, outgoing[0].input_tokens).map(Into::into);
             let problem = Problem::new(format!("there was no room: {}", limit.reason));
@@ -115,7 +125,7 @@ impl Sender {
                 problem.remedy(Remedy::Summarize { run: context.run.clone(), after_raising }),
             )
         })?;
-        Ok(self.dispatch(to, &outgoing, bounds.for_summary()).await?.swap_remove(0))
+        Ok(self.dispatch(to, &mut outgoing, bounds.for_summary()).await?.swap_remove(0))
     }
 
     /// Mends the record of each of these seats whose last reply has grown, and lets the others hear all of it.
@@ -157,7 +167,7 @@ impl Sender {
     }
 
     /// Puts a call's prompt together and through the guard, with the turn that will carry it.
-    fn draft(&self, to: &Parties, call: Call, number: u32, round: u32) -> Result<Outgoing, Outcome> {
+    fn draft(&mut self, to: &Parties, call: Call, number: u32, round: u32) -> Result<Outgoing, Outcome> {
         let (context, state) = (&self.context, &to.seats.all[call.seat.0]);
         let (seat, capabilities) = (&state.seat, state.route.capabilities());
         let tells_topic = !state.knows_topic && !matches!(call.briefing, Briefing::Nothing);
@@ -166,7 +176,7 @@ impl Sender {
             .map(|topic| context.screen("the topic", if tells_topic { topic } else { "" }))
             .transpose()?;
         let instruction = context.screen("the prompt", &call.instruction)?;
-        let (enclosed, remarks) = (files::enclose(context, state)?, &to.record.remarks);
+        let (enclosed, remarks) = (files::enclose(context, state, &mut self.files)?, &to.record.remarks);
         let contents = Contents {
             topic: topic.as_deref(),
             files: enclosed.parts,
@@ -176,7 +186,7 @@ impl Sender {
         };
         let message = prompts::compose(&call, state, contents);
         // Each part has passed the guard, but a secret could be made of two.
-        let text = context.mask("the prompt", &message.to_string())?;
+        let text = context.mask_message(&message)?;
         let asked = |value: &Option<String>| Setting { requested: value.clone(), observed: None };
         let turn = Turn {
             number,
@@ -212,10 +222,19 @@ impl Sender {
                 .collect(),
             milestones: Vec::new(),
         };
-        let input_tokens =
-            estimate_tokens(&text) + if capabilities.resends_history { state.history_tokens } else { 0 };
-        let recorded = Recorded { turn, is_summary: false, bookmark: None, given: None };
-        Ok(Outgoing { call, text, media: enclosed.media, step: Step::Send, recorded, input_tokens })
+        let own_tokens = estimate_tokens(&text);
+        let input_tokens = own_tokens + if capabilities.resends_history { state.history_tokens } else { 0 };
+        let recorded = Recorded { turn: turn.clone(), is_summary: false, bookmark: None, given: None };
+        Ok(Outgoing {
+            call,
+            text,
+            media: enclosed.media,
+            step: Step::Send,
+            drafted: turn,
+            recorded,
+            own_tokens,
+            input_tokens,
+        })
     }
 
     fn check_room(&self, outgoing: &[Outgoing], bounds: Bounds) -> Result<(), Outcome> {
@@ -246,8 +265,43 @@ impl Sender {
         Err(Outcome::failed(Cause::Blocked, declined).into())
     }
 
-    /// Records the new turns, then runs all that need it.
+    /// Runs the turns, and then again each that breaks and that a person orders again.
     async fn dispatch(
+        &mut self,
+        to: &mut Parties<'_>,
+        outgoing: &mut [Outgoing],
+        bounds: Bounds,
+    ) -> Result<Vec<TurnResult>, Outcome> {
+        let mut results = self.attempt(to, outgoing, bounds).await?;
+        for (each, result) in outgoing.iter_mut().zip(&mut results) {
+            while std::mem::take(&mut result.is_ordered_again) {
+                match self.attempt_again(to, each, bounds).await {
+                    Ok(again) => *result = again,
+                    Err(outcome) => result.error = Some(outcome.into()),
+                }
+            }
+        }
+        Ok(results)
+    }
+
+    async fn attempt_again(
+        &mut self,
+        to: &mut Parties<'_>,
+        each: &mut Outgoing,
+        bounds: Bounds,
+    ) -> Result<TurnResult, Outcome> {
+        let Turn { attempt, batch, .. } = each.recorded.turn;
+        let turn = Turn { attempt: attempt + 1, batch, started_at: Timestamp::now(), ..each.drafted.clone() };
+        each.recorded = Recorded { turn, is_summary: each.recorded.is_summary, bookmark: None, given: None };
+        each.step = Step::Send;
+        let outgoing = std::slice::from_ref(each);
+        self.check_room(outgoing, bounds)?;
+        bounds.check_time(self.context.clock.spent())?;
+        Ok(self.attempt(to, outgoing, bounds).await?.swap_remove(0))
+    }
+
+    /// Records the new turns, then runs all that need it.
+    async fn attempt(
         &mut self,
         to: &mut Parties<'_>,
         outgoing: &[Outgoing],
@@ -262,7 +316,7 @@ impl Sender {
             context.check_stop()?;
             context
                 .ledger
-                .begin_turns(&context.run, &new, !context.plan.is_shipped)
+                .begin_turns(&context.run, &new, !context.plan.is_shipped, &mut self.text_ids)
                 .map_err(|problem| context.write_failed(problem))?;
         }
         let mut seats: Vec<_> = to.seats.all.iter_mut().map(Some).collect();
@@ -312,7 +366,7 @@ impl Sender {
         results: Vec<TurnResult>,
     ) -> Result<Vec<Rc<Reply>>, ActionError> {
         let (shown, mut replies, mut errors) = (self.said.len(), Vec::new(), Vec::new());
-        for (Outgoing { call, step, text, media, .. }, TurnResult { recorded, error, .. }) in
+        for (Outgoing { call, step, own_tokens, media, .. }, TurnResult { recorded, error, .. }) in
             outgoing.into_iter().zip(results)
         {
             let (seat, turn) = (&mut to.seats.all[call.seat.0], &recorded.turn);
@@ -321,7 +375,7 @@ impl Sender {
             errors.extend(error);
             seat.last_answer = None;
             let Some(answer) = turn.answer() else { continue };
-            seat.history_tokens += estimate_tokens(&text) + estimate_tokens(answer);
+            seat.history_tokens += own_tokens + estimate_tokens(answer);
             seat.history.push(Exchange { prompt: turn.prompt.clone(), media, reply: answer.into() });
             (seat.has_files, seat.remarks) = (true, turn.remarks);
             seat.knows_topic |= !matches!(call.briefing, Briefing::Nothing) && to.topic.is_some();

@@ -18,7 +18,8 @@ use crate::{
     guard::Cleared,
     ledger::Recorded,
     model::{
-        Attachment, Cause, Failure, Milestone, Outcome, Problem, RequestKind, RouteKind, Turn, TurnState,
+        Answered, Attachment, Cause, Failure, Milestone, Outcome, Problem, RequestKind, Response, RouteKind,
+        Turn, TurnState,
     },
     routes::{Answer, Capabilities, Delivery, Prompt},
 };
@@ -32,7 +33,11 @@ pub struct Outgoing {
     pub text: Cleared,
     pub media: Vec<Attachment>,
     pub step: Step,
+    /// The turn as it was put together, and as the ledger has it. They differ where a run is resumed.
+    pub drafted: Turn,
     pub recorded: Recorded,
+    /// An estimate for the prompt alone.
+    pub own_tokens: u64,
     /// An estimate, with the history where that is sent again.
     pub input_tokens: u64,
 }
@@ -61,6 +66,7 @@ pub async fn run(
             error: error_of(context, &recorded.turn, None),
             recorded,
             timed_out: false,
+            is_ordered_again: false,
             uncancelled: None,
         };
     }
@@ -84,6 +90,8 @@ pub async fn run(
     };
     let result = runner.run().await;
     let timed_out = matches!(result, Err(Interruption::TimedOut(_)));
+    let is_ordered_again =
+        matches!(result, Err(Interruption::Person(Answered { response: Response::Resend, .. })));
     let result = match result {
         Ok(problem) => Ok(problem),
         Err(interruption) => runner.cut_short(interruption).await,
@@ -93,15 +101,18 @@ pub async fn run(
     let recorded = active.recorded();
     let error = result
         .map_or_else(|outcome| Some(outcome.into()), |problem| error_of(context, &recorded.turn, problem));
-    TurnResult { recorded, error, timed_out, uncancelled: runner.uncancelled }
+    TurnResult { recorded, error, timed_out, is_ordered_again, uncancelled: runner.uncancelled }
 }
 
 impl TurnRunner<'_> {
     /// Gives the problem that left the turn without a reply, if one did.
     async fn run(&mut self) -> Result<Option<Problem>, Interruption> {
         let Outgoing { step, recorded, .. } = self.outgoing;
-        if *step != Step::Send {
-            self.active.brought()?.map_or(Ok(()), |answered| Err(Interruption::Person(answered)))?;
+        if *step != Step::Send
+            && let Some(answered @ Answered { response: Response::Reply { .. }, .. }) =
+                self.active.brought()?
+        {
+            return Err(Interruption::Person(answered));
         }
         match step {
             Step::Skip => return Ok(self.end.settle(TurnState::Skipped, None, |_| {}).map(|()| None)?),

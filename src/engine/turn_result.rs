@@ -23,6 +23,8 @@ pub struct TurnResult {
     pub recorded: Recorded,
     pub error: Option<ActionError>,
     pub timed_out: bool,
+    /// Whether it broke, and a person has ordered it sent again.
+    pub is_ordered_again: bool,
     /// What the route could not cancel.
     pub uncancelled: Option<String>,
 }
@@ -37,9 +39,14 @@ pub struct TurnEnd<'a> {
 
 impl TurnEnd<'_> {
     pub async fn brought(&self, Answered { response, by, how, .. }: Answered) -> Result<(), Outcome> {
-        let Response::Reply { text, mut notes } = response else { return Ok(()) };
-        notes.push(format!("The reply was brought by {by} ({how})."));
-        self.answer(Answer { text, status: Status::Done, facts: Default::default() }, notes).await
+        match response {
+            Response::Reply { text, mut notes } => {
+                notes.push(format!("The reply was brought by {by} ({how})."));
+                self.answer(Answer { text, ..Answer::default() }, notes).await
+            }
+            Response::Skip => self.settle(TurnState::Skipped, None, |_| {}),
+            Response::Resend | Response::Approved(_) | Response::Withdrawn => Ok(()),
+        }
     }
 
     pub async fn answer(

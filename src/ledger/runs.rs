@@ -1,6 +1,7 @@
 //! Runs: their plans, seats, entries and endings.
 
 use std::{
+    borrow::Cow,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -16,18 +17,21 @@ use super::{
     texts::Texts,
     turns::Spent,
 };
-use crate::model::{Entry, Job, JobKind, Plan, Problem, Remedy, Run, Seat, text};
+use crate::model::{Entry, Job, JobKind, Plan, Problem, Remedy, Run, Seat, diff, text};
 
 impl Ledger {
     pub fn create_run(&self, id: &str, plan: &Plan, seed: u32) -> Result<(), Problem> {
-        let (job, script, topic) = match &plan.job {
-            Job::Script { name, .. } => (JobKind::Script, name.as_str(), plan.inputs.get("topic")),
-            Job::Send(send) => (JobKind::Send, JobKind::Send.name(), Some(&send.text)),
-            Job::FollowUp { text, .. } => (JobKind::FollowUp, JobKind::FollowUp.name(), Some(text)),
+        let (job, script, continues) = match &plan.job {
+            Job::Script { name, .. } => (JobKind::Script, name.as_str(), None),
+            Job::Send(_) => (JobKind::Send, JobKind::Send.name(), None),
+            Job::FollowUp { run, .. } => (JobKind::FollowUp, JobKind::FollowUp.name(), Some(run)),
         };
-        let continues = if let Job::FollowUp { run, .. } = &plan.job { Some(run) } else { None };
+        let topic = plan
+            .topic()
+            .map(Cow::from)
+            .or_else(|| plan.inputs.values().find_map(|input| diff::title(input)).map(Cow::from));
         let files: Vec<_> = plan.files.iter().map(|file| &file.about).collect();
-        let (topic, now) = (topic.map(|topic| text::excerpt(topic, 200)), Timestamp::now().to_string());
+        let (topic, now) = (topic.map(|topic| text::excerpt(&topic, 200)), Timestamp::now().to_string());
         self.write(|ledger| {
             ledger.execute(
                 "INSERT INTO runs (id, key, job, script, topic, origin, seed, started_at, files, continues)
@@ -63,8 +67,10 @@ impl Ledger {
         plan.inputs.insert(name.into(), value.into());
         self.write(|ledger| {
             if name == "topic" {
-                ledger
-                    .execute("UPDATE runs SET topic = ? WHERE id = ?", [&text::excerpt(value, 200), run])?;
+                ledger.execute(
+                    "UPDATE runs SET topic = coalesce(topic, ?) WHERE id = ?",
+                    [&text::excerpt(value, 200), run],
+                )?;
             }
             save_plan(&Texts::new(ledger, run), &plan)
         })

@@ -4,7 +4,7 @@
 //! its id. In JSON, `{"$": id}` takes the place of any long string.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, hash_map::Entry},
     hash::{DefaultHasher, Hasher},
     sync::Arc,
 };
@@ -14,10 +14,14 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::columns::{self, to_json, unreadable};
-use crate::model::{Message, MessagePart, PartKind};
+use crate::model::{Message, MessagePart, PartKind, SharedText};
 
 /// A shorter string takes less room where it stands than a row of its own would.
 const SHORTEST: usize = 64;
+
+/// The ids of the texts in a run's prompts so far, so that one which many prompts quote is looked up once.
+#[derive(Default)]
+pub struct TextIds(HashMap<SharedText, i64>);
 
 /// The texts of one run, for one read or write.
 pub struct Texts<'a> {
@@ -61,11 +65,14 @@ impl<'a> Texts<'a> {
         row.get::<_, Option<i64>>(column)?.map(|id| Ok(self.load(id)?.to_string())).transpose()
     }
 
-    pub fn store_message(&self, message: &Message) -> rusqlite::Result<String> {
-        let parts = message
-            .parts
-            .iter()
-            .map(|part| Ok((part.kind, &part.before, self.store(&part.text)?, &part.after)));
+    pub fn store_message(&self, message: &Message, known: &mut TextIds) -> rusqlite::Result<String> {
+        let parts = message.parts.iter().map(|part| {
+            let id = match known.0.entry(SharedText(part.text.clone())) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => *new.insert(self.store(&part.text)?),
+            };
+            Ok((part.kind, &part.before, id, &part.after))
+        });
         to_json(&parts.collect::<rusqlite::Result<Vec<_>>>()?)
     }
 

@@ -10,9 +10,9 @@ use super::{
     Ledger,
     columns::json,
     search::{self, Passage},
-    texts::Texts,
+    texts::{TextIds, Texts},
 };
-use crate::model::{Message, Problem, Turn};
+use crate::model::{Message, Problem, Turn, TurnState};
 
 /// A turn, with what the ledger keeps beside it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +22,13 @@ pub struct Recorded {
     pub bookmark: Option<Value>,
     /// What the script got of a reply that grew afterwards. A replay gives it the same.
     pub given: Option<String>,
+}
+
+impl Recorded {
+    /// Whether a turn in doubt may yet turn out to have a reply. One that is known to be cut off will not.
+    pub fn can_be_read(&self) -> bool {
+        self.bookmark.is_some() && self.turn.state != TurnState::Partial
+    }
 }
 
 /// The time that a run has used.
@@ -40,14 +47,20 @@ impl Spent {
 impl Ledger {
     /// Records turns that are about to be sent: all of them or none, and on the disk. A search finds their
     /// instructions if a person wrote those.
-    pub fn begin_turns(&self, run: &str, turns: &[&Recorded], by_person: bool) -> Result<(), Problem> {
-        self.write_durably(|ledger| {
+    pub fn begin_turns(
+        &self,
+        run: &str,
+        turns: &[&Recorded],
+        by_person: bool,
+        known: &mut TextIds,
+    ) -> Result<(), Problem> {
+        let written = self.write_durably(|ledger| {
             let texts = Texts::new(ledger, run);
             for Recorded { turn, is_summary, .. } in turns {
                 let sql = "INSERT INTO turns (run, is_summary, number, attempt, revision, instruction, message, turn)
                     VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
                 let (revision, instruction) = (next_revision(&texts)?, texts.store(&turn.instruction)?);
-                let (message, rest) = (texts.store_message(&turn.prompt)?, store_the_rest(&texts, turn)?);
+                let (message, rest) = (texts.store_message(&turn.prompt, known)?, store_the_rest(&texts, turn)?);
                 let values = params![run, is_summary, turn.number, turn.attempt, revision, instruction, message, rest];
                 let id = ledger.prepare_cached(sql)?.insert(values)?;
                 if by_person && !is_summary {
@@ -55,7 +68,9 @@ impl Ledger {
                 }
             }
             Ok(())
-        })
+        });
+        // The texts of a write that failed are not there.
+        written.inspect_err(|_| *known = TextIds::default())
     }
 
     /// Records how far a turn has got, and the time that the run has used.
@@ -92,7 +107,11 @@ pub(super) fn update(texts: &Texts, recorded: &Recorded) -> rusqlite::Result<()>
     let (id, earlier_reply) = find(texts, turn, *is_summary)?;
     let store = |text: &Option<String>| text.as_deref().map(|text| texts.store(text)).transpose();
     let (reply, bookmark) = (store(&turn.reply)?, bookmark.as_ref().map(Value::to_string));
-    let edited = turn.planned_prompt.as_ref().map(|_| texts.store_message(&turn.prompt)).transpose()?;
+    let edited = turn
+        .planned_prompt
+        .as_ref()
+        .map(|_| texts.store_message(&turn.prompt, &mut TextIds::default()))
+        .transpose()?;
     let sql = "UPDATE turns SET revision = ?, reply = ?, given = ?, message = coalesce(?, message), turn = ?, bookmark = ?
         WHERE id = ?";
     let values = params![

@@ -26,7 +26,7 @@ fn words(remedy: &Remedy) -> String {
         }
         Remedy::Resume { .. } | Remedy::ResendOrSkip { .. } => format!("the user's {remedy}"),
         Remedy::Summarize { .. } | Remedy::Forget { .. } => format!("only the user can do this: {remedy}"),
-        Remedy::FollowUp { .. } => "once it has ended, continue_relay asks its seats".into(),
+        Remedy::FollowUp { .. } => "continue_relay asks the seats of a run that has ended".into(),
         Remedy::Stop { .. } => "stop_relay ends it".into(),
     }
 }

@@ -5,13 +5,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    conversation::{Files, attachments},
+    files::{Files, attachments},
     runs::{FIRST_STEP_SECONDS, begin, has_left, plan},
     tool::{Effect, Tool, ToolCall, ToolResult, loose, result},
     view::LongText,
 };
 use crate::{
-    model::{Job, Origin, Plan, Problem},
+    model::{Job, Plan},
     runner,
 };
 
@@ -56,14 +56,8 @@ impl Tool for SayInRelay {
     const EFFECT: Effect = Effect::PromptsApps;
 
     async fn call(self, call: &ToolCall<'_>) -> ToolResult {
-        let ledger = call.session.ledger()?;
-        let run = ledger.run(&ledger.find_run(&self.run)?)?;
-        // Another run's seats may have access to files, and permission to submit, which a client must not borrow.
-        if run.origin != Origin::Mcp {
-            return Err(Problem::new(format!("run {} was not started over MCP", run.id))
-                .help(format!("the user can speak in it with `relay say {}`", run.id)));
-        }
-        Ok(result(&json!({ "ok": true, "run": runner::remark(&ledger, &run.id, &self.text)? })))
+        let run = runner::remark_over_mcp(&call.session.ledger()?, &self.run, &self.text)?;
+        Ok(result(&json!({ "ok": true, "run": run })))
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    conversation::{Files, attachments, conversation_of},
+    files::{Files, attachments},
     tool::{Effect, LONGEST_WAIT, Tool, ToolCall, ToolResult, fingerprint, loose, result, whole},
     view::{self, LongText},
 };
@@ -158,7 +158,7 @@ impl Tool for SendPromptToApp {
         let earlier = match &self.continues {
             None => SingleSend::default(),
             Some(run) if other_apps.is_empty() && !self.new_chat => {
-                conversation_of(&call.session.ledger()?, run, &app)?
+                runner::conversation_of(&call.session.ledger()?, run, &app)?
             }
             Some(_) => {
                 return Err(Problem::new("`continues` goes on with one app's chat")

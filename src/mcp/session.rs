@@ -38,9 +38,8 @@ impl McpSession {
         if let Some(ledger) = self.ledger.get() {
             return Ok(ledger.clone());
         }
-        let ledger = Ledger::open(&self.home)?;
         // The usual wait for a locked ledger is longer than a client's patience.
-        ledger.read(|connection| connection.busy_timeout(Duration::from_secs(20)))?;
+        let ledger = Ledger::open_until(&self.home, |waited| waited > Duration::from_secs(20))?;
         Ok(self.ledger.get_or_init(|| ledger).clone())
     }
 

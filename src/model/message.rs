@@ -1,4 +1,8 @@
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -19,6 +23,10 @@ pub struct MessagePart {
     pub text: Arc<str>,
     pub after: String,
 }
+
+/// A part's text as a key. Two are equal if they share their memory, which takes no reading to tell.
+#[derive(Eq)]
+pub struct SharedText(pub Arc<str>);
 
 named_enum! {
     PartKind {
@@ -57,6 +65,18 @@ impl MessagePart {
 impl<T: Into<Arc<str>>> From<T> for Message {
     fn from(prompt: T) -> Self {
         Self { parts: vec![MessagePart::new(PartKind::Whole, "", prompt)] }
+    }
+}
+
+impl PartialEq for SharedText {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Hash for SharedText {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.as_ptr().hash(hasher);
     }
 }
 

@@ -145,7 +145,24 @@ pub struct Scripted {
     pub instruction: Option<String>,
 }
 
+impl Job {
+    /// The person's question, for a job that has no script.
+    pub fn question(&self) -> Option<&str> {
+        match self {
+            Self::Script { .. } => None,
+            Self::Send(send) => Some(&send.text),
+            Self::FollowUp { text, .. } => Some(text),
+        }
+    }
+}
+
 impl Plan {
+    /// What the run is about, as far as the person has said.
+    pub fn topic(&self) -> Option<&str> {
+        let topic = self.job.question().or(self.inputs.get("topic").map(String::as_str));
+        topic.filter(|topic| !topic.trim().is_empty())
+    }
+
     pub fn single_send(&self) -> Option<&SingleSend> {
         match &self.job {
             Job::Send(send) => Some(send),

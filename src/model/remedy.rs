@@ -57,7 +57,7 @@ impl fmt::Display for Remedy {
                 "mend that, or name another app (`relay doctor` shows which are ready)".into()
             }
             Self::ChooseApp { seat: Some(seat) } => format!(
-                "choose another app with --seat {seat}=APP (`relay doctor` shows which are ready), or try --rehearse"
+                "choose another app with --seat {seat}=APP (`relay doctor` shows which are ready, and one can fill several seats), or try --rehearse"
             ),
             Self::GiveInput { name, example: Some(example) } => format!("for example: --set {name}={example}"),
             Self::GiveInput { name, .. } if name == "topic" => {
@@ -77,7 +77,7 @@ impl fmt::Display for Remedy {
             Self::Summarize { run, after_raising: Some(key) } => {
                 format!("for a seat's summary, raise `limits.{key}` in safety.json, then use `relay summarize {run}`")
             }
-            Self::FollowUp { run } => format!("once it has ended, `relay continue {run} TEXT` asks its seats"),
+            Self::FollowUp { run } => format!("`relay continue {run} TEXT` asks the seats of a run that has ended"),
             Self::Forget { run } => format!("then repeat `relay forget {run}`"),
         })
     }

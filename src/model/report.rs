@@ -1,9 +1,9 @@
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{FileInfo, JobKind, Origin, Problem, Remedy, Request, Seat, Turn, Usage};
+use super::{FileInfo, JobKind, Origin, Problem, Remedy, Request, RouteKind, Seat, Turn, Usage};
 
 named_enum! {
     Ending {
@@ -162,8 +162,41 @@ pub struct Recalled {
     pub summary: String,
 }
 
+impl Run {
+    /// Whether stand-ins filled the seats.
+    pub fn is_rehearsal(&self) -> bool {
+        self.seats.iter().any(|seat| seat.route == RouteKind::StandIn)
+    }
+
+    pub fn is_private(&self, seat: &str) -> bool {
+        self.seats.iter().any(|each| each.name == seat && each.options.private)
+    }
+}
+
+impl Report {
+    /// The turn that asked for the summary, if one did.
+    pub fn summary_turn(&self) -> Option<&Turn> {
+        self.summary.as_ref()?.turn.as_ref()
+    }
+
+    /// Every turn, with the summary's last.
+    pub fn every_turn(&self) -> impl Iterator<Item = &Turn> {
+        self.turns.iter().chain(self.summary_turn())
+    }
+
+    /// The last attempt at each of the script's turns.
+    pub fn last_attempts(&self) -> Vec<&Turn> {
+        BTreeMap::from_iter(self.turns.iter().map(|turn| (turn.number, turn))).into_values().collect()
+    }
+}
+
 impl Summary {
     pub const ENGINE: &str = "relay";
+
+    /// Whether relay wrote it, with no model.
+    pub fn is_digest(&self) -> bool {
+        self.reason.is_some()
+    }
 }
 
 impl Outcome {

@@ -49,6 +49,10 @@ pub enum Response {
         /// What the guard masked in it.
         notes: Vec<String>,
     },
+    /// The turn that broke is to be sent again.
+    Resend,
+    /// The run is to go on without the turn that broke.
+    Skip,
     /// The run no longer needs an answer.
     Withdrawn,
 }

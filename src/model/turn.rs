@@ -135,6 +135,11 @@ impl TurnState {
     pub fn is_open(self) -> bool {
         matches!(self, Self::Sending | Self::Pasted | Self::Delivered)
     }
+
+    /// Whether the app may have acted on the prompt without giving a whole reply.
+    pub fn is_in_doubt(self) -> bool {
+        matches!(self, Self::Unknown | Self::Partial)
+    }
 }
 
 impl Milestone {

@@ -7,7 +7,7 @@ use crate::{
     config::Safety,
     guard::Guard,
     ledger::Ledger,
-    model::{Answered, JobKind, Problem, Remedy, Request, RequestKind, Response, text},
+    model::{Answered, JobKind, Origin, Problem, Remedy, Request, RequestKind, Response, text},
 };
 
 /// A person's answer to a request.
@@ -24,11 +24,11 @@ pub fn answer(
     answer: Answer,
     how: &str,
 ) -> Result<Request, Problem> {
-    let run = ledger.find_run(run)?;
     let response = match answer {
         Answer::Approve(approved) => refuse_inside_a_run().map(|()| Response::Approved(approved))?,
         Answer::Reply(text) => reply(&Safety::load(ledger.home())?, &text)?,
     };
+    let run = ledger.find_run(run)?;
     let help = match recover::is_live(ledger, &run)? {
         true => "`relay runs` shows what is pending".into(),
         false => format!("it has ended; if it was cut short, `relay resume {run} --detach` asks again"),
@@ -51,10 +51,21 @@ pub fn answer(
         return Err(Problem::new(format!("run {run} has {} requests open", open.len())).help(help));
     }
     let request = open.pop().ok_or_else(nothing)?;
+    if respond(ledger, &run, request.id, response, how)? { Ok(request) } else { Err(nothing()) }
+}
+
+/// Records this user's response to a request, and says whether that was still open.
+pub(super) fn respond(
+    ledger: &Ledger,
+    run: &str,
+    id: u32,
+    response: Response,
+    how: &str,
+) -> Result<bool, Problem> {
     let by = ["USER", "USERNAME", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
     let answered =
         Answered { response, by: by.unwrap_or("a person".into()), how: how.into(), at: Timestamp::now() };
-    if ledger.answer_request(&run, request.id, &answered)? { Ok(request) } else { Err(nothing()) }
+    ledger.answer_request(run, id, &answered)
 }
 
 fn reply(safety: &Safety, text: &str) -> Result<Response, Problem> {
@@ -96,4 +107,15 @@ pub fn remark(ledger: &Ledger, run: &str, text: &str) -> Result<String, Problem>
         return Err(problem.remedy(Remedy::FollowUp { run }));
     }
     Ok(run)
+}
+
+/// As [`remark`], for an MCP client. The seats of a run from another front may have access to files, and permission
+/// to submit, which a client must not borrow.
+pub fn remark_over_mcp(ledger: &Ledger, run: &str, text: &str) -> Result<String, Problem> {
+    let run = ledger.run(&ledger.find_run(run)?)?;
+    if run.origin != Origin::Mcp {
+        return Err(Problem::new(format!("run {} was not started over MCP", run.id))
+            .help(format!("the user can speak in it with `relay say {}`", run.id)));
+    }
+    remark(ledger, &run.id, text)
 }

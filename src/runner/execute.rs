@@ -105,14 +105,10 @@ pub fn as_it_stands(ledger: &Ledger, run: &str, front: &Frontend) -> Result<Ende
 }
 
 pub fn compile(plan: &Plan) -> Result<Option<Script>, Problem> {
-    let has_text = |text: &str| match text.trim() {
-        "" => Err(Problem::new("there is no text to send").help("give a prompt")),
-        _ => Ok(None),
-    };
     match &plan.job {
         Job::Script { name, source } => Script::compile(name, source).map(Some),
-        Job::Send(send) => has_text(&send.text),
-        Job::FollowUp { text, .. } => has_text(text),
+        _ if plan.topic().is_none() => Err(Problem::new("there is no text to send").help("give a prompt")),
+        _ => Ok(None),
     }
 }
 
@@ -126,6 +122,7 @@ fn for_the_record(plan: &Plan, guard: &Guard) -> Result<Plan, Problem> {
         texts.push(&mut file.about.name);
     }
     match &mut plan.job {
+        Job::Script { .. } if plan.is_shipped => {}
         Job::Script { source: text, .. } | Job::FollowUp { text, .. } => texts.push(text),
         Job::Send(send) => {
             send.entry = None;

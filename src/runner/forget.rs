@@ -48,12 +48,14 @@ pub(super) fn delete_files(ledger: &Ledger, run: &str) -> Result<(), Problem> {
 
 /// The run's requests and replies in handoff folders under `home`. Those elsewhere are shared with someone.
 fn letters(home: &Path, report: &Report) -> Vec<PathBuf> {
-    let turns = || report.turns.iter().chain(report.summary.iter().flat_map(|summary| &summary.turn));
-    if report.run.origin != Origin::Handoff && turns().all(|turn| turn.route != RouteKind::Handoff) {
+    if report.run.origin != Origin::Handoff
+        && report.every_turn().all(|turn| turn.route != RouteKind::Handoff)
+    {
         return Vec::new();
     }
     // A letter need not name the run: one that a person wrote, or that another relay sent. Its text then tells.
-    let written = turns().flat_map(|turn| [turn.reply.as_deref().unwrap_or_default(), &turn.instruction]);
+    let written =
+        report.every_turn().flat_map(|turn| [turn.reply.as_deref().unwrap_or_default(), &turn.instruction]);
     let written: Vec<&str> = written.map(str::trim).filter(|text| !text.is_empty()).collect();
     let is_letter = |path: &Path| {
         let mut folders = path

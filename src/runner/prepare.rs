@@ -4,7 +4,7 @@ use super::recover;
 use crate::{
     engine,
     ledger::Ledger,
-    model::{Attachment, Job, Origin, Plan, Problem, Recalled, Remedy, StandIns},
+    model::{Attachment, Exchange, Job, Origin, Plan, Problem, Recalled, Remedy, SingleSend, StandIns},
 };
 
 const MOST_APPS: usize = 16;
@@ -16,6 +16,24 @@ pub fn recall(ledger: &Ledger, run: &str) -> Result<Recalled, Problem> {
     engine::recall::of(ledger, &run)
 }
 
+/// The conversation with `app` that the send `run` belongs to, with that send's own exchange.
+pub fn conversation_of(ledger: &Ledger, run: &str, app: &str) -> Result<SingleSend, Problem> {
+    let mut report = recover::look(ledger, run)?;
+    let (run, plan) = (&report.run.id, ledger.plan(&report.run.id)?);
+    let earlier = plan.single_send().filter(|send| send.app == app && send.other_apps.is_empty());
+    let (Some(earlier), Some(turn)) =
+        (earlier.cloned(), report.turns.pop().filter(|turn| turn.answer().is_some()))
+    else {
+        return Err(Problem::new(format!("run {run} is not a prompt that `{app}` alone has answered"))
+            .help("wait for its reply, name an earlier one, or use continue_relay"));
+    };
+    let SingleSend { mut history, session, first_run, .. } = earlier;
+    let media = plan.files.into_iter().filter(|file| !file.is_text()).collect();
+    history.push(Exchange { prompt: turn.prompt, media, reply: turn.reply.unwrap_or_default() });
+    let (session, first_run) = (turn.facts.session.or(session), first_run.or(Some(run.clone())));
+    Ok(SingleSend { history, session, first_run, ..SingleSend::default() })
+}
+
 pub fn prepare(ledger: &Ledger, plan: &mut Plan) -> Result<(), Problem> {
     for run in &mut plan.recall {
         let earlier = recall(ledger, run)?;
@@ -25,6 +43,12 @@ pub fn prepare(ledger: &Ledger, plan: &mut Plan) -> Result<(), Problem> {
             .push(Attachment::text(&format!("on an earlier discussion ({}, run {run})", earlier.date), text));
     }
     Attachment::check_limits(&plan.files)?;
+    // A file that is named twice is sent once.
+    for file in std::mem::take(&mut plan.files) {
+        if !plan.files.contains(&file) {
+            plan.files.push(file);
+        }
+    }
     match &mut plan.job {
         Job::Send(send) if !send.other_apps.is_empty() => {
             let apps: std::collections::BTreeSet<_> = send.other_apps.iter().chain([&send.app]).collect();

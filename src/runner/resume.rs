@@ -14,7 +14,7 @@ use crate::{
     config::Config,
     engine::{Choice, Event, Frontend, Replay, transcript_file},
     ledger::{Ledger, RunEnd},
-    model::{Ending, JobKind, Outcome, Problem, Remedy, Report, Summary, text},
+    model::{Ending, JobKind, Outcome, Problem, Remedy, Report, text},
 };
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -91,7 +91,7 @@ fn take_up(
 }
 
 fn nothing_to_do(report: &Report, only_summary: bool) -> Option<&'static str> {
-    let has_model_summary = report.summary.as_ref().is_some_and(|summary| summary.by != Summary::ENGINE);
+    let has_model_summary = report.summary.as_ref().is_some_and(|summary| !summary.is_digest());
     match report.run.ending {
         _ if only_summary && report.run.job == JobKind::Send => {
             Some("is a single send, which has no summary")

@@ -76,7 +76,7 @@ pub fn entry(entry: &Entry) -> String {
 }
 
 fn opening(run: &Run, totals: &[String]) -> String {
-    let rehearsal = if wording::is_rehearsal(run) { " (a rehearsal)" } else { "" };
+    let rehearsal = if run.is_rehearsal() { " (a rehearsal)" } else { "" };
     let standing = format!("**{}**{rehearsal}", wording::standing(run));
     let standing = match wording::reason(run) {
         Some(reason) => sentence(&format!("{standing}: {reason}")),
@@ -108,7 +108,7 @@ fn waiting(run: &Run) -> String {
 
 pub fn summary(summary: &Summary) -> String {
     let text = prose(&summary.text);
-    if !wording::is_digest(summary) {
+    if !summary.is_digest() {
         let margin = summary.turn.as_ref().map(margin).unwrap_or_default();
         return format!("## Summary by {}\n\n{margin}{text}", literal(&summary.by));
     }
@@ -160,7 +160,7 @@ fn requests(report: &Report) -> String {
 
 fn prompts(report: &Report) -> String {
     let rounds = report.turns.iter().map(|turn| (format!("Round {}", turn.round), turn));
-    let all = rounds.chain(outline::summary_turn(report).map(|turn| ("Summary".into(), turn)));
+    let all = rounds.chain(report.summary_turn().map(|turn| ("Summary".into(), turn)));
     let (mut body, quotes) = (String::new(), QuotedReplies::of(&report.turns));
     for (part, turn) in all {
         body += &format!("**{part}, {}** — {}\n\n", speaker(turn), dotted(&wording::destination(turn)));

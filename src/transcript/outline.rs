@@ -29,12 +29,7 @@ pub fn steps(report: &Report) -> Vec<OutlineItem<'_>> {
     steps
 }
 
-/// The turn that asked for the summary, if one did.
-pub fn summary_turn(report: &Report) -> Option<&Turn> {
-    report.summary.as_ref()?.turn.as_ref()
-}
-
 /// Every turn, with the summary's last.
 pub fn every_turn(report: &Report) -> impl Iterator<Item = &Turn> {
-    report.turns.iter().chain(summary_turn(report))
+    report.every_turn()
 }

@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{outline, wording};
 use crate::model::{Cause, EntryKind, Facts, Message, Report, RequestKind, Turn};
 
 const LEFT_OUT: &str = "(left out)";
@@ -30,27 +29,31 @@ pub fn shareable(mut report: Report) -> Report {
     run.script = run.script.rsplit(['/', '\\']).next().unwrap_or_default().into();
     run.seats.iter_mut().for_each(|seat| seat.options.dir = None);
     run.waiting_for.retain(|request| request.kind == RequestKind::Approve);
-    run.waiting_for.iter_mut().for_each(|request| withheld.mask(&mut request.question));
+    run.waiting_for.iter_mut().for_each(|request| withheld.mask_scripted(&mut request.question));
     run.reason = match run.cause {
         None | Some(Cause::Assertion) => run.problem.take().map(|problem| problem.message),
         Some(_) => None,
     };
-    run.reason.iter_mut().for_each(|reason| withheld.mask(reason));
+    let mask = if run.cause.is_some() { Withheld::mask_scripted } else { Withheld::mask };
+    run.reason.iter_mut().for_each(|reason| mask(&withheld, reason));
     report.requests.clear();
     for entry in &mut report.entries {
         match &mut entry.kind {
+            EntryKind::Notice { text } | EntryKind::Remark { text } => withheld.mask(text),
             EntryKind::Note { text }
-            | EntryKind::Notice { text }
-            | EntryKind::Remark { text }
             | EntryKind::Approval { question: text, .. }
-            | EntryKind::Vote { question: text, .. }
-            | EntryKind::Ranking { criterion: text, .. } => withheld.mask(text),
+            | EntryKind::Ranking { criterion: text, .. } => withheld.mask_scripted(text),
+            EntryKind::Vote { question, ballots, .. } => {
+                withheld.mask_scripted(question);
+                let private = ballots.iter_mut().filter(|(seat, _)| withheld.private_seats.contains(seat));
+                private.for_each(|(_, choice)| *choice = Some(LEFT_OUT.into()));
+            }
         }
     }
     report.turns.iter_mut().for_each(|turn| withheld.strip(turn));
     if let Some(summary) = &mut report.summary {
         summary.turn.iter_mut().for_each(|turn| withheld.strip(turn));
-        if wording::is_digest(summary) {
+        if summary.is_digest() {
             summary.text = withheld.digest(&summary.text);
             summary.reason = summary.reason.as_ref().map(|_| "no seat wrote a summary".into());
         }
@@ -64,7 +67,8 @@ impl Withheld {
         let private_seats: Vec<String> = private.map(|seat| seat.name.clone()).collect();
         let private_turns = report.turns.iter().filter(|turn| private_seats.contains(&turn.seat));
         let replies = private_turns.filter_map(|turn| turn.reply.as_deref()).map(str::trim);
-        let names = outline::every_turn(report)
+        let names = report
+            .every_turn()
             .flat_map(|Turn { facts, .. }| [&facts.host, &facts.folder, &facts.session])
             .flatten();
         let mut names: Vec<String> = names.filter(|name| name.len() > 1).cloned().collect();
@@ -74,7 +78,14 @@ impl Withheld {
         Self { private_seats, private_replies, names }
     }
 
-    /// For the words of relay or of a script.
+    /// A script can put any part of a private reply into its own words.
+    fn mask_scripted(&self, text: &mut String) {
+        if !self.private_replies.is_empty() {
+            *text = LEFT_OUT.into();
+        }
+        self.mask(text);
+    }
+
     fn mask(&self, text: &mut String) {
         if self.private_replies.iter().any(|reply| text.contains(reply)) {
             *text = LEFT_OUT.into();

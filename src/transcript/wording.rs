@@ -6,10 +6,9 @@ mod votes;
 
 pub use votes::{ballots, deciding_ballots, is_ranked, place, vote_result};
 
-use super::outline;
 use crate::model::{
-    Access, Ending, PartKind, Report, Request, RequestKind, Response, RouteKind, Run, Seat, Setting, Status,
-    Summary, Turn, TurnState, Usage, text,
+    Access, Ending, PartKind, Report, Request, RequestKind, Response, Run, Seat, Setting, Status, Summary,
+    Turn, TurnState, Usage, text,
 };
 
 /// The topic, or else what tells this run from others of the same script.
@@ -35,7 +34,7 @@ pub fn files(run: &Run) -> Option<String> {
 
 /// Whether stand-ins filled the seats.
 pub fn is_rehearsal(run: &Run) -> bool {
-    run.seats.iter().any(|seat| seat.route == RouteKind::StandIn)
+    run.is_rehearsal()
 }
 
 /// How a run ended, or what it is doing.
@@ -90,7 +89,7 @@ pub fn totals(report: &Report) -> Vec<String> {
     let last_step = || report.turns.iter().map(|turn| turn.ended_at.unwrap_or(turn.started_at)).max();
     let end = if report.run.ending == Some(Ending::Interrupted) { last_step() } else { report.run.ended_at };
     totals.extend(end.map(|end| duration(end.duration_since(report.run.started_at).as_secs_f64())));
-    if outline::every_turn(report).next().is_some() {
+    if report.every_turn().next().is_some() {
         totals.push(tokens(&report.usage).unwrap_or("tokens unknown".into()));
         totals.push(report.usage.cost.map_or("cost unknown".into(), dollars));
     }
@@ -98,7 +97,7 @@ pub fn totals(report: &Report) -> Vec<String> {
 }
 
 pub fn is_digest(summary: &Summary) -> bool {
-    summary.reason.is_some() || summary.by == Summary::ENGINE && summary.turn.is_none()
+    summary.is_digest()
 }
 
 pub fn digest_reason(summary: &Summary) -> String {
@@ -227,6 +226,8 @@ pub fn settlement(request: &Request) -> Option<String> {
     let what = match what {
         Response::Approved(approved) => verdict(*approved),
         Response::Reply { .. } => "Answered",
+        Response::Resend => "Ordered again",
+        Response::Skip => "Skipped",
         Response::Withdrawn => return Some(format!("No longer needed, {at}")),
     };
     Some(format!("{what} by {} ({}), {at}", answered.by, answered.how))

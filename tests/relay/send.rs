@@ -19,6 +19,13 @@ fn a_send_is_one_recorded_turn_with_no_summary() {
 }
 
 #[test]
+fn a_send_names_its_run() {
+    let server = ModelServer::counting();
+    let sandbox = Sandbox::new().served_by(&server);
+    sandbox.relay(&["send", "a", "Hello"]).exits(0).says(sandbox.last()["run"].as_str().unwrap());
+}
+
+#[test]
 fn a_send_passes_the_same_guard() {
     let server = ModelServer::counting();
     let sandbox = Sandbox::new().served_by(&server);

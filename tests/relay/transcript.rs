@@ -65,6 +65,7 @@ fn no_text_forges_a_heading_or_reaches_the_terminal() {
     let expected = ["Summary by a", "Seats", "Round 1", "a · stand-in", "Note", "b · stand-in", "Prompts"];
     assert_eq!(headings(&markdown)[1..], expected);
     assert!(!markdown.lines().any(|line| line.starts_with("## Round 7")));
+    assert_holds(&markdown, &["Fine.\n\n**Round 7**\n\n"]);
     assert!(
         !Parser::new(&markdown)
             .any(|event| matches!(event, Event::Start(Tag::Image { .. }) | Event::InlineHtml(_)))
@@ -148,7 +149,7 @@ fn the_summary_can_be_shown_alone() {
 #[test]
 fn the_export_leaves_out_what_is_private_unless_it_is_full() {
     let script = r#"let a = seat("a", "human", #{ dir: "HIDDEN-folder" }); let p = seat("p", "human", #{ private: true });
-        let tip = p.ask("Your tip?").text; note(`Tip: ${tip}`); note("See /srv/HIDDEN/x and http://HIDDEN.test/");
+        let tip = p.ask("Your tip?").text; note(`Tip: ${tip}`); note(tip.sub_string(0, 8)); note("See /srv/HIDDEN/x and http://HIDDEN.test/");
         a.ask(`Use ${tip.sub_string(0, 8)}`); a.ask(`Again ${tip.sub_string(0, 8)}`);"#;
     let replies =
         json!({ "p": ["HIDDEN tip"], "a": ["Open words", { "error": "cannot reach HIDDEN-host" }] });
@@ -185,4 +186,14 @@ fn a_failed_review_opens_with_who_said_what() {
     let html = shown(&sandbox, "html");
     assert_holds(html.split_once("</header>").unwrap().0, &["<bdi>approve</bdi>", "<bdi>no verdict</bdi>"]);
     assert_holds(&html, &["Vote: 1 of 2 for approve"]);
+}
+
+#[test]
+fn a_run_without_a_topic_is_named_after_its_diff() {
+    let (sandbox, diff) = (Sandbox::new(), "--- a/src/a.rs\n+++ b/src/a.rs\n@@ -1 +1 @@\n-x\n+y\n");
+    let topic = |arguments: &[&str]| {
+        let arguments = [&["run", "review", "--rehearse", "--json"], arguments].concat();
+        sandbox.relay_with_input(&arguments, diff).exits(0).json()["topic"].take()
+    };
+    assert_eq!([topic(&[]), topic(&["Races"])], ["Changes to src/a.rs", "Races"]);
 }

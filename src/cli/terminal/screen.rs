@@ -125,7 +125,9 @@ impl Screen {
         } else if !reply.is_empty() {
             lines.push(format!("{margin} {}", text::excerpt(reply, 200)));
         }
-        lines.extend(turn.notes.iter().map(|note| dim(&format!("  {}", text::excerpt(note, 300)))));
+        // Beside other turns, one that fails does not end the run, so no error will give its cause.
+        let problem = turn.problem.iter().filter(|_| turn.batch.is_some());
+        lines.extend(problem.chain(&turn.notes).map(|note| dim(&format!("  {}", text::excerpt(note, 300)))));
         lines.join("\n")
     }
 
@@ -188,7 +190,7 @@ fn describe(entry: &EntryKind) -> String {
         EntryKind::Notice { text } => text.clone(),
         EntryKind::Remark { text } => format!("Passing on your remark: {}", text::excerpt(text, 1000)),
         EntryKind::Approval { question, approved } => {
-            format!("{}: {}", if *approved { "Approved" } else { "Declined" }, text::excerpt(question, 200))
+            format!("{}: {}", wording::verdict(*approved), text::excerpt(question, 200))
         }
         EntryKind::Vote { ballots: choices, winner, .. } => {
             let ballots = choices

@@ -63,6 +63,8 @@ impl Baseline {
     }
 
     async fn save_as(&self, tag: &str) -> Result<(), Problem> {
+        // A git that was cut short leaves its lock, and only the run's owner uses the store.
+        let _ = fs::remove_file(self.store.join("index.lock"));
         // The files of the last time come first, so that those which are gone are dropped.
         let mut paths = self.in_store(&["ls-files", "-z"], "").await?;
         paths.extend(self.files().await?.iter().map(|path| format!("{}\0", path.display())));

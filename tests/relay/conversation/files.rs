@@ -101,3 +101,13 @@ fn a_person_is_given_an_image_to_attach() {
     assert_eq!(std::fs::read(path.trim_end_matches(')')).unwrap(), png());
     sandbox.relay(&["stop"]).exits(0);
 }
+
+#[test]
+fn a_file_that_is_named_twice_goes_once_and_an_empty_pipe_is_refused() {
+    let server = ModelServer::counting();
+    let sandbox = Sandbox::new().served_by(&server).pair(r#"a.ask("1");"#);
+    sandbox.write("a.txt", "zqx");
+    sandbox.run(&["--file", "-"]).exits(2).says("standard input is empty");
+    sandbox.run(&["--file", "a.txt", "--file", "./a.txt"]).exits(0);
+    assert_eq!(times(&server, "a", "zqx"), 1);
+}

@@ -74,3 +74,15 @@ fn a_rehearsal_is_followed_up_by_stand_ins() {
     let run = sandbox.relay(&["continue", "last", "Why?", "--json"]).exits(0).json();
     assert_eq!(column(&run["turns"], "route"), ["stand-in"; 2]);
 }
+
+#[test]
+fn a_follow_up_tells_a_reply_that_repeats_an_earlier_one_and_takes_its_question_from_a_pipe() {
+    let server = ModelServer::start(|call| if call.model() == "b" { reply("SAME") } else { numbered(call) });
+    let sandbox = Sandbox::new()
+        .served_by(&server)
+        .pair(r#"summarizer(b); for i in 0..2 { a.respond("x"); b.respond("y"); }"#);
+    sandbox.run(&[]).exits(0);
+    sandbox.relay_with_input(&["continue", "last"], "Why?\n").exits(0);
+    // Two turns and the summary.
+    assert_eq!(["SAME", "Why?"].map(|text| times(&server, "a", text)), [3, 1]);
+}
