@@ -13,6 +13,7 @@ mod learn;
 mod mail;
 mod mcp;
 mod output;
+mod raise;
 mod replies;
 mod resume;
 mod run;
@@ -75,6 +76,7 @@ enum CliCommand {
     Summarize(resume::SummarizeArguments),
     Approve(answer::ApproveArguments),
     Reply(answer::ReplyArguments),
+    Raise(raise::Arguments),
     Runs(history::RunsArguments),
     Show(history::ShowArguments),
     Search(history::SearchArguments),
@@ -134,6 +136,7 @@ fn dispatch(command: CliCommand) -> Exit {
         CliCommand::Resume(arguments) => block_on(resume::resume(arguments, home)),
         CliCommand::Summarize(arguments) => block_on(resume::summarize(arguments, home)),
         CliCommand::Approve(arguments) => answer::approve(arguments, home),
+        CliCommand::Raise(arguments) => raise::run(arguments, home),
         CliCommand::Reply(arguments) => answer::reply(arguments, home),
         CliCommand::Runs(arguments) => history::runs(arguments, home),
         CliCommand::Show(arguments) => history::show(arguments, home),

@@ -8,6 +8,7 @@ pub mod config;
 pub mod desktop;
 mod engine;
 mod guard;
+mod http;
 pub mod ledger;
 mod logging;
 mod mailbox;

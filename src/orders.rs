@@ -18,6 +18,8 @@ use crate::{
 const FOLDER: &str = "live";
 /// The ending of the file that is locked for as long as its process lives.
 const HELD: &str = "held";
+/// The ending of the file that asks for a waiting window to be brought to the front. It is no way to stop anything.
+const RAISE: &str = "raise";
 
 named_enum! {
     /// What another process can tell a live run, from weaker to stronger.
@@ -68,7 +70,7 @@ impl Orders {
 
     pub fn close(&self) {
         // Files that are left behind are not locked, so they count for nothing.
-        for ending in [HELD, Order::Stop.name(), Order::WrapUp.name()] {
+        for ending in [HELD, RAISE, Order::Stop.name(), Order::WrapUp.name()] {
             let _ = fs::remove_file(self.path(ending));
         }
     }
@@ -88,6 +90,15 @@ impl Orders {
     /// The strongest order that has been given. A file that cannot be found counts as one, whatever the cause.
     pub fn given(&self) -> Option<Order> {
         [Order::Stop, Order::WrapUp].into_iter().find(|order| !self.path(order.name()).exists())
+    }
+
+    pub fn ask_to_raise(&self) -> Result<(), Problem> {
+        self.home.file(self.path(RAISE)).map(drop)
+    }
+
+    /// True once for each [`Orders::ask_to_raise`].
+    pub fn take_raise(&self) -> bool {
+        fs::remove_file(self.path(RAISE)).is_ok()
     }
 
     fn path(&self, ending: &str) -> PathBuf {

@@ -15,7 +15,7 @@ mod start;
 mod stop;
 pub mod throttle;
 
-pub use answer::{Answer, answer, remark, remark_over_mcp};
+pub use answer::{Answer, answer, raise, remark, remark_over_mcp};
 pub use detach::{DETACHED_COMMAND, Detached, detach, serve_detached};
 pub use execute::{Ended, close_key};
 pub use files::add_files;

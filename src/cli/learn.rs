@@ -11,7 +11,11 @@ use serde_json::{Map, Value, json};
 
 use super::{Exit, flags::SubmitFlags, output, run, signals};
 use crate::{
-    config::{Config, DEFAULT_APPS, Home, Reach, app::desktop::Desktop, parse_options},
+    config::{
+        Config, DEFAULT_APPS, Home, Reach,
+        app::desktop::{Browser, BrowserPlace, Desktop, PageUrl},
+        parse_options,
+    },
     desktop::{
         tools::learn::{self, LearnOptions, LearntProfile},
         trace::TraceFile,
@@ -30,13 +34,20 @@ const PROOF: &str =
 #[command(after_help = "Examples:
   relay learn chat --window \"My Chat\"            relay pastes each prompt; you press Send
   relay learn chat --window \"My Chat\" --submit   unattended, if the mode allows it
-  relay learn claude --window Claude             repair a built-in profile after an update")]
+  relay learn claude --window Claude             repair a built-in profile after an update
+  relay learn chat --devtools chrome --url https://chat.example.com/    a web chat, in a background tab")]
 pub struct Arguments {
     /// What to call the app in apps.json
     name: String,
     /// The window's title, or a part of it that no other window has
-    #[arg(long, value_name = "TITLE")]
-    window: String,
+    #[arg(long, value_name = "TITLE", conflicts_with = "url")]
+    window: Option<String>,
+    /// Join this browser in place of driving a window: its name, its profile folder, or a loopback host:port
+    #[arg(long, value_name = "WHERE", value_parser = browser)]
+    devtools: Option<Browser>,
+    /// The chat's address, which each seat opens in a background tab of its own
+    #[arg(long, value_parser = |url: &str| PageUrl::try_from(url.to_owned()))]
+    url: Option<PageUrl>,
     /// Add what relay sees and does in the window to this file, with the conversation's words replaced
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -65,13 +76,42 @@ impl TurnObserver for TerminalObserver {
     }
 }
 
-pub async fn run(Arguments { name, window: title, trace, flags }: Arguments, home: &Home) -> Exit {
+/// A folder on the command line starts in the working folder, where one in apps.json would not.
+fn browser(written: &str) -> Result<Browser, String> {
+    let browser = Browser::try_from(written.to_owned())?;
+    match browser.place() {
+        BrowserPlace::Folder(folder) if folder.is_dir() => {
+            std::path::absolute(folder).map_err(|error| error.to_string())?.display().to_string().try_into()
+        }
+        _ => Ok(browser),
+    }
+}
+
+pub async fn run(Arguments { name, window, devtools, url, trace, flags }: Arguments, home: &Home) -> Exit {
     runner::refuse_inside_a_run()?;
-    if name.trim().is_empty() || title.trim_matches([' ', '*']).is_empty() {
+    if name.trim().is_empty()
+        || window.as_ref().is_some_and(|title| title.trim_matches([' ', '*']).is_empty())
+    {
         return Err(Problem::new("the app's name or the window's title is empty").help("give both"));
     }
     let config = Config::load(home)?;
-    let known = known_profile(&config, &name)?;
+    let saved = known_profile(&config, &name)?;
+    let known = Desktop {
+        devtools: devtools.clone().or(saved.devtools.clone()).or(url.is_some().then(Browser::chrome)),
+        // A page that is named by its title takes the place of a tab of its own.
+        url: url.or(saved.url.clone().filter(|_| devtools.is_none() || window.is_none())),
+        ..saved.clone()
+    };
+    let title = match (window, known.has_own_tabs()) {
+        (Some(_), true) => {
+            return Err(Problem::new(format!("`{name}` opens a tab of its own")).help("leave out --window"));
+        }
+        (None, false) => {
+            return Err(Problem::new("relay does not know where the chat is")
+                .help("give --window TITLE, or --url URL for a web chat"));
+        }
+        (title, _) => title.unwrap_or_default(),
+    };
     let send = SingleSend { app: name.clone(), text: PROOF.into(), wait: true, ..SingleSend::default() };
     let SubmitFlags { submit, confirm_token } = flags;
     let may_submit = submit_permission(&config.safety, submit, confirm_token.as_deref(), Origin::Command);
@@ -96,7 +136,7 @@ pub async fn run(Arguments { name, window: title, trace, flags }: Arguments, hom
     let attended = io::stdin().is_terminal();
     let options =
         LearnOptions { name, title, known, submit: may_submit.is_ok(), attended, trace: trace_file };
-    let (name, known, observer) = (options.name.clone(), options.known.clone(), terminal.clone());
+    let (name, observer) = (options.name.clone(), terminal.clone());
     let learning =
         tokio::task::spawn_blocking(move || learn::learn(&options, observer).map_err(Problem::from));
     let proven = async {
@@ -111,7 +151,7 @@ pub async fn run(Arguments { name, window: title, trace, flags }: Arguments, hom
         Ok(profile)
     };
     match (proven.await, terminal.switch.stopped_by()) {
-        (Ok(profile), _) => save(home, &name, &known, &profile).map(|()| 0),
+        (Ok(profile), _) => save(home, &name, &saved, &profile).map(|()| 0),
         (Err(_), Some(by)) => {
             output::say(&format!(
                 "Stopped by {by}; nothing is saved. A prompt may still be in the window, or being answered."

@@ -75,7 +75,11 @@ impl App {
         entry.remove("host");
         let settings = &entry.clone().into_iter().filter(|(key, _)| key != "route").collect();
         let reach = match route {
-            RouteKind::Desktop => Reach::Desktop(document.extract(keys, settings)?),
+            RouteKind::Desktop => {
+                let profile: Box<desktop::Desktop> = document.extract(keys, settings)?;
+                profile.check().map_err(|problem| document.problem(keys, problem))?;
+                Reach::Desktop(profile)
+            }
             RouteKind::Agent => Reach::Agent(document.extract(keys, settings)?),
             RouteKind::Api => Reach::Api(document.extract(keys, settings)?),
             RouteKind::Command => Reach::Command(document.extract(keys, settings)?),

@@ -14,6 +14,8 @@ pub enum WindowError {
     Gone,
     /// The app did not answer in time.
     Hung,
+    /// The tab is not on the app's site. The text says where it is.
+    Elsewhere(String),
     Other(Problem),
 }
 
@@ -37,6 +39,9 @@ impl From<WindowError> for Problem {
                 Self::new("the window kept changing while relay read it").help("let it finish loading")
             }
             WindowError::Hung => Self::new("the app is not responding").help("wait for it, or restart it"),
+            WindowError::Elsewhere(what) => {
+                Self::new(what).help("go back to the conversation, signing in if it asks")
+            }
             WindowError::Other(problem) => problem,
         }
     }

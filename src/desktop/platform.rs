@@ -3,12 +3,13 @@
 //! A back end reports and acts, and never judges. It is made and used on one thread that is not the runtime's, so
 //! its calls may block, but a call into an app must give up with [`WindowError::Hung`] after about [`CALL_TIMEOUT`].
 //!
-//! The one back end so far uses the operating system's accessibility interface. The focus, the keys, the pointer,
-//! the clipboard and the locks that it needs stay inside it.
+//! There are two. One uses the operating system's accessibility interface, and the focus, the keys, the pointer, the
+//! clipboard and the locks that it needs stay inside it. The other joins a browser over the DevTools protocol.
 
 mod accessibility;
 pub mod clipboard;
 mod clock;
+mod devtools;
 mod element;
 mod focus;
 #[cfg_attr(not(any(target_os = "linux", windows)), allow(dead_code))]
@@ -29,12 +30,14 @@ use std::{rc::Rc, time::Duration};
 pub(super) use self::windows::pump_messages;
 pub use self::{
     clock::{Clock, SystemClock, poll},
+    devtools::is_listening,
     element::{Element, Node, Tree},
     system::System,
     window::{Point, Rect, Window, WindowId},
 };
 use super::{WindowError, WindowResult};
 pub use crate::config::app::desktop::{Key, Role, Selector, SubmitKey};
+use crate::{config::app::desktop::Desktop, model::Attachment};
 
 /// How long one call into another process may take.
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -48,6 +51,11 @@ pub struct Backend {
 
 /// Looks at windows, and changes nothing in them.
 pub trait Reader {
+    /// Whether its trees are read from the page itself, and so never sleep, freeze or lag behind it.
+    fn is_live(&self) -> bool {
+        false
+    }
+
     /// The top-level windows, minimised ones included, frontmost first.
     fn windows(&self) -> WindowResult<Vec<Window>>;
 
@@ -69,6 +77,16 @@ pub trait Reader {
 
     /// `None` at the top. It may lead above [`Reader::root`]; the caller stops there.
     fn parent(&self, node: &Node) -> WindowResult<Option<Node>>;
+
+    /// `node` and its ancestors, from `root` down.
+    fn path(&self, root: &Node, node: &Node) -> WindowResult<Vec<Node>> {
+        let mut path = vec![node.clone()];
+        while let Some(last) = path.last().filter(|last| *last != root) {
+            path.push(self.parent(last)?.filter(|parent| !path.contains(parent)).ok_or(WindowError::Gone)?);
+        }
+        path.reverse();
+        Ok(path)
+    }
 
     fn children(&self, node: &Node) -> WindowResult<Vec<Node>>;
 
@@ -163,6 +181,22 @@ pub trait Actor {
     /// Brings a hidden window into sight only to read it, unless that would disturb the person. Says whether it did.
     fn peek(&self, target: Target) -> WindowResult<bool>;
 
+    /// Brings the window to the front for the person, who has asked for that.
+    fn raise(&self, window: &Window) -> WindowResult<()>;
+
+    /// Leaves the page wholly to the person, until it is next read.
+    fn stand_back(&self, _window: &Window) -> WindowResult<()> {
+        Ok(())
+    }
+
+    /// Gives the app a file to send with the next prompt. It may take a moment to show.
+    fn attach(&self, target: Target, _composer: &Node, _file: &Attachment) -> WindowResult<()> {
+        Err(WindowError::new(
+            format!("relay cannot attach a file in `{}`", target.name),
+            "attach it yourself",
+        ))
+    }
+
     /// Puts `text` into an empty composer. It may take a moment to show there.
     fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()>;
 
@@ -198,8 +232,19 @@ pub trait Actor {
     fn release(&self);
 }
 
-/// Connects to this machine's desktop. Call it on the thread that will use the result.
-pub fn connect() -> WindowResult<Backend> {
+/// Connects to the profile's browser, or else to this machine's desktop. Call it on the thread that will use the result.
+///
+/// `session` is the tab that the seat had before. `stopped` is asked while the browser waits for the person's consent.
+pub fn connect(
+    profile: &Desktop,
+    session: Option<&str>,
+    stopped: &dyn Fn() -> bool,
+) -> WindowResult<Backend> {
+    if let Some(browser) = profile.browser() {
+        let url = profile.url.as_ref().map(|url| &url.0);
+        let browser = Rc::new(devtools::DevTools::connect(&browser, url, session, stopped)?);
+        return Ok(Backend { reader: browser.clone(), actor: browser, clock: Rc::new(SystemClock) });
+    }
     let system = system()?;
     let actor = Rc::new(accessibility::AccessibilityActor::new(system.clone()));
     Ok(Backend { reader: system, actor, clock: Rc::new(SystemClock) })
@@ -214,6 +259,6 @@ pub fn system() -> WindowResult<Rc<dyn System>> {
     #[cfg(not(any(target_os = "linux", windows)))]
     Err(WindowError::new(
         "relay cannot drive windows on this operating system",
-        "carry the text by hand, or fill the seat with an agent, api or mailbox app",
+        "use a chat in the browser, such as `claude-web`, or an agent, api or mailbox app",
     ))
 }

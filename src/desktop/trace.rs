@@ -14,6 +14,6 @@ mod snapshot;
 pub use self::{
     entry::{Step, StepOutcome},
     file::TraceFile,
-    recorder::{Recorder, connect},
+    recorder::{Recorder, record},
     replay::{ReplayedStep, replay},
 };

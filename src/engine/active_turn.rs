@@ -17,6 +17,7 @@ use crate::{
     model::{
         Answered, Facts, Milestone, Outcome, Problem, RequestKind, Turn, TurnEvent, TurnObserver, TurnState,
     },
+    orders::Orders,
 };
 
 const LIVE_EVERY: Duration = Duration::from_millis(150);
@@ -248,6 +249,11 @@ impl TurnObserver for ActiveTurn {
             let state = self.state();
             state.is_abandoned || state.interruption.is_some()
         }
+    }
+
+    fn wants_raising(&self) -> bool {
+        self.state().request.is_some()
+            && Orders::of(&self.context.config.home, &self.context.run).take_raise()
     }
 
     fn signal(&self, signal: TurnEvent) {

@@ -169,6 +169,7 @@ impl TurnRunner<'_> {
             sample: sample.as_deref(),
             watch: active.clone(),
         };
+        let mut pasted_in = "there".to_owned();
         if *step == Step::Send {
             if active.check().is_err() {
                 return Ok(Err(Failure::Stopped));
@@ -190,7 +191,8 @@ impl TurnRunner<'_> {
                 {
                     return Ok(Ok(None));
                 }
-                _ => {}
+                Delivery::Pasted { place } => pasted_in = format!("in {place}"),
+                Delivery::Sent => {}
             }
         }
         let Turn { state, app, problem, .. } = active.recorded().turn;
@@ -198,7 +200,7 @@ impl TurnRunner<'_> {
             let why = problem.unwrap_or_default();
             active.request(
                 RequestKind::Act,
-                &format!("Press Send in {app}. The prompt is pasted there: {why}."),
+                &format!("Press Send in {app}. The prompt is pasted {pasted_in}: {why}."),
             )?;
         }
         Ok(route.reply(&prompt).await.map(Some))
@@ -307,7 +309,7 @@ fn delivered(
     match delivery {
         Delivery::ByHand(_) => return hand_to_person(recorded),
         Delivery::Sent => turn.state = TurnState::Delivered,
-        Delivery::Pasted => {
+        Delivery::Pasted { .. } => {
             let why = permission
                 .as_ref()
                 .err()

@@ -80,6 +80,11 @@ impl Attachment {
         self.about.media_type.starts_with("image/")
     }
 
+    /// Its name without any folders.
+    pub fn file_name(&self) -> &str {
+        self.about.name.rsplit(['/', '\\']).next().unwrap_or_default()
+    }
+
     pub fn data_url(&self) -> String {
         format!("data:{};base64,{}", self.about.media_type, self.content)
     }

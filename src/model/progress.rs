@@ -12,6 +12,11 @@ pub trait TurnObserver: Send + Sync {
     /// All but `Text`, `Draft` and `Progress` are written to the ledger before this returns. If a bookmark
     /// cannot be before the prompt has gone, `stopped` turns true.
     fn signal(&self, signal: TurnEvent);
+
+    /// Whether the person has asked, since the last call, to be shown the window that waits for them.
+    fn wants_raising(&self) -> bool {
+        false
+    }
 }
 
 pub enum TurnEvent {

@@ -11,14 +11,14 @@ use async_trait::async_trait;
 use tokio::{sync::oneshot, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+use super::route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
-    config::app::desktop::Desktop,
+    config::app::desktop::{Browser, Desktop},
     desktop::{
-        Bookmark, Chat, Delivered, Driver, WindowError, WindowResult,
+        Bookmark, Chat, Delivered, Driver, WindowError, WindowResult, platform,
         trace::{self, Recorder, Step, StepOutcome, TraceFile},
     },
-    model::{Facts, Failure, Problem, TurnEvent, TurnObserver, text},
+    model::{Attachment, Facts, Failure, MediaSupport, Problem, TurnEvent, TurnObserver, text},
 };
 
 /// How long a stop waits for the thread to give back the clipboard and press Stop. A hung app must not hold it up.
@@ -28,6 +28,8 @@ type DriverJob = Box<dyn FnOnce(&mut DriverState) + Send>;
 
 struct DesktopRoute {
     name: String,
+    /// The browser that has the chat, unless it is in a window.
+    browser: Option<Browser>,
     jobs: mpsc::Sender<DriverJob>,
 }
 
@@ -62,7 +64,7 @@ pub(super) fn open(name: &str, settings: &Desktop, seating: Seating) -> Result<B
     thread::Builder::new()
         .spawn(work)
         .map_err(|error| Problem::new(format!("cannot start a thread: {error}")))?;
-    Ok(Box::new(DesktopRoute { name: name.into(), jobs }))
+    Ok(Box::new(DesktopRoute { name: name.into(), browser: settings.browser(), jobs }))
 }
 
 impl DriverState {
@@ -73,8 +75,9 @@ impl DriverState {
             None => {
                 // The old recorder holds the old lease.
                 self.recorder = None;
-                let backend;
-                (backend, self.recorder) = trace::connect(self.trace.as_ref(), &self.profile)?;
+                let mut backend =
+                    platform::connect(&self.profile, self.session.as_deref(), &|| observer.stopped())?;
+                (backend, self.recorder) = trace::record(backend, self.trace.as_ref(), &self.profile);
                 Driver::new(Chat::open(backend, &self.name, &self.profile, self.session.as_deref())?)
             }
         };
@@ -83,24 +86,39 @@ impl DriverState {
         Ok(driver)
     }
 
-    fn deliver(&mut self, turn: Arc<StepObserver>, text: &str, submit: bool) -> WindowResult<Delivery> {
+    fn deliver(
+        &mut self,
+        turn: Arc<StepObserver>,
+        text: &str,
+        media: &[Attachment],
+        submit: bool,
+    ) -> WindowResult<Delivery> {
         let (new_chat, earlier) = (self.wants_new_chat, self.session.clone());
         let chat = &self.driver(turn.clone())?.chat;
-        let session = chat.session();
-        if earlier.is_some_and(|earlier| earlier != session) && !new_chat {
-            turn.signal(TurnEvent::Note(
-                "The seat's window was closed, and this one may not hold its conversation.".into(),
-            ));
-        }
+        let session = chat.window.session();
+        let kind = chat.window.kind();
+        let lost = match earlier {
+            _ if new_chat => None,
+            Some(earlier) => (earlier != session).then(|| {
+                format!("The seat's {kind} was closed, and this one may not hold its conversation.")
+            }),
+            None => chat
+                .profile
+                .has_own_tabs()
+                .then(|| "The seat has a tab of its own, so it did not go on in an open chat.".into()),
+        };
+        lost.into_iter().for_each(|note| turn.signal(TurnEvent::Note(note)));
         turn.signal(TurnEvent::Facts(Box::new(facts(chat))));
         let step = Step::Deliver { prompt: text.into(), submit, new_chat };
-        let deliver = |driver: &mut Driver| driver.deliver(text, submit, new_chat);
+        let deliver = |driver: &mut Driver| driver.deliver(text, media, submit, new_chat);
         let outcome = |delivered: &WindowResult<_>| delivered.is_err().then_some(StepOutcome::NotSent);
         let delivered = self.run(turn, step, deliver, outcome).ok_or(WindowError::Gone)??;
         (self.wants_new_chat, self.session) = (false, Some(session));
         Ok(match delivered {
             Delivered::Sent => Delivery::Sent,
-            Delivered::Pasted => Delivery::Pasted,
+            Delivered::Pasted => {
+                Delivery::Pasted { place: self.driver.as_ref().ok_or(WindowError::Gone)?.chat.place() }
+            }
             Delivered::Not(problem) => Delivery::ByHand(problem),
         })
     }
@@ -149,7 +167,7 @@ impl DriverState {
 }
 
 fn facts(chat: &Chat) -> Facts {
-    Facts { session: Some(chat.session()), ..Facts::default() }
+    Facts { session: Some(chat.window.session()), ..Facts::default() }
 }
 
 impl DesktopRoute {
@@ -180,21 +198,36 @@ impl DesktopRoute {
 #[async_trait]
 impl Route for DesktopRoute {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { by_hand: true, composer: true, outlives: true, ..Capabilities::default() }
+        let media = if self.browser.is_some() { MediaSupport::ImagesAndPdfs } else { MediaSupport::None };
+        Capabilities { by_hand: true, composer: true, outlives: true, media, ..Capabilities::default() }
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
         let check = |state: &mut DriverState| -> WindowResult<String> {
             let driver = state.driver(Arc::new(()))?;
             driver.check()?;
-            Ok(format!("window \"{}\"", text::excerpt(&driver.chat.window.title, 60)))
+            let Chat { window, profile, .. } = &driver.chat;
+            Ok(match profile.has_own_tabs() {
+                true => format!("a background tab at {}", window.site),
+                false => format!("{} \"{}\"", window.kind(), text::excerpt(&window.title, 60)),
+            })
         };
         Ok(self.on_thread(check).await??)
     }
 
+    /// A list of apps opens no tab, and has the browser ask the person nothing.
+    async fn check_up(&mut self) -> Result<String, Problem> {
+        let Some(browser) = self.browser.clone() else { return self.ready().await };
+        self.on_thread(move |_| {
+            platform::is_listening(&browser).map(|()| format!("the browser `{browser}` listens"))
+        })
+        .await?
+    }
+
     async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
-        let submit = prompt.submit;
-        let delivery = self.step(prompt, move |state, turn, text| state.deliver(turn, text, submit)).await?;
+        let (submit, media) = (prompt.submit, prompt.media.to_vec());
+        let delivery =
+            self.step(prompt, move |state, turn, text| state.deliver(turn, text, &media, submit)).await?;
         delivery.map_err(|error| match error {
             WindowError::Stopped => Failure::Stopped,
             error => Failure::NotSent(error.into()),
@@ -252,5 +285,9 @@ impl TurnObserver for StepObserver {
 
     fn signal(&self, event: TurnEvent) {
         self.watch.signal(event);
+    }
+
+    fn wants_raising(&self) -> bool {
+        self.watch.wants_raising()
     }
 }

@@ -129,7 +129,10 @@ pub struct Prompt<'a> {
 pub enum Delivery {
     Sent,
     /// The prompt sits in the composer. `reply` sees the person send it, and signals `Submitted`.
-    Pasted,
+    Pasted {
+        /// Such as `the tab "Claude"`.
+        place: String,
+    },
     /// The person must paste and send it, for this reason. `reply` still watches for it and its answer.
     ByHand(Problem),
 }

@@ -8,6 +8,7 @@ use crate::{
     guard::Guard,
     ledger::Ledger,
     model::{Answered, JobKind, Origin, Problem, Remedy, Request, RequestKind, Response, text},
+    orders::Orders,
 };
 
 /// A person's answer to a request.
@@ -66,6 +67,18 @@ pub(super) fn respond(
     let answered =
         Answered { response, by: by.unwrap_or("a person".into()), how: how.into(), at: Timestamp::now() };
     ledger.answer_request(run, id, &answered)
+}
+
+/// Has `run` bring forward the tab or window in which the person is to do something, and says what that is.
+pub fn raise(ledger: &Ledger, run: &str) -> Result<Request, Problem> {
+    let run = ledger.find_run(run)?;
+    let waiting = ledger.run(&run)?.waiting_for.into_iter().find(|request| request.kind == RequestKind::Act);
+    let is_live = recover::is_live(ledger, &run)?;
+    let request = waiting.filter(|_| is_live).ok_or_else(|| {
+        Problem::new(format!("run {run} has no tab or window that waits for you"))
+            .help("`relay runs` shows what is pending")
+    })?;
+    Orders::of(ledger.home(), &run).ask_to_raise().map(|()| request)
 }
 
 fn reply(safety: &Safety, text: &str) -> Result<Response, Problem> {

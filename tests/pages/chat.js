@@ -9,6 +9,7 @@ const options = await post("/options", null);
 const labels = { composer: "Message", send: "Send", stop: "Stop", reply: "Assistant", copy: "Copy", ...options.labels };
 const [nav, thread, notices, form] = ["nav", ".thread", ".notices", "form"].map((name) => document.querySelector(name));
 
+const tab = String(Math.random());
 let messages = JSON.parse(sessionStorage.getItem("messages")) ?? [];
 let otherChat = [];
 let attachment = null;
@@ -125,6 +126,7 @@ function setDraft(text) {
 
 composer.onpaste = async (event) => {
   event.preventDefault();
+  if (event.clipboardData.files.length) return options.files === "paste" && upload(event.clipboardData.files[0]);
   let text = event.clipboardData.getData("text/plain").replaceAll("\r\n", "\n");
   if (options.drops) text = text.replaceAll(options.drops, "");
   report("pasting");
@@ -141,6 +143,22 @@ composer.onpaste = async (event) => {
   }
   report("pasted", text);
 };
+
+// `files` is "input", "paste", "ignored" or "too large". An upload keeps Send disabled for a moment.
+const picker = make("input", { type: "file", hidden: "", accept: "image/*,.pdf" });
+const files = [];
+
+async function upload(file) {
+  if (options.files === "ignored") return;
+  chips.append(make("span", { title: "File" }, file.name));
+  send.disabled = true;
+  await sleep(1200);
+  if (options.files === "too large") steps.notice(["alert", "That file is too large"]);
+  else files.push({ name: file.name, type: file.type, bytes: [...new Uint8Array(await file.arrayBuffer())] });
+  send.disabled = false;
+}
+
+picker.onchange = () => upload(picker.files[0]);
 
 composer.onkeydown = (event) => {
   if (event.key !== "Enter") return;
@@ -165,7 +183,7 @@ async function submit(how) {
   [attachment, stopped] = [null, false];
   composer.disabled = options.locks ?? false;
   showStop(options.stop !== "never");
-  await run(await post("/prompt", { text, how, at: Date.now() }));
+  await run(await post("/prompt", { text, how, tab, files: files.splice(0), at: Date.now() }));
   const last = reply;
   [reply, stopped, composer.disabled] = [null, false, false];
   draw(last);
@@ -230,6 +248,7 @@ const steps = {
     moveTo(left, top);
   },
   reload: () => location.reload(),
+  go: (url) => location.assign(url),
   close: () => window.close(),
   report: (event) => report(event, draft()),
 };
@@ -248,6 +267,7 @@ document.title = options.title;
 document.body.classList.toggle("on-hover", options.copy === "hover");
 nav.append(button("New chat", () => steps.switchChat([])));
 form.append(chips, widget ? holder : composer, button("Stop dictation", () => report("dictation")), send);
+if (options.files && options.files !== "paste") form.append(picker);
 if (options.secondComposer) document.body.append(make("aside", {}, make("textarea", { "aria-label": labels.composer })));
 if (options.peer) pollLikeAPeer();
 draw();

@@ -6,21 +6,21 @@ mod composer;
 mod editors;
 mod ending;
 #[cfg(target_os = "linux")]
-mod focus;
+pub mod focus;
 #[cfg(target_os = "linux")]
 mod measure;
 mod person;
 mod reading;
 mod replies;
 pub mod support;
-mod traces;
+pub mod traces;
 
 use serde_json::{Value, json};
 
-use self::support::{ChatPage, sandbox};
+use self::support::{ChatPage, ChatSite, sandbox};
 use crate::harness::{Output, Running, Sandbox, column};
 
-const PROMPT: &str = "Is this **exact**?\n\n\t日本語 <b> & `code`\n\nLast line.";
+pub const PROMPT: &str = "Is this **exact**?\n\n\t日本語 <b> & `code`\n\nLast line.";
 
 /// A sandbox whose script asks the page, as the app `chat`, each of these prompts.
 fn asking(page: &ChatPage, prompts: &[&str]) -> Sandbox {
@@ -29,7 +29,7 @@ fn asking(page: &ChatPage, prompts: &[&str]) -> Sandbox {
 }
 
 /// Starts one turn with no summary after it.
-fn start_send(sandbox: &Sandbox, prompt: &str) -> Running {
+pub fn start_send(sandbox: &Sandbox, prompt: &str) -> Running {
     sandbox.spawn(&["send", "chat", prompt, "--submit", "--wait", "--json"])
 }
 
@@ -41,7 +41,7 @@ fn send(page: &ChatPage, prompt: &str) -> Value {
 
 /// The turn, once `running` has ended in any way.
 #[track_caller]
-fn ended(sandbox: &Sandbox, running: Running) -> Value {
+pub fn ended(sandbox: &Sandbox, running: Running) -> Value {
     let Output { stderr, .. } = running.wait();
     let mut turn = sandbox.last()["turns"][0].clone();
     turn["stderr"] = stderr.into();
@@ -49,12 +49,12 @@ fn ended(sandbox: &Sandbox, running: Running) -> Value {
 }
 
 #[track_caller]
-fn assert_answered(turn: &Value, reply: &str) {
+pub fn assert_answered(turn: &Value, reply: &str) {
     assert_eq!((&turn["state"], &turn["reply"]), (&json!("answered"), &json!(reply)), "{turn:#}");
 }
 
 #[track_caller]
-fn assert_unanswered(turn: &Value, state: &str, cause: &str) {
+pub fn assert_unanswered(turn: &Value, state: &str, cause: &str) {
     assert_eq!(turn["state"], state, "{turn:#}");
     assert!(turn["problem"].as_str().unwrap_or_default().contains(cause), "{turn:#}");
 }
@@ -71,7 +71,7 @@ fn assert_exact(page: &ChatPage, prompt: &str) -> Value {
 
 /// Checks a whole run, summary included, against what the pages saw and showed.
 #[track_caller]
-fn assert_matches_pages(run: &Value, pages: &[(&str, &ChatPage)]) {
+pub fn assert_matches_pages(run: &Value, pages: &[(&str, &ChatSite)]) {
     let mut summary = None;
     for (seat, page) in pages {
         let turns: Value =
@@ -90,7 +90,7 @@ fn assert_matches_pages(run: &Value, pages: &[(&str, &ChatPage)]) {
     }
 }
 
-const DEBATE: [&str; 8] = [
+pub const DEBATE: [&str; 8] = [
     "run",
     "debate.rhai",
     "猫 or dogs?",

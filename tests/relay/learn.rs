@@ -39,7 +39,7 @@ fn a_title_that_fits_every_window_is_refused() {
 #[test]
 #[ignore = "live: run by .ci/live/learn"]
 fn both_real_uis_are_learnt_and_then_debate() {
-    let (chat, sandbox) = (RealChat::open(), in_open_mode());
+    let ((chat, _), sandbox) = (RealChat::open(), in_open_mode());
     for (name, title) in [("llama", "llama-ui"), ("gradio", "gradio")] {
         sandbox.relay(&["learn", name, "--window", title, "--submit"]).exits(0);
         let profile = &saved(&sandbox)[name];

@@ -11,6 +11,7 @@ mod command;
 pub mod conversation;
 mod crashes;
 mod desktop;
+mod devtools;
 mod fallback;
 mod files;
 mod handoff;

@@ -83,8 +83,17 @@ fn each_window_belongs_to_its_own_app_only() {
     for row in fixture["windows"].as_array().unwrap() {
         let (title, path) = (row["title"].as_str().unwrap().into(), row["path"].as_str().unwrap().into());
         let (id, bounds) = (WindowId(1), Rect::default());
-        let window =
-            Window { id, title, path, bounds, pid: 1, minimised: false, overlay: false, elevated: false };
+        let window = Window {
+            id,
+            title,
+            path,
+            site: String::new(),
+            bounds,
+            pid: 1,
+            minimised: false,
+            overlay: false,
+            elevated: false,
+        };
         let fits = |app: &&str| profile(app).window.iter().any(|selector| window.matches(selector));
         assert_eq!(json!(APPS.into_iter().filter(fits).collect::<Vec<_>>()), row["apps"], "{row}");
     }

@@ -25,14 +25,12 @@ const DEBATE: [&str; 7] = [
 
 /// The servers use fixed ports, so there is one of these to a desktop.
 pub struct RealChat {
-    pub llama: Window,
-    pub gradio: Window,
     log: NamedTempFile,
     _servers: [Running; 3],
 }
 
 impl RealChat {
-    pub fn open() -> Self {
+    pub fn serve() -> Self {
         let cache = env::var("RELAY_TEST_CACHE").expect("run this through .ci/live/real-chat");
         let (log, model) = (NamedTempFile::new().unwrap(), env::var("RELAY_TEST_MODEL").ok());
         let python = |script: &str| {
@@ -53,12 +51,18 @@ impl RealChat {
         for port in [8081, 8080, 7860] {
             until("the servers listen", || TcpStream::connect(("127.0.0.1", port)).is_ok());
         }
-        let open = |port: u16, title| {
+        Self { log, _servers }
+    }
+
+    /// The servers, and a window for llama.cpp and for Gradio.
+    pub fn open() -> (Self, [Window; 2]) {
+        let chat = Self::serve();
+        let open = |(port, title): (u16, &str)| {
             let window = open_window(&format!("http://127.0.0.1:{port}/"), title);
             until("the page has loaded", || draft(&window).is_some());
             window
         };
-        Self { llama: open(8080, "llama-ui"), gradio: open(7860, "Gradio chat"), log, _servers }
+        (chat, [(8080, "llama-ui"), (7860, "Gradio chat")].map(open))
     }
 
     /// What the server was asked and what it answered, each with `ui`, `prompt` and `reply`.
@@ -106,7 +110,7 @@ fn sandbox() -> Sandbox {
 #[test]
 #[ignore = "live: run by .ci/live/real-chat"]
 fn the_two_debate_unattended_in_open_mode() {
-    let (chat, sandbox) = (RealChat::open(), sandbox().safety(json!({"mode": "open"})));
+    let ((chat, _), sandbox) = (RealChat::open(), sandbox().safety(json!({"mode": "open"})));
     chat.assert_debate(&sandbox, 3, || {
         // A real model on a slow machine takes longer in all than the harness waits at once.
         (1..=7).for_each(|count| until("the next reply has come", || chat.exchanges().len() >= count));
@@ -116,9 +120,9 @@ fn the_two_debate_unattended_in_open_mode() {
 #[test]
 #[ignore = "live: run by .ci/live/real-chat"]
 fn in_safe_mode_nothing_reaches_the_server_until_enter_is_pressed() {
-    let (chat, sandbox) = (RealChat::open(), sandbox());
+    let ((chat, windows), sandbox) = (RealChat::open(), sandbox());
     chat.assert_debate(&sandbox, 3, || {
-        for (turn, window) in [&chat.llama, &chat.gradio].into_iter().cycle().take(7).enumerate() {
+        for (turn, window) in windows.iter().cycle().take(7).enumerate() {
             // This request is made only after relay has left the prompt to the person.
             sandbox.await_run(|run| run["waiting_for"][0]["id"] == turn + 1);
             assert!(!draft(window).unwrap().is_empty());

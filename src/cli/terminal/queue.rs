@@ -11,7 +11,7 @@ use crate::{
     cli::output::{self, bold, say_styled},
     config::Home,
     ledger::Ledger,
-    model::{Request, RequestKind, text},
+    model::{Problem, Request, RequestKind, text},
     runner::{self, Answer, Event, KillSwitch, Question},
 };
 
@@ -25,6 +25,8 @@ pub struct RequestQueue {
     run: String,
     waiting: VecDeque<PersonTask>,
     current: Option<PersonTask>,
+    /// The open requests for something in an app's own tab or window.
+    in_apps: Vec<u32>,
     /// What the person has typed or pasted for the current task. While there is any, letters are text.
     typed: Option<String>,
     watch: Option<ClipboardWatch>,
@@ -47,6 +49,7 @@ impl RequestQueue {
             run,
             waiting,
             current: None,
+            in_apps: Vec::new(),
             typed: None,
             watch: None,
         }
@@ -59,11 +62,13 @@ impl RequestQueue {
             Some(Event::Begun { run }) => self.run = run,
             // Relay sees this done by itself, and the desktop route has the clipboard.
             Some(Event::Asked(request)) if request.kind == RequestKind::Act => {
+                self.in_apps.push(request.id);
                 say_styled(&bold(&format!("▶ {}", request.question)))
             }
             Some(Event::Asked(request)) => self.waiting.push_back(PersonTask::Request(request)),
             Some(Event::Question(question)) => self.waiting.push_back(PersonTask::Question(question)),
             Some(Event::Settled(id)) => {
+                self.in_apps.retain(|open| *open != id);
                 self.waiting.retain(|task| !is_request(task, id));
                 if self.current.as_ref().is_some_and(|task| is_request(task, id)) {
                     self.clear();
@@ -148,6 +153,7 @@ impl RequestQueue {
             {
                 self.typed = Some(typed.to_string().replace('\n', ""))
             }
+            ('f', _) if !self.in_apps.is_empty() => self.in_background(runner::raise),
             (remark::KEY, _) if self.can_remark() => self.remark = Some(String::new()),
             _ => {}
         }
@@ -161,18 +167,22 @@ impl RequestQueue {
 
     fn answer(&mut self, answer: Answer, how: &'static str) {
         if let Some(PersonTask::Request(request)) = &self.current {
-            let (home, run, id) = (self.home.clone(), self.run.clone(), Some(request.id));
-            // The ledger and the guard can take long. The run says when the request is settled.
-            tokio::task::spawn_blocking(move || {
-                let answered =
-                    Ledger::open(&home).and_then(|ledger| runner::answer(&ledger, &run, id, answer, how));
-                answered.err().iter().for_each(|problem| output::warn(&problem.to_string()));
-            });
+            let id = Some(request.id);
+            self.in_background(move |ledger, run| runner::answer(ledger, run, id, answer, how));
         } else if let (Some(PersonTask::Question(question)), Answer::Reply(text)) = (self.clear(), answer) {
             say_styled(&format!("  {}", text::excerpt(&text, 200)));
             // The run may have ended meanwhile.
             let _ = question.answer.send(text);
         }
+    }
+
+    /// The ledger and the guard can take long. The run says when a request is settled.
+    fn in_background(&self, work: impl FnOnce(&Ledger, &str) -> Result<Request, Problem> + Send + 'static) {
+        let (home, run) = (self.home.clone(), self.run.clone());
+        tokio::task::spawn_blocking(move || {
+            let done = Ledger::open(&home).and_then(|ledger| work(&ledger, &run));
+            done.err().iter().for_each(|problem| output::warn(&problem.to_string()));
+        });
     }
 
     /// The live lines that say what the person can do now. The last is how to stop.
@@ -196,6 +206,9 @@ impl RequestQueue {
                 format!("You copied {}: {}", extent(copied), text::excerpt(copied, 100)),
                 bold("Press Enter to use it as the reply, or copy something else."),
             ],
+            _ if self.has_keyboard && self.current.is_none() && !self.in_apps.is_empty() => {
+                vec![bold("Press f to bring it to the front.")]
+            }
             _ => Vec::new(),
         };
         lines.push(match () {

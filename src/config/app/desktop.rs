@@ -1,17 +1,29 @@
 //! A desktop app's profile: everything that relay knows about one chat window.
 
+mod browser;
 mod selector;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, env};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::selector::{AnyOf, Patterns, Role, Selector, Selectors, WindowSelector};
+pub use self::{
+    browser::{Browser, BrowserPlace, PageUrl},
+    selector::{AnyOf, Patterns, Role, Selector, Selectors, WindowSelector},
+};
+use crate::model::Problem;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Desktop {
+    #[serde(default, skip_serializing_if = "AnyOf::is_empty")]
     pub window: AnyOf<WindowSelector>,
+    /// The browser or Electron app to join over the DevTools protocol, in place of driving a window.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub devtools: Option<Browser>,
+    /// What each seat opens there, in a tab of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<PageUrl>,
     /// Where the prompt goes.
     #[serde(default, skip_serializing_if = "AnyOf::is_empty")]
     pub composer: Selectors,
@@ -72,6 +84,32 @@ pub struct Desktop {
 }
 
 impl Desktop {
+    /// The browser to join. A profile with a `url` uses Chrome where it has no window that could be driven.
+    pub fn browser(&self) -> Option<Browser> {
+        let is_wayland = || env::var_os("WAYLAND_DISPLAY").is_some_and(|name| !name.is_empty());
+        let lacks_window =
+            || self.window.is_empty() || cfg!(target_os = "macos") || cfg!(unix) && is_wayland();
+        self.devtools.clone().or_else(|| (self.url.is_some() && lacks_window()).then(Browser::chrome))
+    }
+
+    pub fn has_own_tabs(&self) -> bool {
+        self.url.is_some() && self.browser().is_some()
+    }
+
+    /// Refuses a profile that does not say where the chat is.
+    pub fn check(&self) -> Result<(), Problem> {
+        let has_title = self.window.iter().any(|window| !window.title.is_empty());
+        match self.devtools {
+            _ if self.url.is_some() || has_title => Ok(()),
+            None if !self.window.is_empty() => Ok(()),
+            None => Err(Problem::new("missing field `window`")
+                .help("name the app's window, or give a web chat's `url`")),
+            Some(_) => Err(Problem::new(
+                "`devtools` needs a `url` to open, or a `window` with the `title` of an open page",
+            )),
+        }
+    }
+
     /// The element selectors, under their keys.
     pub fn selectors(&self) -> [(&'static str, &Selectors); 14] {
         [

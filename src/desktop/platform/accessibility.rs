@@ -165,6 +165,10 @@ impl Actor for AccessibilityActor {
         Ok(self.focus.borrow(target, Afterwards::GiveBack, || Ok(Some(()))).is_ok())
     }
 
+    fn raise(&self, window: &Window) -> WindowResult<()> {
+        self.system.activate(window.id)
+    }
+
     fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()> {
         self.paste(target, Some(composer), text, form)
     }

@@ -39,7 +39,7 @@ impl Linux {
         if is_set("WAYLAND_DISPLAY") {
             return Err(WindowError::new(
                 "this is a Wayland session, which does not let relay find windows or press keys in them",
-                "log in to an X11 session, carry the text by hand, or fill the seat with an agent or api app",
+                "use a chat in the browser, such as `claude-web`, an agent or api app, or an X11 session",
             ));
         }
         if !is_set("DISPLAY") {

@@ -13,6 +13,8 @@ pub struct Window {
     pub pid: u32,
     /// The full path of the program, or nothing when it cannot be read.
     pub path: String,
+    /// For a browser's tab, the site that relay works on. Empty for a window.
+    pub site: String,
     pub bounds: Rect,
     /// Minimised, or on another virtual desktop.
     pub minimised: bool,
@@ -32,8 +34,24 @@ impl Window {
         // Borders and shadows differ between windows that look the same size.
         let Rect { left, top, right, bottom } = window.bounds;
         let inner = Rect { left: left + 10, top: top + 10, right: right - 10, bottom: bottom - 10 };
-        let hidden = window.minimised || inner.is_covered_by(&above);
+        let hidden = !window.is_tab() && (window.minimised || inner.is_covered_by(&above));
         Some((window, hidden))
+    }
+
+    pub fn is_tab(&self) -> bool {
+        !self.site.is_empty()
+    }
+
+    pub fn kind(&self) -> &'static str {
+        if self.is_tab() { "tab" } else { "window" }
+    }
+
+    /// What finds it again, whatever its title has become.
+    pub fn session(&self) -> String {
+        match self.is_tab() {
+            true => format!("tab {:#x} at {}", self.id.0, self.site),
+            false => format!("window {:#x} of process {}", self.id.0, self.pid),
+        }
     }
 
     /// The program's file name, without `.exe`.
@@ -48,6 +66,10 @@ impl Window {
         let names_file = |patterns: &Patterns, spellings: &[&str]| {
             patterns.is_empty() || spellings.iter().any(|spelling| patterns.matches_path(spelling))
         };
+        // A tab has no program of its own, so only its title can name it.
+        if self.is_tab() {
+            return !selector.title.is_empty() && selector.title.allows(&self.title);
+        }
         selector.title.allows(&self.title)
             && names_file(&selector.process, &[self.process(), &format!("{}.exe", self.process())])
             && names_file(&selector.path, &[&self.path])

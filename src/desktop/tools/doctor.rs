@@ -10,7 +10,7 @@ use crate::{
     config::app::desktop::Desktop,
     desktop::{
         Chat, Driver, Pasted, WindowError, WindowResult,
-        platform::{Element, Role, Selector},
+        platform::{self, Element, Role, Selector},
         trace::{self, Recorder, TraceFile},
         window::chat::PATIENCE,
     },
@@ -39,7 +39,8 @@ pub fn check(
     // Looking for the composer is the point, even where a run would paste without one.
     let sighted = Desktop { blind_paste: false, ..profile.clone() };
     let opened = (|| {
-        let (backend, recorder) = trace::connect(trace.as_ref(), &sighted)?;
+        let backend = platform::connect(profile, None, &|| observer.stopped())?;
+        let (backend, recorder) = trace::record(backend, trace.as_ref(), &sighted);
         checkup.recorder = recorder;
         let mut chat = Chat::open(backend, name, &sighted, None)?;
         chat.observer = observer;
@@ -65,8 +66,10 @@ impl Checkup {
         let (works, cause) = match &finding {
             StepResult::Works(_) => (Some(true), None),
             StepResult::Unseen(_) => (None, None),
-            // Why no window was found may quote a title.
-            StepResult::Fails(problem) => (Some(false), (name != "window").then(|| problem.message.clone())),
+            // Why no window or page was found may quote a folder or an address.
+            StepResult::Fails(problem) => {
+                (Some(false), (!["window", "tree"].contains(&name)).then(|| problem.message.clone()))
+            }
         };
         if let Some(recorder) = &self.recorder {
             recorder.check(name, works, self.step_began.elapsed(), cause);
@@ -106,6 +109,9 @@ impl Checkup {
 
 fn window(chat: &Chat) -> WindowResult<StepResult> {
     let window = &chat.window;
+    if window.is_tab() {
+        return Ok(StepResult::Works(format!("{} at {}, left in the background", chat.place(), window.site)));
+    }
     if window.elevated {
         let problem = Problem::new("the app runs as administrator, so Windows keeps relay's keys from it");
         return Err(problem.help("start it without \"Run as administrator\"").into());
@@ -115,6 +121,12 @@ fn window(chat: &Chat) -> WindowResult<StepResult> {
 
 fn tree(driver: &Driver, may_paste_blind: bool) -> WindowResult<StepResult> {
     let chat = &driver.chat;
+    if chat.window.is_tab() {
+        let Some(what) = chat.in_place_of_chat(PATIENCE)? else {
+            return Ok(StepResult::Works("the page shows a chat".into()));
+        };
+        return Err(WindowError::new(what, format!("open {} in the browser, and sign in", chat.window.site)));
+    }
     let content = [Selector::roles(&[Role::Document, Role::Textbox])];
     let awake = chat.until(if may_paste_blind { PATIENCE / 4 } else { PATIENCE }, || {
         chat.forget();

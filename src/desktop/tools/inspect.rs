@@ -30,7 +30,7 @@ pub fn inspect(config: &Config, name: &str, profile: &Desktop, with_text: bool) 
         _ => None,
     });
     let writer = Writer { profile, vocabulary: (!with_text).then(|| Vocabulary::new(profiles)) };
-    let backend = platform::connect()?;
+    let backend = platform::connect(profile, None, &|| false)?;
     let chat = match Chat::open(backend.clone(), name, profile, None) {
         Ok(chat) => chat,
         Err(error) => {

@@ -25,7 +25,7 @@ use self::{
 };
 use crate::{
     config::app::desktop::{Desktop, Selectors},
-    desktop::{Chat, WindowResult, trace},
+    desktop::{Chat, WindowResult, platform, trace},
     model::{Problem, TurnEvent, TurnObserver},
 };
 
@@ -43,9 +43,13 @@ pub struct LearntProfile {
 
 /// Blocks until both probes have been answered. What the profile lacks is told as notes.
 pub fn learn(options: &LearnOptions, observer: Arc<dyn TurnObserver>) -> WindowResult<LearntProfile> {
-    let (backend, _) = trace::connect(options.trace.as_ref(), &options.known)?;
+    let backend = platform::connect(&options.known, None, &|| observer.stopped())?;
+    let (backend, _) = trace::record(backend, options.trace.as_ref(), &options.known);
     let mut chat = window::open(backend, options)?;
     chat.observer = observer;
+    if chat.window.is_tab() {
+        chat.await_sign_in()?;
+    }
     let mut prober = Prober { chat, submit: options.submit, recordings: Vec::new() };
     for request in PROBES {
         // The number tells this probe from an earlier one in the same conversation.
@@ -79,16 +83,19 @@ pub fn learn(options: &LearnOptions, observer: Arc<dyn TurnObserver>) -> WindowR
         .harmless
         .0
         .extend(layout::remarks(&probes).into_iter().filter(|remark| !known.harmless.contains(remark)));
-    if profile.new_chat.is_empty() {
+    // A tab of its own is a new chat.
+    if profile.new_chat.is_empty() && !profile.has_own_tabs() {
         new_chat::learn(&mut chat, &mut profile, &recordings[recordings.len() - 1])?;
     }
     note_gaps(&chat, &profile, &reading, options.submit);
     let Desktop { reply, thread, label, .. } = reading.profile;
     (profile.reply, profile.thread) = (reply, thread);
     profile.label = if label.is_empty() { profile.label } else { label };
-    profile.window = window::selector(&chat, options, &recordings, &profile.composer);
+    if !profile.has_own_tabs() {
+        profile.window = window::selector(&chat, options, &recordings, &profile.composer);
+    }
 
-    Ok(LearntProfile { profile, session: chat.session() })
+    Ok(LearntProfile { profile, session: chat.window.session() })
 }
 
 fn note_gaps(chat: &Chat, profile: &Desktop, reading: &ReplyLayout, submitted: bool) {
@@ -111,7 +118,7 @@ fn note_gaps(chat: &Chat, profile: &Desktop, reading: &ReplyLayout, submitted: b
             "Some text that came after a probe is not read as part of the reply. Check the next one.",
         ),
         (
-            profile.new_chat.is_empty(),
+            profile.new_chat.is_empty() && !profile.has_own_tabs(),
             "No button was found that opens a new chat at once, so runs go on in the open one.",
         ),
         (!submitted, "You sent the probes, so relay has not tried `send` or `submit_key` itself."),

@@ -24,12 +24,15 @@ pub struct TraceLine {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TraceEntry {
-    /// A window is about to be leased. The profile lacks its `window`, which may quote a title.
+    /// A window is about to be leased. The profile lacks what says where the chat is, which may be private.
     Open {
         format: u32,
         relay: String,
         system: String,
         profile: Box<Desktop>,
+        /// Whether the trees are a page's own, over the DevTools protocol.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        live: bool,
     },
     /// What serves the leased window's tree, and the versions involved.
     Provider(String),

@@ -29,6 +29,7 @@ const OVERTIME: Duration = Duration::from_secs(600);
 
 pub struct Playback {
     lines: Vec<TraceLine>,
+    is_live: bool,
     /// The first line that has not happened yet.
     next: Cell<usize>,
     start: Instant,
@@ -114,9 +115,9 @@ fn awaits_driver(line: &TraceLine) -> bool {
 }
 
 impl Playback {
-    pub fn new(lines: Vec<TraceLine>) -> Self {
+    pub fn new(lines: Vec<TraceLine>, is_live: bool) -> Self {
         let (next, elapsed, position, state, is_over) = Default::default();
-        Self { lines, next, start: Instant::now(), elapsed, position, state, is_over }
+        Self { lines, is_live, next, start: Instant::now(), elapsed, position, state, is_over }
     }
 
     /// Moves on to the next step, and gives it with its recorded outcome.
@@ -189,6 +190,10 @@ impl Clock for Playback {
 }
 
 impl Reader for Playback {
+    fn is_live(&self) -> bool {
+        self.is_live
+    }
+
     fn windows(&self) -> WindowResult<Vec<Window>> {
         let visibility = self.state.borrow().visibility;
         let window = Window {
@@ -196,6 +201,7 @@ impl Reader for Playback {
             title: String::new(),
             pid: 1,
             path: String::new(),
+            site: String::new(),
             bounds: Rect { left: 0, top: 0, right: 1000, bottom: 1000 },
             minimised: visibility == Visibility::Hidden,
             overlay: false,
@@ -260,6 +266,10 @@ impl Actor for Playback {
 
     fn peek(&self, _: Target) -> WindowResult<bool> {
         Ok(true)
+    }
+
+    fn raise(&self, _: &Window) -> WindowResult<()> {
+        Ok(())
     }
 
     fn insert(&self, _: Target, _: &Node, _: &str, _: TextForm) -> WindowResult<()> {

@@ -19,10 +19,11 @@ use crate::{
     desktop::{
         WindowResult,
         platform::{
-            self, Actor, Backend, Element, Node, Reader, Rect, Selector, SubmitKey, Target, TextForm, Tree,
-            Window, WindowId,
+            Actor, Backend, Element, Node, Reader, Rect, Selector, SubmitKey, Target, TextForm, Tree, Window,
+            WindowId,
         },
     },
+    model::Attachment,
 };
 
 /// The least time between two snapshots.
@@ -44,10 +45,13 @@ pub struct Recorder {
     write_error: RefCell<Option<io::Error>>,
 }
 
-/// Connects to the desktop, through a recorder if there is a file for one.
-pub fn connect(file: Option<&TraceFile>, profile: &Desktop) -> WindowResult<(Backend, Option<Rc<Recorder>>)> {
-    let backend = platform::connect()?;
-    let Some(file) = file else { return Ok((backend, None)) };
+/// The back end, behind a recorder if there is a file for one.
+pub fn record(
+    backend: Backend,
+    file: Option<&TraceFile>,
+    profile: &Desktop,
+) -> (Backend, Option<Rc<Recorder>>) {
+    let Some(file) = file else { return (backend, None) };
     let (clock, start) = (backend.clock.clone(), backend.clock.now());
     let recorder = Rc::new(Recorder {
         inner: backend,
@@ -66,9 +70,15 @@ pub fn connect(file: Option<&TraceFile>, profile: &Desktop) -> WindowResult<(Bac
         format: FORMAT,
         relay: env!("CARGO_PKG_VERSION").into(),
         system: env::consts::OS.into(),
-        profile: Box::new(Desktop { window: Default::default(), ..profile.clone() }),
+        profile: Box::new(Desktop {
+            window: Default::default(),
+            devtools: None,
+            url: None,
+            ..profile.clone()
+        }),
+        live: recorder.is_live(),
     });
-    Ok((Backend { reader: recorder.clone(), actor: recorder.clone(), clock }, Some(recorder)))
+    (Backend { reader: recorder.clone(), actor: recorder.clone(), clock }, Some(recorder))
 }
 
 impl Recorder {
@@ -143,6 +153,10 @@ impl Recorder {
 }
 
 impl Reader for Recorder {
+    fn is_live(&self) -> bool {
+        self.inner.reader.is_live()
+    }
+
     fn windows(&self) -> WindowResult<Vec<Window>> {
         let windows = self.inner.reader.windows()?;
         let visibility = match self.window.get().map(|id| Window::find(windows.clone(), id)) {
@@ -179,6 +193,10 @@ impl Reader for Recorder {
 
     fn parent(&self, node: &Node) -> WindowResult<Option<Node>> {
         self.inner.reader.parent(node)
+    }
+
+    fn path(&self, root: &Node, node: &Node) -> WindowResult<Vec<Node>> {
+        self.inner.reader.path(root, node)
     }
 
     fn children(&self, node: &Node) -> WindowResult<Vec<Node>> {
@@ -228,6 +246,18 @@ impl Actor for Recorder {
 
     fn peek(&self, target: Target) -> WindowResult<bool> {
         self.inner.actor.peek(target)
+    }
+
+    fn raise(&self, window: &Window) -> WindowResult<()> {
+        self.inner.actor.raise(window)
+    }
+
+    fn stand_back(&self, window: &Window) -> WindowResult<()> {
+        self.inner.actor.stand_back(window)
+    }
+
+    fn attach(&self, target: Target, composer: &Node, file: &Attachment) -> WindowResult<()> {
+        self.inner.actor.attach(target, composer, file)
     }
 
     fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()> {

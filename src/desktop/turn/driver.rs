@@ -18,7 +18,7 @@ use crate::{
         },
         window::{chat::PATIENCE, compose::Pasted},
     },
-    model::{Failure, Problem, TurnEvent},
+    model::{Attachment, Failure, Problem, TurnEvent},
 };
 
 /// How far a prompt got.
@@ -49,9 +49,15 @@ impl Driver {
     /// Checks that the window could take a prompt, without touching it.
     pub fn check(&self) -> WindowResult<()> {
         let chat = &self.chat;
-        // A window that is out of sight, or has never had the focus, may not have built its tree yet.
-        let can_tell = !chat.state()?.1
-            && (cfg!(target_os = "linux") || chat.actor.person_idle(&chat.window)?.is_some());
+        let can_tell = match chat.reader.is_live() {
+            // A seat's own tab is still loading, and may yet ask the person to sign in.
+            true => !chat.profile.has_own_tabs(),
+            // A window that is out of sight, or has never had the focus, may not have built its tree yet.
+            false => {
+                !chat.state()?.1
+                    && (cfg!(target_os = "linux") || chat.actor.person_idle(&chat.window)?.is_some())
+            }
+        };
         if can_tell && !chat.profile.blind_paste && chat.await_composer(PATIENCE / 2)?.is_none() {
             return Err(self.no_composer()?.into());
         }
@@ -59,11 +65,20 @@ impl Driver {
     }
 
     /// An error means that nothing was sent.
-    pub fn deliver(&mut self, text: &str, submit: bool, new_chat: bool) -> WindowResult<Delivered> {
+    pub fn deliver(
+        &mut self,
+        text: &str,
+        media: &[Attachment],
+        submit: bool,
+        new_chat: bool,
+    ) -> WindowResult<Delivered> {
         (self.turn, self.answered) = (None, None);
         log::debug!("`{}`: delivering {} bytes", self.chat.name, text.len());
         let chat = &self.chat;
         let (_hold, tracker) = loop {
+            if chat.window.is_tab() {
+                chat.await_sign_in()?;
+            }
             let hold = chat.hold()?;
             if !std::mem::replace(&mut self.was_raised, true) {
                 chat.forget();
@@ -80,12 +95,14 @@ impl Driver {
         };
         let turn = self.turn.insert(WindowTurn::new(tracker, Stage::Unpasted));
         let mut was_sent = false;
-        let pasted = chat.paste_unless(text, || {
-            let snapshot = turn.tracker.look(chat)?;
-            turn.tracker.saw_busy |= snapshot.signs.stop.is_some();
-            was_sent =
-                snapshot.signs.stop.is_some() || snapshot.reply.is_some_and(|reply| !reply.parts.is_empty());
-            Ok(was_sent)
+        let pasted = media.iter().try_for_each(|file| chat.attach(file)).and_then(|()| {
+            chat.paste_unless(text, || {
+                let snapshot = turn.tracker.look(chat)?;
+                turn.tracker.saw_busy |= snapshot.signs.stop.is_some();
+                was_sent = snapshot.signs.stop.is_some()
+                    || snapshot.reply.is_some_and(|reply| !reply.parts.is_empty());
+                Ok(was_sent)
+            })
         });
         let pasted = match pasted {
             Ok(pasted) => pasted,
@@ -99,7 +116,8 @@ impl Driver {
         if was_sent || !submit && pasted != Pasted::Garbled {
             return Ok(Delivered::Pasted);
         }
-        match chat.submit(text, &pasted) {
+        let uploaded = if media.is_empty() { Ok(()) } else { check_uploads(chat, &mut turn.tracker) };
+        match uploaded.and_then(|()| chat.submit(text, &pasted)) {
             Ok(()) => turn.stage = Stage::Pressed,
             Err(WindowError::Stopped) => return Err(WindowError::Stopped),
             Err(error) => turn.refusal = Some(error.into()),
@@ -275,6 +293,17 @@ impl Driver {
             Some(stop) if chat.press(&stop.node).is_ok() => None,
             _ => Some(format!("`{name}` may still be answering in its window")),
         }
+    }
+}
+
+/// An app may show a file at first, and then find that it cannot take it.
+fn check_uploads(chat: &Chat, tracker: &mut Tracker) -> WindowResult<()> {
+    chat.await_uploads()?;
+    match tracker.look(chat)?.signs.first(NoticeKind::Error) {
+        Some(error) => {
+            Err(WindowError::new(format!("`{}` shows: {}", chat.name, error.text), "check the files there"))
+        }
+        None => Ok(()),
     }
 }
 

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 /// Chromium updates its tree in batches about this far apart, so a shorter stillness shows nothing.
 const BATCH: Duration = Duration::from_millis(165);
+/// Two frames, in which a page that is read directly shows whatever came with the end.
+const FRAMES: Duration = Duration::from_millis(34);
 /// Longer than the pauses that models make while thinking or using tools.
 pub const QUIET: Duration = Duration::from_secs(35);
 /// An app whose only sign of work stays this long, with no change in the text, has probably stalled.
@@ -54,6 +56,8 @@ pub enum ReplyState {
 pub struct EndDetector {
     /// Whether the app has shown, in any turn, a sign that lasts as long as it works.
     pub proven: bool,
+    /// See [`crate::desktop::platform::Reader::is_live`].
+    pub is_live: bool,
     names_stop: bool,
     quiet: Duration,
     last: Observation,
@@ -127,6 +131,8 @@ impl EndDetector {
             () if !self.saw_lasting_sign || self.late_changes > 1 => seconds(2),
             // One late change is the last words, shown a batch after Stop went.
             () if self.late_changes == 1 && (seen.send || seen.copy == Some(true)) => BATCH * 2,
+            // Copy gives the app's own text, even if the screen has yet to catch up.
+            () if self.is_live && seen.send && seen.copy == Some(true) => FRAMES,
             () if seen.send || seen.copy == Some(true) => BATCH,
             () => seconds(1),
         };

@@ -46,6 +46,7 @@ impl<'a> PollSchedule<'a> {
         let mut changed = false;
         loop {
             self.chat.check_stop()?;
+            self.chat.raise_if_asked()?;
             let due = if changed { self.soonest.min(self.latest) } else { self.latest };
             let left = due.saturating_duration_since(self.chat.now());
             let timeout = if self.hidden_since.is_some() { TICK } else { left.min(TICK) };

@@ -72,7 +72,8 @@ impl<'a> ReplyWatch<'a> {
             .profile
             .quiet_seconds
             .map_or(end_detector::QUIET, |seconds| Duration::from_secs(seconds.into()));
-        let detector = EndDetector::new(!chat.profile.stop.is_empty(), *proven, quiet);
+        let mut detector = EndDetector::new(!chat.profile.stop.is_empty(), *proven, quiet);
+        detector.is_live = chat.reader.is_live();
         let (start, pasted) = (chat.now(), turn.tracker.prompt.text().to_owned());
         let (asked, anomaly, earlier, draft, has_replaced_text, interrupted) = Default::default();
         let mut watch = Self {

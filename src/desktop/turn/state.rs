@@ -74,7 +74,7 @@ impl WindowTurn {
 
     pub fn bookmark(&self, chat: &Chat) {
         let baseline = self.tracker.baseline.clone();
-        let bookmark = Bookmark { session: chat.session(), baseline, stage: self.stage };
+        let bookmark = Bookmark { session: chat.window.session(), baseline, stage: self.stage };
         chat.tell(TurnEvent::Bookmark(serde_json::json!(bookmark)));
     }
 }

@@ -76,6 +76,11 @@ impl Chat {
         self.act(|actor, target| actor.hover(target, node))
     }
 
+    /// Brings the window to the front, if the person has asked for that.
+    pub fn raise_if_asked(&self) -> WindowResult<()> {
+        if self.observer.wants_raising() { self.actor.raise(&self.window) } else { Ok(()) }
+    }
+
     /// Whether the person has typed or pointed in this window within `span`.
     pub fn used_within(&self, span: Duration) -> WindowResult<bool> {
         Ok(self.actor.person_idle(&self.window)?.is_some_and(|idle| idle < span))

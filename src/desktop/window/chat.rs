@@ -48,10 +48,10 @@ impl Chat {
     ) -> WindowResult<Self> {
         let Backend { reader, actor, clock } = backend;
         let mut windows = reader.windows()?;
-        let is_known = |window: &Window| session == Some(&session_of(window));
+        let is_known = |window: &Window| session == Some(&window.session());
         if windows.iter().any(is_known) {
             windows.retain(is_known);
-        } else {
+        } else if !profile.has_own_tabs() {
             windows.retain(|window| profile.window.iter().any(|selector| window.matches(selector)));
             if windows.iter().any(|window| !window.overlay) {
                 windows.retain(|window| !window.overlay);
@@ -67,12 +67,14 @@ impl Chat {
             let (chats, others): (Vec<_>, Vec<_>) = windows.into_iter().partition(has_composer);
             windows = if chats.is_empty() { others } else { chats };
         }
+        let kind = if reader.is_live() { "tab" } else { "window" };
         let problem = if windows.is_empty() {
-            Problem::new(format!("no window of `{name}` is open (looked for {})", profile.window))
+            log::debug!("`{name}`: no {kind} fits {}", profile.window);
+            Problem::new(format!("no {kind} of `{name}` is open"))
                 .help("open the app, or correct `window` in apps.json")
         } else {
-            Problem::new(format!("the window of `{name}` is in use by another seat or run"))
-                .help("open a second window, or wait for that run to end")
+            Problem::new(format!("the {kind} of `{name}` is in use by another seat or run"))
+                .help(format!("open a second {kind}, or wait for that run to end"))
         };
         for window in windows {
             if actor.lease(&window)? {
@@ -96,9 +98,10 @@ impl Chat {
         Err(problem.into())
     }
 
-    /// What finds this window again, whatever its title has become.
-    pub fn session(&self) -> String {
-        session_of(&self.window)
+    /// Where the person will find it, as in `the tab "Claude"`.
+    pub fn place(&self) -> String {
+        let title = self.state().map_or_else(|_| self.window.title.clone(), |(window, _)| window.title);
+        format!("the {} \"{}\"", self.window.kind(), text::excerpt(&title, 60))
     }
 
     pub fn tell(&self, event: TurnEvent) {
@@ -134,8 +137,10 @@ impl Chat {
     /// A problem with the profile's `key`.
     pub fn misfit(&self, what: &str, key: &str) -> Problem {
         let (name, title) = (&self.name, text::excerpt(&self.window.title, 60));
-        Problem::new(format!("{what} in the window of `{name}`")).help(format!(
-            "correct `{key}` in apps.json (`relay inspect {name}` shows what is there), or let `relay learn {name} --window {title:?}` do it"
+        let flag = if self.profile.has_own_tabs() { String::new() } else { format!(" --window {title:?}") };
+        let kind = self.window.kind();
+        Problem::new(format!("{what} in the {kind} of `{name}`")).help(format!(
+            "correct `{key}` in apps.json (`relay inspect {name}` shows what is there), or let `relay learn {name}{flag}` do it"
         ))
     }
 
@@ -195,14 +200,7 @@ impl Chat {
 
     /// `node` and its ancestors, from the top of the tree down.
     pub fn path(&self, node: &Node) -> WindowResult<Vec<Node>> {
-        let (root, mut path) = (self.root()?.ok_or(WindowError::Gone)?, vec![node.clone()]);
-        while let Some(last) = path.last().filter(|last| **last != root) {
-            path.push(
-                self.reader.parent(last)?.filter(|parent| !path.contains(parent)).ok_or(WindowError::Gone)?,
-            );
-        }
-        path.reverse();
-        Ok(path)
+        self.reader.path(&self.root()?.ok_or(WindowError::Gone)?, node)
     }
 
     /// The matches closest to `node`, and how many levels above it they were found.
@@ -292,8 +290,4 @@ impl Chat {
 
 pub(in crate::desktop) fn is_text_box(element: &Element) -> bool {
     matches!(element.role, Role::Textbox | Role::Combobox)
-}
-
-fn session_of(window: &Window) -> String {
-    format!("window {:#x} of process {}", window.id.0, window.pid)
 }

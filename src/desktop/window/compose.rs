@@ -7,7 +7,7 @@ use crate::{
     config::app::desktop::Accept,
     desktop::{
         WindowError, WindowResult,
-        platform::{Element, Node, Role, Selector, TextForm},
+        platform::{Element, Role, TextForm},
         text_match::{self, Arrival},
     },
     model::{Problem, TurnEvent},
@@ -115,7 +115,11 @@ impl Chat {
         let missing = || self.misfit("there is no composer", "composer");
         let composer = self.await_composer(PATIENCE)?.ok_or_else(missing)?;
         let may_attach = text.len() >= LONG_PASTE;
-        let before = if may_attach { self.beside(&composer.node)? } else { Vec::new() };
+        let labels = || {
+            self.beside(&composer.node)
+                .map(|found| found.into_iter().map(|element| element.name).collect::<Vec<_>>())
+        };
+        let before = if may_attach { labels()? } else { Vec::new() };
         if !self.draft(&composer)?.is_empty() {
             let problem = Problem::new(format!("the composer of `{}` holds a draft", self.name));
             return Err(problem.help("send or clear it first").into());
@@ -131,7 +135,7 @@ impl Chat {
                     return Ok(Some(Content::gone(Vec::new())));
                 }
                 if may_attach {
-                    let mut labels = self.beside(&composer.node)?;
+                    let mut labels = labels()?;
                     labels.retain(|label| !before.contains(label));
                     now = (!labels.is_empty()).then(|| Content::gone(labels));
                 }
@@ -168,40 +172,6 @@ impl Chat {
             arrival if arrival <= accepted => Pasted::Reformatted(content.held),
             _ => Pasted::Garbled,
         }
-    }
-
-    /// The labels of whatever could be an attachment.
-    fn beside(&self, composer: &Node) -> WindowResult<Vec<String>> {
-        let Self { profile, reader, .. } = self;
-        if !profile.attachment.is_empty() {
-            return Ok(self
-                .find(&profile.attachment, None)?
-                .into_iter()
-                .map(|element| element.name)
-                .collect());
-        }
-        let thread = match self.find(&profile.reply, Some(1))?.pop() {
-            Some(reply) => self.path(&reply.node)?,
-            None => Vec::new(),
-        };
-        let mut scopes = Vec::new();
-        for pair in self.path(composer)?.windows(2).rev().take(5) {
-            let siblings = reader.children(&pair[0])?.into_iter().rev().take(12);
-            scopes.extend(siblings.filter(|sibling| *sibling != pair[1] && !thread.contains(sibling)));
-            if thread.contains(&pair[0]) || reader.element(&pair[0])?.role == Role::Document {
-                break;
-            }
-        }
-        let labelled = Selector::roles(&[Role::Text, Role::Button, Role::Image, Role::Group, Role::Link]);
-        let found = reader.find(&scopes, &[labelled], None)?.into_iter();
-        Ok(found
-            .filter(|element| {
-                !element.name.is_empty()
-                    && !element.matches_any(&profile.send)
-                    && !element.matches_any(&profile.stop)
-            })
-            .map(|element| element.name)
-            .collect())
     }
 
     /// Sends what [`Chat::paste`] left, if it is still there. An error means that nothing was sent.

@@ -1,11 +1,10 @@
 //! The connection to a model server: its key, and what its refusals mean.
 
-use std::{env, error::Error, net::IpAddr, sync::OnceLock, time::Duration};
+use std::{env, error::Error, net::IpAddr, time::Duration};
 
 use reqwest::{
     Client, Response, StatusCode, Url,
     header::{HeaderMap, HeaderValue},
-    redirect,
 };
 use serde_json::Value;
 use tokio::time::timeout;
@@ -17,13 +16,10 @@ use super::{
 };
 use crate::{
     config::app::api::{Api, Protocol},
+    http::{self, CONNECT_WAIT, cause},
     model::{Failure, Problem, text},
 };
 
-const CONNECT_WAIT: Duration = Duration::from_secs(10);
-/// Servers drop idle connections after as little as two seconds. A request that crossed with that could
-/// not be told from one that was lost.
-const IDLE_CONNECTION: Duration = Duration::from_millis(1500);
 const ERROR_BYTES: usize = 64 << 10;
 const DETAILS_BYTES: usize = 16 << 20;
 /// What Ollama answers at its root.
@@ -194,27 +190,8 @@ impl Server {
         Ok(headers)
     }
 
-    /// Seats share a client, and so its connections.
     fn client(&self) -> Result<Client, Problem> {
-        static CLIENTS: [[OnceLock<Result<Client, String>>; 2]; 2] =
-            [const { [const { OnceLock::new() }; 2] }; 2];
-        let (secure, local) = (self.settings.base_url.scheme() == "https", self.is_local());
-        let client = CLIENTS[usize::from(secure)][usize::from(local)].get_or_init(|| {
-            #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but it cross-compiles")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            let builder = Client::builder()
-                .user_agent(concat!("relay/", env!("CARGO_PKG_VERSION")))
-                .redirect(redirect::Policy::none())
-                .retry(reqwest::retry::never())
-                .connect_timeout(CONNECT_WAIT)
-                .pool_idle_timeout(IDLE_CONNECTION);
-            // Reading the system's certificates takes longer than a whole run against a local server.
-            let builder = if secure { builder } else { builder.tls_certs_only([]) };
-            if local { builder.no_proxy() } else { builder }.build().map_err(|error| cause(&error))
-        });
-        client.clone().map_err(|why| {
-            Problem::new(format!("cannot set up HTTPS: {why}")).help("install the system's CA certificates")
-        })
+        http::client(self.settings.base_url.scheme() == "https", self.is_local())
     }
 
     fn host(&self) -> &str {
@@ -229,11 +206,6 @@ impl Server {
         Problem::new(format!("cannot reach {}: {}", self.name(), cause(error)))
             .help("start the server, or check the network and the app's `base_url`")
     }
-}
-
-/// The innermost error, which says what happened. The outer ones repeat the address with its query.
-pub fn cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), cause)
 }
 
 /// A whole body of at most `limit` bytes.

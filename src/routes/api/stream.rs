@@ -13,8 +13,9 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
     reply::{StreamEnd, StreamedReply, error_in},
-    server::{body, cause},
+    server::body,
 };
+use crate::http::cause;
 
 /// How long the token counts may lag behind the end of the reply.
 const USAGE_WAIT: Duration = Duration::from_secs(2);

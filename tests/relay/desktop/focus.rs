@@ -84,7 +84,7 @@ impl Terminal {
         WindowId(self.window.into())
     }
 
-    fn press(&self, key: u8) {
+    pub fn press(&self, key: u8) {
         for event in [KEY_PRESS_EVENT, KEY_RELEASE_EVENT] {
             self.connection.xtest_fake_input(event, key, CURRENT_TIME, NONE, 0, 0, 0).unwrap();
         }
@@ -92,7 +92,7 @@ impl Terminal {
     }
 
     #[track_caller]
-    fn assert_received(&self, keys: &[u8]) {
+    pub fn assert_received(&self, keys: &[u8]) {
         // Keys arrive in order, so any that went astray have done so once this one is here.
         const SPACE: u8 = 65;
         self.press(SPACE);
@@ -100,7 +100,7 @@ impl Terminal {
         assert_eq!(self.seen.lock().unwrap().keys, [keys, &[SPACE]].concat());
     }
 
-    fn is_in_front(&self) -> bool {
+    pub fn is_in_front(&self) -> bool {
         let desktop = desktop();
         desktop.windows().unwrap()[0].id == self.id() && desktop.focused_window().unwrap() == Some(self.id())
     }

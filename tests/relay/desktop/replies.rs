@@ -14,8 +14,8 @@ use regex::Regex;
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
-use super::support::{desktop, open_window};
-use crate::harness::{Sandbox, until};
+use super::support::{desktop, open_window, with_profiles};
+use crate::harness::until;
 
 const PAGES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pages/replies");
 pub const TRACES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/traces");
@@ -68,7 +68,7 @@ fn try_case(case: &str) -> Option<&'static str> {
     until("the page has its title", || title().is_some_and(|title| title == expected["title"]));
 
     let profile = json!({app: expected["profile"].as_object().cloned().unwrap_or_default()});
-    let sandbox = Sandbox::new().on_desktop().safety(json!({"mode": "open"})).apps(profile);
+    let sandbox = with_profiles(profile).safety(json!({"mode": "open"}));
     let is_recording = env::var_os("RELAY_TEST_RECORD").is_some();
     let trace = if is_recording { &["--trace", "trace.jsonl"][..] } else { &[] };
     sandbox.relay(&[&["send", app, "Which store should we pick?", "--submit", "--wait"], trace].concat());

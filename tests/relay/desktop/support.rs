@@ -5,6 +5,8 @@
 use std::{
     collections::VecDeque,
     env, fs,
+    ops::Deref,
+    path::PathBuf,
     process::{Command, Stdio},
     rc::Rc,
     sync::{
@@ -24,24 +26,44 @@ pub fn desktop() -> Rc<dyn System> {
     platform::system().unwrap()
 }
 
+/// The folder of the one browser that all windows belong to.
+static PROFILE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = tempfile::tempdir().unwrap().keep();
+    let allowed = json!({"http://127.0.0.1:*,*": {"setting": 1}});
+    let preferences = json!({"profile": {"content_settings": {"exceptions": {"clipboard": allowed}}}});
+    fs::create_dir(folder.join("Default")).unwrap();
+    fs::write(folder.join("Default/Preferences"), preferences.to_string()).unwrap();
+    folder
+});
+
+/// Whether `RELAY_TEST_DEVTOOLS` has relay reach these windows over the DevTools protocol, and see no desktop.
+pub fn is_through_devtools() -> bool {
+    env::var_os("RELAY_TEST_DEVTOOLS").is_some()
+}
+
+/// A sandbox with these desktop apps, reached through the back end that is being tested.
+pub fn with_profiles(mut apps: Value) -> Sandbox {
+    if !is_through_devtools() {
+        return Sandbox::new().on_desktop().apps(apps);
+    }
+    for profile in apps.as_object_mut().unwrap().values_mut() {
+        (profile["devtools"], profile["url"]) = (json!(*PROFILE), Value::Null);
+    }
+    Sandbox::new().apps(apps)
+}
+
 /// Opens `url` in a window of its own, and waits until that has a title containing `title`.
 ///
-/// All windows belong to one browser, which starts with the first and lasts as long as the desktop.
+/// The browser starts with the first window and lasts as long as the desktop.
 pub fn open_window(url: &str, title: &str) -> Window {
-    static PROFILE: LazyLock<String> = LazyLock::new(|| {
-        let folder = tempfile::tempdir().unwrap().keep();
-        let allowed = json!({"http://127.0.0.1:*,*": {"setting": 1}});
-        let preferences = json!({"profile": {"content_settings": {"exceptions": {"clipboard": allowed}}}});
-        fs::create_dir(folder.join("Default")).unwrap();
-        fs::write(folder.join("Default/Preferences"), preferences.to_string()).unwrap();
-        format!("--user-data-dir={}", folder.display())
-    });
     let desktop = desktop();
     let before: Vec<WindowId> = desktop.windows().unwrap().iter().map(|window| window.id).collect();
     let mut command = Command::new(env::var("RELAY_TEST_BROWSER").unwrap_or("chromium".into()));
-    command.args(env::var("CHROMIUM_FLAGS").expect("run this under .ci/with-desktop").split_whitespace());
+    let flags = env::var("CHROMIUM_FLAGS").expect("run this under .ci/with-desktop");
+    let for_devtools = flags.replace("--force-renderer-accessibility", "--remote-debugging-port=0");
+    command.args(if is_through_devtools() { for_devtools } else { flags }.split_whitespace());
     command.args([
-        &*PROFILE,
+        &format!("--user-data-dir={}", PROFILE.display()),
         "--keep-alive-for-test",
         "--disable-background-timer-throttling",
         &format!("--app={url}"),
@@ -73,12 +95,17 @@ pub fn press_enter(window: WindowId) {
 /// A sandbox in `open` mode with these pages as apps.
 pub fn sandbox(pages: &[(&str, &ChatPage)]) -> Sandbox {
     let apps = pages.iter().map(|(name, page)| (name.to_string(), page.profile())).collect();
-    Sandbox::new().on_desktop().apps(Value::Object(apps)).safety(json!({"mode": "open"}))
+    with_profiles(Value::Object(apps)).safety(json!({"mode": "open"}))
 }
 
-/// A window that shows `tests/pages/chat.js`, which lists its options and steps. It closes when dropped.
+/// A window that shows a [`ChatSite`]. It closes when dropped.
 pub struct ChatPage {
     pub window: Window,
+    site: ChatSite,
+}
+
+/// Serves `tests/pages/chat.js`, which lists its options and steps.
+pub struct ChatSite {
     options: Value,
     state: Arc<Mutex<State>>,
     server: Arc<Server>,
@@ -86,17 +113,35 @@ pub struct ChatPage {
 
 #[derive(Default)]
 struct State {
+    in_place: Option<String>,
     answers: VecDeque<Value>,
-
     prompts: Vec<Value>,
     replies: Vec<String>,
     events: Vec<Value>,
     steps: Vec<Value>,
-    poll: Option<Request>,
+    /// Steps go to the tab that asked last.
+    polls: Vec<Request>,
 }
 
 impl ChatPage {
-    pub fn open(mut options: Value) -> Self {
+    pub fn open(options: Value) -> Self {
+        let site = ChatSite::serve(options);
+        let window = open_window(&site.url(), site.options["title"].as_str().unwrap());
+        site.await_event("ready");
+        Self { window, site }
+    }
+}
+
+impl Deref for ChatPage {
+    type Target = ChatSite;
+
+    fn deref(&self) -> &ChatSite {
+        &self.site
+    }
+}
+
+impl ChatSite {
+    pub fn serve(mut options: Value) -> Self {
         static OPENED: AtomicUsize = AtomicUsize::new(0);
         if options["title"].is_null() {
             options["title"] = format!("Chat {:03}", OPENED.fetch_add(1, Ordering::Relaxed)).into();
@@ -107,11 +152,16 @@ impl ChatPage {
         thread::spawn(move || {
             requests.incoming_requests().for_each(|request| shared.lock().unwrap().serve(request, &given))
         });
-        let window =
-            open_window(&format!("http://{}/", server.server_addr()), options["title"].as_str().unwrap());
-        let page = Self { window, options, state, server };
-        page.await_event("ready");
-        page
+        Self { options, state, server }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}/", self.server.server_addr())
+    }
+
+    /// Serves this in place of the chat, until it is taken back with `None`.
+    pub fn shows(&self, html: Option<&str>) {
+        self.state.lock().unwrap().in_place = html.map(Into::into);
     }
 
     /// The entry for `apps.json` that a user would write.
@@ -199,10 +249,16 @@ impl State {
     fn serve(&mut self, mut request: Request, options: &Value) {
         let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
         let answer = match request.url() {
-            "/" => return respond(request, "text/html", include_str!("../../pages/chat.html")),
+            "/" => {
+                return respond(
+                    request,
+                    "text/html",
+                    self.in_place.as_deref().unwrap_or(include_str!("../../pages/chat.html")),
+                );
+            }
             "/chat.js" => return respond(request, "text/javascript", include_str!("../../pages/chat.js")),
             "/steps" => {
-                self.poll = Some(request);
+                self.polls.push(request);
                 return self.flush();
             }
             "/options" => options.clone(),
@@ -229,7 +285,7 @@ impl State {
     }
 
     fn flush(&mut self) {
-        if let Some(poll) = self.poll.take_if(|_| !self.steps.is_empty()) {
+        if let Some(poll) = self.polls.pop_if(|_| !self.steps.is_empty()) {
             respond(poll, "application/json", &Value::from_iter(self.steps.drain(..)).to_string());
         }
     }

@@ -13,7 +13,7 @@ use crate::harness::Sandbox;
 
 /// The outcome of each step, once all have come out as they were recorded.
 #[track_caller]
-fn assert_replays(name: &str, trace: &str) -> Vec<StepOutcome> {
+pub fn assert_replays(name: &str, trace: &str) -> Vec<StepOutcome> {
     let steps = replay(trace).unwrap_or_else(|problem| panic!("{name}: {problem}"));
     let agrees = steps.iter().all(|step| step.recorded.as_ref() == Some(&step.replayed));
     assert!(agrees && !steps.is_empty(), "{name}: {steps:#?}");

@@ -83,6 +83,7 @@ impl X11 {
         let (state, kinds) =
             (self.numbers(id, atoms._NET_WM_STATE)?, self.numbers(id, atoms._NET_WM_WINDOW_TYPE)?);
         Ok(Window {
+            site: String::new(),
             id: WindowId(id.into()),
             title: String::from_utf8_lossy(&title).into_owned(),
             pid,

@@ -12,6 +12,11 @@ use crate::{
 
 /// Leases the window with the given title, or else the only one whose title contains it.
 pub fn open(backend: Backend, options: &LearnOptions) -> WindowResult<Chat> {
+    let Desktop { devtools, url, empty, .. } = options.known.clone();
+    let blank = Desktop { empty, ..Desktop::default() };
+    if options.known.has_own_tabs() {
+        return Chat::open(backend, &options.name, &Desktop { devtools, url, ..blank }, None);
+    }
     let mut open = backend.reader.windows()?;
     // A terminal's title may be the very command that names the window.
     open.retain(|window| !window.overlay && !window.title.is_empty() && !window.title.contains("--window"));
@@ -34,8 +39,7 @@ pub fn open(backend: Backend, options: &LearnOptions) -> WindowResult<Chat> {
             .help(format!("the open windows are {}", list(&Vec::from_iter(&open)))),
         [only] => {
             let window = named(only, only.title.clone().into());
-            let profile = Desktop { window, empty: options.known.empty.clone(), ..Desktop::default() };
-            return Chat::open(backend, &options.name, &profile, None);
+            return Chat::open(backend, &options.name, &Desktop { window, ..blank }, None);
         }
         several => Problem::new(format!("several windows fit {:?}: {}", options.title, list(several)))
             .help("give more of the title, or close the others"),

@@ -1,0 +1,167 @@
+//! The back end for a page in a running browser, over the DevTools protocol.
+//!
+//! A profile with a `url` gets a background tab of its own, and sees no other. One without picks an open page by its
+//! title. Either way the page is read and worked by a script, with no focus, keyboard or clipboard.
+
+mod actor;
+mod connection;
+mod endpoint;
+mod lease;
+mod reader;
+mod tab;
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    rc::Rc,
+    sync::Arc,
+};
+
+use reqwest::Url;
+use serde::Deserialize;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use self::{connection::Connection, endpoint::Endpoint, lease::Lease, tab::Tab};
+use super::{CALL_TIMEOUT, Rect, Window, WindowId};
+use crate::{
+    config::app::desktop::Browser,
+    desktop::{WindowError, WindowResult},
+    model::Problem,
+};
+
+pub struct DevTools {
+    connection: Arc<Connection>,
+    /// The seat's own tab, or else those that it has looked into.
+    tabs: RefCell<HashMap<WindowId, Rc<Tab>>>,
+    has_own_tab: bool,
+    /// Whether this seat opened its tab, and how many prompts it has left there.
+    is_new: bool,
+    prompts: Cell<usize>,
+    was_shown: Cell<bool>,
+    lease: RefCell<Option<Lease>>,
+}
+
+/// What the browser says of a tab.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TargetInfo {
+    target_id: String,
+    title: String,
+    url: String,
+}
+
+impl TargetInfo {
+    fn id(&self) -> WindowId {
+        WindowId(
+            Sha256::digest(&self.target_id).iter().take(8).fold(0, |id, byte| id << 8 | u64::from(*byte)),
+        )
+    }
+
+    fn site(&self) -> String {
+        Url::parse(&self.url).map_or("about://".into(), |url| tab::site_of(&url))
+    }
+
+    fn window(&self, site: String) -> Window {
+        let (id, title, bounds) = (self.id(), self.title.clone(), Rect::default());
+        Window {
+            id,
+            title,
+            site,
+            pid: 0,
+            path: String::new(),
+            bounds,
+            minimised: false,
+            overlay: false,
+            elevated: false,
+        }
+    }
+}
+
+/// Checks that the browser listens, without asking the person to allow anything.
+pub fn is_listening(browser: &Browser) -> Result<(), Problem> {
+    Endpoint::reach(browser).map(drop)
+}
+
+impl DevTools {
+    /// With a `url`, takes the tab `session` if that is still on the site, or else opens one.
+    pub fn connect(
+        browser: &Browser,
+        url: Option<&Url>,
+        session: Option<&str>,
+        stopped: &dyn Fn() -> bool,
+    ) -> WindowResult<Self> {
+        let (connection, has_own_tab) = (Connection::shared(browser, stopped)?, url.is_some());
+        let (tabs, prompts, was_shown, lease) = Default::default();
+        let mut this = Self { connection, tabs, has_own_tab, is_new: false, prompts, was_shown, lease };
+        let Some(url) = url else { return Ok(this) };
+        let (site, open) = (tab::site_of(url), if session.is_some() { this.targets()? } else { Vec::new() });
+        let is_known =
+            |info: &TargetInfo| info.site() == site && session == Some(&info.window(site.clone()).session());
+        let known = open.into_iter().find(is_known);
+        this.is_new = known.is_none();
+        let info = known.map_or_else(|| this.open_tab(url), Ok)?;
+        this.remember(info, site);
+        Ok(this)
+    }
+
+    fn open_tab(&self, url: &Url) -> WindowResult<TargetInfo> {
+        let params = json!({ "url": url.as_str(), "background": true });
+        let opened = self.connection.call(None, "Target.createTarget", params)?.map_err(|why| {
+            let help = "open a window in the browser; for an Electron app, remove `url` and name its page by `window.title`";
+            WindowError::new(format!("the browser opened no tab: {why}"), help)
+        })?;
+        let target_id = opened["targetId"].as_str().ok_or_else(tab::closed)?.into();
+        Ok(TargetInfo { target_id, title: String::new(), url: String::new() })
+    }
+
+    fn remember(&self, info: TargetInfo, site: String) -> Rc<Tab> {
+        let (id, tab) = (info.id(), Rc::new(Tab::new(self.connection.clone(), info.target_id, site)));
+        self.tabs.borrow_mut().insert(id, tab.clone());
+        tab
+    }
+
+    fn targets(&self) -> WindowResult<Vec<TargetInfo>> {
+        let listed =
+            self.connection.call(None, "Target.getTargets", json!({ "filter": [{ "type": "page" }] }))?;
+        Ok(listed
+            .ok()
+            .and_then(|listed| Deserialize::deserialize(&listed["targetInfos"]).ok())
+            .unwrap_or_default())
+    }
+
+    /// Every page until one is leased, and then only that.
+    fn pages(&self) -> WindowResult<Vec<Window>> {
+        if !self.has_own_tab && self.lease.borrow().is_none() {
+            return Ok(self.targets()?.iter().map(|info| info.window(info.site())).collect());
+        }
+        self.tabs.borrow().values().map(|tab| Ok(tab.info()?.window(tab.site.clone()))).collect()
+    }
+
+    fn tab(&self, window: &Window) -> WindowResult<Rc<Tab>> {
+        if let Some(tab) = self.tabs.borrow().get(&window.id) {
+            return Ok(tab.clone());
+        }
+        let info = self.targets()?.into_iter().find(|info| info.id() == window.id).ok_or_else(tab::closed)?;
+        Ok(self.remember(info, window.site.clone()))
+    }
+}
+
+impl Tab {
+    fn info(&self) -> WindowResult<TargetInfo> {
+        TargetInfo::deserialize(&self.ask_browser("Target.getTargetInfo")?["targetInfo"])
+            .map_err(|_| tab::closed())
+    }
+}
+
+/// A tab that holds a conversation stays, for a resumed run and for the person to read. An unused one is closed.
+impl Drop for DevTools {
+    fn drop(&mut self) {
+        for tab in self.tabs.borrow().values().filter(|_| self.is_new && self.prompts.get() == 0) {
+            if !matches!(tab.call::<Option<u64>>("personIdle", json!([])), Ok(Some(_))) {
+                // It may have gone already.
+                let _ = tab.ask_browser("Target.closeTarget");
+            }
+        }
+    }
+}
