@@ -16,6 +16,7 @@ use std::{
     env, io,
     path::Path,
     process::{ExitStatus, Stdio},
+    sync::Arc,
     time::Duration,
 };
 
@@ -117,10 +118,18 @@ pub struct Child {
     /// for the end of a prompt.
     tree: Tree,
     pipes: Pipes,
-    input: VecDeque<u8>,
+    input: Input,
     input_is_complete: bool,
     stderr: Tail,
     exit: Option<Exit>,
+}
+
+/// What is still to be written to a program.
+#[derive(Default)]
+struct Input {
+    pieces: VecDeque<Arc<[u8]>>,
+    /// How much of the first has been written.
+    written: usize,
 }
 
 /// A program that has exited, while something that it started may still hold its pipes.
@@ -148,12 +157,17 @@ impl Child {
             Problem::new(format!("cannot start `{name}`: {error}")).help("check that it runs in a terminal")
         })?;
         let stderr = Tail::new(STDERR_BYTES);
-        Ok(Self { name, tree, pipes, input: VecDeque::new(), input_is_complete: false, stderr, exit: None })
+        Ok(Self { name, tree, pipes, input: Input::default(), input_is_complete: false, stderr, exit: None })
     }
 
     /// Queues input, which is written as fast as the program takes it during [`Child::read`].
     pub fn send(&mut self, bytes: &[u8]) {
-        self.input.extend(bytes);
+        self.send_shared(bytes.into());
+    }
+
+    /// As [`Child::send`], without a copy.
+    pub fn send_shared(&mut self, bytes: Arc<[u8]>) {
+        self.input.pieces.extend((!bytes.is_empty()).then_some(bytes));
     }
 
     /// Closes standard input once what is queued has been written.
@@ -184,7 +198,7 @@ impl Child {
 
     async fn advance(&mut self) -> io::Result<Option<Event>> {
         let Pipes { stdin, stdout, stderr } = &mut self.pipes;
-        if self.input_is_complete && self.input.is_empty() {
+        if self.input_is_complete && self.input.pieces.is_empty() {
             *stdin = None;
         }
         let Some(exit) = &mut self.exit else {
@@ -230,10 +244,16 @@ impl Child {
 }
 
 /// Writes some of `input`. A program may close its input unread, so a failure only discards the rest.
-async fn write(pipe: &mut Option<ChildStdin>, input: &mut VecDeque<u8>) {
-    let Some(open) = pipe.as_mut().filter(|_| !input.is_empty()) else { return std::future::pending().await };
-    match open.write(input.as_slices().0).await {
-        Ok(written @ 1..) => drop(input.drain(..written)),
+async fn write(pipe: &mut Option<ChildStdin>, input: &mut Input) {
+    let (Some(open), Some(piece)) = (pipe.as_mut(), input.pieces.front()) else {
+        return std::future::pending().await;
+    };
+    match open.write(&piece[input.written..]).await {
+        Ok(written @ 1..) if input.written + written < piece.len() => input.written += written,
+        Ok(1..) => {
+            input.pieces.pop_front();
+            input.written = 0;
+        }
         _ => *pipe = None,
     }
 }
