@@ -33,6 +33,8 @@ use unix::Tree;
 pub use unix::end_trees;
 #[cfg(windows)]
 use windows::Tree;
+#[cfg(windows)]
+pub use windows::ends_with_starter;
 
 use crate::{
     config::Home,
@@ -53,6 +55,8 @@ const OWN_OUTPUT: Duration = Duration::from_millis(20);
 /// Finds `program` and prepares to run it. A bare name is looked up on `PATH`, with `PATHEXT` on Windows, and
 /// never in the working folder. Any other relative path starts at `base`.
 pub fn command(program: &str, base: &Path) -> Result<Command, Problem> {
+    #[cfg(windows)]
+    windows::complete_environment();
     let path = Path::new(program);
     let found = if path.components().count() > 1 {
         let path = Home::resolve_in(base, path);
@@ -60,9 +64,15 @@ pub fn command(program: &str, base: &Path) -> Result<Command, Problem> {
     } else {
         let all = env::var_os("PATH").unwrap_or_default();
         let folders = env::join_paths(env::split_paths(&all).filter(|folder| folder.is_absolute()));
-        which::which_in(path, folders.ok(), base).map_err(|_| format!("`{program}` is not on PATH"))
+        let mut found = which::which_in_all(path, folders.ok(), base).into_iter().flatten();
+        found.find(|found| !opens_a_window(found)).ok_or_else(|| format!("`{program}` is not on PATH"))
     };
     found.map(Command::new).map_err(|message| Problem::new(message).help("install it, or give its full path"))
+}
+
+/// On Windows, Claude Desktop takes Claude Code's name for an alias of its own, which often comes first on `PATH`.
+fn opens_a_window(program: &Path) -> bool {
+    program.to_string_lossy().to_lowercase().ends_with(r"\microsoft\windowsapps\claude.exe")
 }
 
 /// Runs `command` to its end with `input`, keeping at most `limit` bytes of its standard output.

@@ -1,12 +1,55 @@
-//! A tree is a job object. Nothing can leave it, and Windows ends it when relay's handle closes.
+//! Processes on Windows. A tree is a job object: nothing can leave it, and Windows ends it when relay's handle closes.
 
-use std::{io, process::ExitStatus};
+use std::{env, io, process::ExitStatus, sync::Once};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 use tokio::process::Command;
-use windows::Win32::System::Threading::CREATE_NO_WINDOW;
+use windows::Win32::System::{
+    JobObjects::{
+        JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+        JobObjectExtendedLimitInformation, QueryInformationJobObject,
+    },
+    Threading::CREATE_NO_WINDOW,
+};
 
 use super::Pipes;
+
+/// Puts back the system's own variables, of which MCP clients pass on only a few. Without `PATHEXT` no program is
+/// found by its name, and without `ProgramData` ssh exits in silence. The person's own variables stay away.
+pub(super) fn complete_environment() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let given = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let drive = given("SystemDrive").unwrap_or("C:".into());
+        let root = given("SystemRoot").unwrap_or(format!(r"{drive}\Windows"));
+        let usual = [
+            ("PATHEXT", ".COM;.EXE;.BAT;.CMD".into()),
+            ("ComSpec", format!(r"{root}\System32\cmd.exe")),
+            ("SystemRoot", root.clone()),
+            ("windir", root),
+            ("ProgramData", format!(r"{drive}\ProgramData")),
+            ("ALLUSERSPROFILE", format!(r"{drive}\ProgramData")),
+            ("ProgramFiles", format!(r"{drive}\Program Files")),
+            ("ProgramFiles(x86)", format!(r"{drive}\Program Files (x86)")),
+        ];
+        for (name, value) in usual {
+            // A PowerShell that was given no `PATHEXT` passes on `.CPL`.
+            if given(name).is_none_or(|given| name == "PATHEXT" && given.eq_ignore_ascii_case(".CPL")) {
+                // SAFETY: Windows locks the environment itself.
+                unsafe { env::set_var(name, value) };
+            }
+        }
+    });
+}
+
+/// Whether this process is in a job that Windows ends when the program that made the job exits.
+pub fn ends_with_starter() -> bool {
+    let mut job = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    let (class, length) = (JobObjectExtendedLimitInformation, size_of_val(&job) as u32);
+    // SAFETY: it writes at most `length` bytes to `job`.
+    unsafe { QueryInformationJobObject(None, class, (&raw mut job).cast(), length, None) }.is_ok()
+        && job.BasicLimitInformation.LimitFlags.contains(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
+}
 
 pub(super) struct Tree(Box<dyn ChildWrapper>);
 

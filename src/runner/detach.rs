@@ -70,6 +70,14 @@ pub async fn serve_detached(
         Problem::new(format!("cannot read the work: {error}")).help("use `relay run --detach`")
     })?;
     let (mut warnings, mut has_answered) = (Vec::new(), false);
+    #[cfg(windows)]
+    if crate::process::ends_with_starter() {
+        warnings.push(
+            "This run will not outlive the app that started it: on Windows, that app ends everything that it has \
+             started when it exits. Keep it open, or afterwards go on with `relay resume` in a terminal."
+                .into(),
+        );
+    }
     let mut answer = |result: Result<Detached, Problem>| {
         if !std::mem::replace(&mut has_answered, true) {
             // The starter may be gone already, and the run goes on without it.

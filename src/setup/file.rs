@@ -45,7 +45,19 @@ impl FileChange {
 
     /// Makes the change, and gives the path of the backup if there was a file.
     pub fn apply(&self) -> Result<Option<PathBuf>, Problem> {
+        if self.app_is_running() {
+            let problem =
+                format!("the app that keeps {} is running, and would undo the change", self.path.display());
+            return Err(Problem::new(problem).help("quit it from its icon in the tray, then run this again"));
+        }
         self.replace().map_err(|error| unwritable(&self.path, &error))
+    }
+
+    /// On Windows an Electron app, such as Claude Desktop, holds this file beside its settings while it runs.
+    fn app_is_running(&self) -> bool {
+        const SHARING_VIOLATION: i32 = 32;
+        let open = || fs::File::options().write(true).open(self.path.with_file_name("lockfile"));
+        cfg!(windows) && open().is_err_and(|error| error.raw_os_error() == Some(SHARING_VIOLATION))
     }
 
     fn replace(&self) -> io::Result<Option<PathBuf>> {

@@ -207,3 +207,22 @@ fn a_foreign_server_with_relay_in_its_command_is_left_alone() {
         assert_eq!(sandbox.read(path), settings);
     }
 }
+
+#[test]
+#[cfg(windows)]
+fn nothing_is_changed_under_a_running_claude_desktop() {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    let sandbox = Sandbox::new();
+    let settings = file(&sandbox, DESKTOP, SERVERS);
+    // As Chromium holds it: others may only read.
+    let lock = fs::File::options()
+        .write(true)
+        .create_new(true)
+        .share_mode(1)
+        .open(settings.with_file_name("lockfile"));
+    setup(&sandbox, &["claude-desktop"]).exits(2).says("quit it");
+    assert_eq!(sandbox.read(&settings), SERVERS);
+    drop(lock);
+    setup(&sandbox, &["claude-desktop"]).exits(0);
+}

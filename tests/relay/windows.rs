@@ -1,6 +1,7 @@
 //! `relay.exe` under Wine, driven from Linux, and the global hotkey there and on X11.
 #![cfg(target_os = "linux")]
 
+mod client;
 mod hotkey;
 mod notepad;
 
@@ -93,7 +94,7 @@ fn assert_stopped(run: Running, by: &str) {
 #[ignore = "live: run by .ci/live/windows"]
 fn the_back_end_s_own_tests_pass() {
     let mut command = Command::new("wine");
-    command.args([&built("RELAY_TEST_UNITS_EXE"), "desktop::platform::windows"]);
+    command.args([&built("RELAY_TEST_UNITS_EXE"), "desktop::platform::windows", "desktop::platform::uia"]);
     Running::start(&mut command)
         .wait()
         .exits(0)
