@@ -2,6 +2,8 @@
 
 mod atspi;
 mod bus;
+#[cfg(debug_assertions)]
+mod filter;
 mod input;
 mod roles;
 mod x11;
@@ -23,7 +25,12 @@ use super::{
 use crate::desktop::{WindowError, WindowResult};
 
 pub fn connect() -> WindowResult<Rc<dyn System>> {
-    Ok(Rc::new(Linux::connect()?))
+    let linux = Linux::connect()?;
+    #[cfg(debug_assertions)]
+    if env::var_os("RELAY_TEST_UIA").is_some() {
+        return Ok(Rc::new(filter::Filter::new(linux)));
+    }
+    Ok(Rc::new(linux))
 }
 
 struct Linux {
@@ -153,5 +160,10 @@ impl Reader for Linux {
 
     fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
         self.bus()?.changed(root.handle(), timeout)
+    }
+
+    fn provider(&self, window: &Window) -> String {
+        let toolkit = || block_on(self.accessible(&self.root(window)?.ok_or(WindowError::Gone)?)?.toolkit());
+        format!("AT-SPI; {}", toolkit().unwrap_or("no tree".into()))
     }
 }

@@ -8,7 +8,7 @@ mod changes;
 mod input;
 mod key_buffer;
 mod process;
-mod roles;
+mod session;
 mod top_level;
 
 use std::{
@@ -16,22 +16,22 @@ use std::{
     time::Duration,
 };
 
-use windows::Win32::{
-    System::Power::{ES_CONTINUOUS, ES_DISPLAY_REQUIRED, ES_SYSTEM_REQUIRED, SetThreadExecutionState},
-    UI::HiDpi::{DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetProcessDpiAwarenessContext},
-};
+use windows::Win32::UI::HiDpi::{DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetProcessDpiAwarenessContext};
+use windows_version::OsVersion;
 
 pub use self::changes::pump_messages;
-use self::{automation::Automation, changes::Changes, key_buffer::KeyBuffer};
+use self::{automation::Client, changes::Changes, key_buffer::KeyBuffer, session::Awake};
 use super::{
     Element, Key, Node, Point, Reader, Rect, Selector, System, Tree, Window, WindowId,
     keyboard::{self, KeyboardLoan},
+    uia::Uia,
 };
 use crate::desktop::{WindowError, WindowResult};
 
 pub struct Windows {
-    automation: OnceCell<Option<Automation>>,
+    automation: OnceCell<uiautomation::Result<Uia<Client>>>,
     changes: RefCell<Option<Changes>>,
+    _awake: Awake,
 }
 
 impl Windows {
@@ -40,28 +40,22 @@ impl Windows {
         // only when it has been set already.
         // SAFETY: it takes no pointer.
         let _ = unsafe { SetProcessDpiAwarenessContext(DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2) };
-        // Chromium counts its windows as hidden while the display is off, and freezes their trees.
-        // SAFETY: it takes no pointer.
-        unsafe { SetThreadExecutionState(ES_CONTINUOUS | ES_DISPLAY_REQUIRED | ES_SYSTEM_REQUIRED) };
-        Self { automation: OnceCell::new(), changes: RefCell::new(None) }
+        Self { automation: OnceCell::new(), changes: RefCell::new(None), _awake: Awake::keep() }
     }
 
-    fn started(&self) -> Option<&Automation> {
+    fn start(&self) -> &uiautomation::Result<Uia<Client>> {
         let start =
-            || Automation::start().inspect_err(|error| log::warn!("UI Automation did not start: {error}"));
-        self.automation.get_or_init(|| start().ok()).as_ref()
+            || Client::start().inspect_err(|error| log::warn!("UI Automation did not start: {error}"));
+        self.automation.get_or_init(|| start().map(Uia))
+    }
+
+    fn started(&self) -> Option<&Uia<Client>> {
+        self.start().as_ref().ok()
     }
 
     /// Every node comes from UI Automation, so it is there whenever a node is.
-    fn automation(&self) -> WindowResult<&Automation> {
+    fn automation(&self) -> WindowResult<&Uia<Client>> {
         self.started().ok_or(WindowError::Gone)
-    }
-}
-
-impl Drop for Windows {
-    fn drop(&mut self) {
-        // SAFETY: it takes no pointer.
-        unsafe { SetThreadExecutionState(ES_CONTINUOUS) };
     }
 }
 
@@ -78,7 +72,7 @@ impl System for Windows {
         // The foreground lock yields to the process that made the last input.
         input::claim_last_input();
         if !top_level::bring_forward(window)
-            && let Some(root) = self.started().and_then(|automation| automation.window(window).ok())
+            && let Some(root) = self.started().and_then(|automation| automation.0.window(window).ok())
         {
             // UI Automation has its own way past the lock. The caller checks whether that worked.
             let _ = automation::focus(&root);
@@ -129,9 +123,9 @@ impl Reader for Windows {
         let Some(automation) = self.started() else { return Ok(None) };
         // Chromium builds a page's tree once a client has read a name or a role from the page.
         for page in top_level::greet_chromium(window.id) {
-            automation.read_document(page);
+            let _ = automation.0.page(page);
         }
-        automation.window(window.id).map(Some)
+        automation.0.window(window.id).map(Some)
     }
 
     fn find(
@@ -140,14 +134,7 @@ impl Reader for Windows {
         selectors: &[Selector],
         last: Option<usize>,
     ) -> WindowResult<Vec<Element>> {
-        let mut found = Vec::new();
-        for scope in scopes {
-            match self.automation()?.find(scope, selectors) {
-                Err(WindowError::Gone) => {}
-                elements => found.extend(elements?),
-            }
-        }
-        Ok(found.split_off(last.map_or(0, |count| found.len().saturating_sub(count))))
+        self.automation()?.find(scopes, selectors, last)
     }
 
     fn element(&self, node: &Node) -> WindowResult<Element> {
@@ -162,12 +149,16 @@ impl Reader for Windows {
         self.automation()?.children(node)
     }
 
+    fn siblings(&self, parent: &Node, child: &Node, earlier: usize) -> WindowResult<(Vec<Node>, Vec<Node>)> {
+        self.automation()?.siblings(parent, child, earlier)
+    }
+
     fn tree(&self, node: &Node) -> WindowResult<Tree> {
         self.automation()?.tree(node)
     }
 
     fn value(&self, node: &Node) -> WindowResult<String> {
-        automation::value(node)
+        self.automation()?.value(node)
     }
 
     fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
@@ -175,6 +166,24 @@ impl Reader for Windows {
         let mut changes = self.changes.borrow_mut();
         changes.take_if(|changes| changes.pid != pid);
         Ok(changes.get_or_insert_with(|| Changes::watch(pid)).wait(timeout))
+    }
+
+    fn is_locked(&self) -> bool {
+        session::is_locked()
+    }
+
+    fn provider(&self, window: &Window) -> String {
+        let provider = match self.start() {
+            Ok(Uia(client)) => {
+                let page = top_level::greet_chromium(window.id).pop().map(|page| client.page(page));
+                let top = page.unwrap_or_else(|| client.window(window.id));
+                top.and_then(|top| automation::provider(&top)).unwrap_or_else(|error| error.to_string())
+            }
+            Err(error) => format!("UI Automation did not start: {error}"),
+        };
+        let OsVersion { major, minor, build, .. } = OsVersion::current();
+        let version = process::version(&window.path).unwrap_or("unknown".into());
+        format!("Windows {major}.{minor}.{build}; app version {version}; {provider}")
     }
 }
 

@@ -16,6 +16,14 @@ fn is_editor(tree: &Tree) -> bool {
     tree.element.role == Role::Textbox && tree.element.tag == "div"
 }
 
+/// Whether it is a paragraph. UI Automation gives one as a group with nothing to tell it by, which holds a line of text.
+pub fn is_paragraph(tree: &Tree) -> bool {
+    let Element { role, tag, class, name, id, .. } = &tree.element;
+    let is_bare = [tag, class, name, id].iter().all(|property| property.is_empty());
+    let holds_line = !tree.children.is_empty() && !tree.children.iter().any(Tree::is_block);
+    *role == Role::Paragraph || *role == Role::Group && is_bare && holds_line
+}
+
 /// The runs of text in a message.
 pub fn runs(tree: &Tree) -> Vec<&str> {
     let runs = runs_and_buttons(tree).into_iter().filter(|element| element.role == Role::Text);
@@ -39,7 +47,9 @@ pub fn runs_and_buttons(tree: &Tree) -> Vec<&Element> {
 pub fn is_plain(message: &Tree) -> bool {
     let is_formula = |tree: &Tree| {
         let class = tree.element.class.to_lowercase();
-        tree.element.tag == "math" || class.contains("katex") || class.contains("mathjax")
+        // Chromium draws a formula's variables with these letters.
+        let has_variable = tree.element.name.contains(|letter| ('𝐀'..='𝟿').contains(&letter));
+        tree.element.tag == "math" || has_variable || class.contains("katex") || class.contains("mathjax")
     };
     // What is hidden from the tree leaves the spaces on both sides of it.
     let is_gap = |pair: &[Tree]| {

@@ -101,7 +101,7 @@ fn split<'a>(
             let piece = Piece {
                 tree,
                 parent: above.map(|above| above.tree),
-                group: if role == Role::Group && tree.is_block() {
+                group: if role == Role::Group && tree.is_block() && !markdown::is_paragraph(tree) {
                     Some(tree)
                 } else {
                     above.and_then(|above| above.group)
@@ -179,7 +179,7 @@ impl Shape {
         Self {
             role: element.role,
             class: element.class.clone(),
-            tag: element.tag.clone(),
+            tag: own_tag(element).into(),
             label: label(element).into(),
         }
     }
@@ -187,13 +187,18 @@ impl Shape {
     pub fn fits(&self, element: &Element) -> bool {
         element.role == self.role
             && element.class == self.class
-            && element.tag == self.tag
+            && own_tag(element) == self.tag
             && label(element) == self.label
     }
 
     pub fn is_distinctive(&self) -> bool {
         !self.class.is_empty() || !self.label.is_empty()
     }
+}
+
+/// Its tag, unless that is one that UI Automation's reader tells from the tree around it, and so not of a lone element.
+fn own_tag(element: &Element) -> &str {
+    if ["span", "pre", "math"].contains(&element.tag.as_str()) { "" } else { &element.tag }
 }
 
 fn label(element: &Element) -> &str {
@@ -216,7 +221,7 @@ pub fn is_code(tree: &Tree) -> bool {
     markdown::is_listing(tree)
         || tree.is_block()
             && matches!(&tree.children[..], [only] if only.element.tag == "code")
-            && tree.element.role != Role::Paragraph
+            && !markdown::is_paragraph(tree)
 }
 
 /// Whether the button belongs to a code block: it stands just before one, or in a box that holds little else.

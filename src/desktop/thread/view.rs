@@ -2,6 +2,8 @@
 //!
 //! Earlier messages are never read, so a look takes about as long in a long thread as in a short one.
 
+use std::cmp::Ordering;
+
 use super::section;
 use crate::desktop::{
     Chat, WindowError, WindowResult,
@@ -87,9 +89,12 @@ fn divide(
     let around = matches!(start, ReadFrom::Around(_));
     let deepest = if around { fork + 1 } else { path.len() };
     for (depth, pair) in path.windows(2).enumerate().take(deepest).rev() {
-        let mut before = chat.reader.children(&pair[0])?;
-        let place = before.iter().position(|child| *child == pair[1]).ok_or(WindowError::Gone)?;
-        let mut after = before.split_off(place).split_off(1);
+        let earlier = match depth.cmp(&fork) {
+            Ordering::Greater => 0,
+            Ordering::Equal if around => usize::MAX,
+            _ => CONTROLS,
+        };
+        let (mut before, mut after) = chat.reader.siblings(&pair[0], &pair[1], earlier)?;
         let mut onward = Vec::new();
         if depth == fork && around {
             let (composer, others): (Vec<_>, Vec<_>) =
@@ -109,7 +114,7 @@ fn divide(
             thread = vec![Tree { element: Element::new(pair[0].clone(), Role::Other), children: thread }];
         }
         if depth <= fork {
-            controls.extend(before.into_iter().take(CONTROLS).chain(after));
+            controls.extend(before.into_iter().chain(after));
         }
     }
     Ok((thread, controls))

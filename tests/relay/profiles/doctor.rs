@@ -66,6 +66,35 @@ fn a_built_in_profile_passes_every_step_that_can_be_seen() {
 
 #[test]
 #[ignore = "live: run by .ci/live/profiles"]
+fn a_trace_has_the_provider_and_each_step_s_time_and_none_of_the_conversation() {
+    let replica = Replica::open("claude", "en");
+    replica.ask("Marmalade 夏蜜柑");
+    let sandbox = replica.sandbox(json!({}));
+    sandbox.relay(&["doctor", "claude", "--trace", "report.jsonl"]).exits(0);
+    let trace = sandbox.read("report.jsonl");
+    let lines: Vec<Value> = trace.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let all = |key: &str| Value::from_iter(lines.iter().filter_map(|line| line.get(key).cloned()));
+    let names = ["window", "tree", "composer", "paste", "send", "stop", "reply", "copy", "new_chat"];
+    assert_eq!(column(&all("check"), "name"), names);
+    assert!(all("check")[3]["took_ms"].as_u64().unwrap() > 0, "{trace}");
+    assert_eq!(all("open")[0]["relay"], env!("CARGO_PKG_VERSION"));
+    assert!(all("provider")[0].as_str().unwrap().contains(char::is_numeric), "{}", all("provider"));
+    assert!(["Marmalade", "夏蜜柑", "Heard", "Replica"].iter().all(|word| !trace.contains(word)), "{trace}");
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/profiles"]
+fn claude_s_code_mode_is_named_and_gets_no_prompt() {
+    let page = ChatPage::open(json!({"labels": {"composer": "Prompt"}}));
+    let claude = json!({"claude": {"window": [{"title": page.window.title}]}});
+    let sandbox = sandbox(&[]).apps(claude);
+    sandbox.relay(&["doctor", "claude"]).exits(1).prints("is in Code mode");
+    sandbox.relay(&["send", "claude", "Hello", "--submit"]).says("is in Code mode");
+    assert_eq!((page.prompts().len(), page.draft().as_str()), (0, ""));
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/profiles"]
 fn a_wrong_selector_is_named_and_nothing_is_sent_or_left() {
     let page = ChatPage::open(json!({"profile": {"send": {"name": "Dispatch"}}}));
     let output = sandbox(&[("chat", &page)]).relay(&["doctor", "chat"]).exits(1);

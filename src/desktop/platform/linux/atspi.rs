@@ -7,7 +7,7 @@ use futures_util::{
     future::{LocalBoxFuture, join, join4},
     stream,
 };
-use zbus::OwnedObjectPath;
+use zbus::{OwnedObjectPath, OwnedVariant};
 
 use super::{
     bus::{Address, Bus, REGISTRY},
@@ -18,7 +18,7 @@ use crate::desktop::{
     platform::{Element, Node, Rect, Role, Selector, Tree, Window},
 };
 
-const AT_ONCE: usize = 24;
+pub const AT_ONCE: usize = 24;
 
 #[derive(Clone)]
 pub struct Accessible<'a> {
@@ -27,7 +27,7 @@ pub struct Accessible<'a> {
 }
 
 /// The results in order, without those whose element has gone.
-async fn surviving<T>(
+pub async fn surviving<T>(
     calls: impl IntoIterator<Item = impl Future<Output = WindowResult<T>>>,
 ) -> WindowResult<Vec<T>> {
     let results: Vec<_> = stream::iter(calls).buffered(AT_ONCE).collect().await;
@@ -119,21 +119,32 @@ impl<'a> Accessible<'a> {
         Ok((!address.1.ends_with("/null")).then(|| Self { bus: self.bus, address }.node()))
     }
 
-    async fn name(&self) -> WindowResult<String> {
+    pub async fn name(&self) -> WindowResult<String> {
         self.bus.property(&self.address, "Name").await
     }
 
-    async fn role(&self) -> WindowResult<u32> {
+    pub async fn role(&self) -> WindowResult<u32> {
         self.bus.call(&self.address, "Accessible.GetRole", &()).await
     }
 
-    async fn attributes(&self) -> WindowResult<HashMap<String, String>> {
+    pub async fn attributes(&self) -> WindowResult<HashMap<String, String>> {
         self.bus.call(&self.address, "Accessible.GetAttributes", &()).await
     }
 
-    async fn states(&self) -> WindowResult<impl Fn(u32) -> bool> {
+    pub async fn states(&self) -> WindowResult<impl Fn(u32) -> bool + use<>> {
         let words: Vec<u32> = self.bus.call(&self.address, "Accessible.GetState", &()).await?;
         Ok(move |state: u32| words.get(state as usize / 32).is_some_and(|word| word >> (state % 32) & 1 == 1))
+    }
+
+    /// The name and version of what the app is built with.
+    pub async fn toolkit(&self) -> WindowResult<String> {
+        let app: Address = self.bus.call(&self.address, "Accessible.GetApplication", &()).await?;
+        let property = async |name| {
+            let value: OwnedVariant =
+                self.bus.call(&app, "Properties.Get", &("org.a11y.atspi.Application", name)).await?;
+            String::try_from(value).map_err(|_| WindowError::Gone)
+        };
+        Ok(format!("{} {}", property("ToolkitName").await?, property("Version").await?))
     }
 
     async fn bounds(&self) -> WindowResult<Rect> {
@@ -155,7 +166,7 @@ impl<'a> Accessible<'a> {
         Ok(found)
     }
 
-    async fn search(&self, roles: Vec<i32>, states: &[u32]) -> WindowResult<Vec<Self>> {
+    pub async fn search(&self, roles: Vec<i32>, states: &[u32]) -> WindowResult<Vec<Self>> {
         const ALL: i32 = 1;
         const ANY: i32 = 2;
         const DOCUMENT_ORDER: u32 = 1;
@@ -244,7 +255,7 @@ impl<'a> Accessible<'a> {
         .boxed_local()
     }
 
-    async fn url(&self) -> WindowResult<String> {
+    pub async fn url(&self) -> WindowResult<String> {
         self.bus.call(&self.address, "Hyperlink.GetURI", &0i32).await
     }
 

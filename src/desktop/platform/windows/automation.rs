@@ -1,18 +1,17 @@
-//! Reading the tree through UI Automation.
+//! UI Automation's calls.
 //!
-//! Every property read from a live element is a call into the app, so searches and their properties go in one
-//! request, and elements are described from the cache that comes back.
+//! Every property read from a live element is a call into the app, so each request asks for the properties too, and
+//! elements are described from the cache that comes back.
 
-mod conditions;
 mod patterns;
 
-use std::collections::HashMap;
+use std::time::Duration;
 
 use uiautomation::{
     Error, UIAutomation, UIElement, UITreeWalker,
     core::{UICacheRequest, UICondition},
-    types::{ControlType, TreeScope, UIProperty},
-    variants::Value,
+    types::{PropertyConditionFlags, TreeScope, UIProperty},
+    variants::{Value, Variant},
 };
 use windows::{
     Win32::{
@@ -29,11 +28,14 @@ use windows::{
     core::HRESULT,
 };
 
-pub use self::patterns::{focus, press, reveal, value};
-use super::{roles::Kind, top_level};
+pub use self::patterns::{focus, press, reveal};
+use super::top_level;
 use crate::desktop::{
     WindowError, WindowResult,
-    platform::{CALL_TIMEOUT, Element, Node, Role, Selector, Tree, WindowId},
+    platform::{
+        CALL_TIMEOUT, Node, WindowId,
+        uia::{self, Automation, Branch, Condition, Direction, Properties, TextProperty},
+    },
 };
 
 const PROPERTIES: [UIProperty; 13] = [
@@ -52,29 +54,31 @@ const PROPERTIES: [UIProperty; 13] = [
     UIProperty::ValueIsReadOnly,
 ];
 
-pub struct Automation {
+pub struct Client {
+    settings: IUIAutomation2,
     client: UIAutomation,
     walker: UITreeWalker,
     everything: UICondition,
     /// Fetches an element's properties.
     alone: UICacheRequest,
-    /// Fetches its children's too.
-    with_children: UICacheRequest,
+    /// Fetches its value and its children too.
+    branch: UICacheRequest,
 }
 
-impl Automation {
+impl Client {
     pub fn start() -> uiautomation::Result<Self> {
         // `UIAutomation::new` makes the Windows 7 client, which has no time-outs to set.
         // SAFETY: COM is started on this thread before it is used, and is never shut down under the objects.
-        let client = unsafe {
+        let settings = unsafe {
             CoInitializeEx(None, COINIT_MULTITHREADED).ok()?;
-            let client: IUIAutomation2 = CoCreateInstance(&CUIAutomation8, None, CLSCTX_INPROC_SERVER)?;
-            client.SetConnectionTimeout(CALL_TIMEOUT.as_millis() as u32)?;
-            client.SetTransactionTimeout(CALL_TIMEOUT.as_millis() as u32)?;
+            let settings: IUIAutomation2 = CoCreateInstance(&CUIAutomation8, None, CLSCTX_INPROC_SERVER)?;
+            settings.SetConnectionTimeout(CALL_TIMEOUT.as_millis() as u32)?;
+            settings.SetTransactionTimeout(CALL_TIMEOUT.as_millis() as u32)?;
             // Otherwise pressing Send or Stop would first take the keyboard from the person.
-            client.SetAutoSetFocus(false)?;
-            UIAutomation::from(IUIAutomation::from(client))
+            settings.SetAutoSetFocus(false)?;
+            settings
         };
+        let client = UIAutomation::from(IUIAutomation::from(settings.clone()));
         let everything = client.create_true_condition()?;
         let request = || {
             let request = client.create_cache_request()?;
@@ -82,107 +86,151 @@ impl Automation {
             request.set_tree_filter(everything.clone())?;
             PROPERTIES.into_iter().try_for_each(|property| request.add_property(property)).map(|()| request)
         };
-        let (alone, with_children) = (request()?, request()?);
+        let (alone, branch) = (request()?, request()?);
+        branch.add_property(UIProperty::IsValuePatternAvailable)?;
+        branch.add_property(UIProperty::ValueValue)?;
         // The crate's enum cannot name two scopes at once.
         let scope = raw::TreeScope(raw::TreeScope_Element.0 | raw::TreeScope_Children.0);
         // SAFETY: it takes no pointer.
-        unsafe { with_children.as_ref().SetTreeScope(scope) }?;
-        Ok(Self { walker: client.get_raw_view_walker()?, client, everything, alone, with_children })
+        unsafe { branch.as_ref().SetTreeScope(scope) }?;
+        Ok(Self { walker: client.get_raw_view_walker()?, settings, client, everything, alone, branch })
     }
 
     pub fn window(&self, window: WindowId) -> WindowResult<Node> {
         node(self.client.element_from_handle_build_cache(top_level::handle(window).into(), &self.alone)?)
     }
 
-    /// Reads the top of the page in a Chromium page's window, only so that Chromium notices.
-    pub fn read_document(&self, page: WindowId) {
-        let _ = self.window(page).and_then(|page| self.children(&page));
+    /// The top of the page in a Chromium page's window. Reading it is what makes Chromium build the page's tree.
+    pub fn page(&self, window: WindowId) -> WindowResult<Node> {
+        let top = self.window(window)?;
+        Ok(self.children(&top)?.into_iter().next().unwrap_or(top))
     }
 
-    pub fn find(&self, scope: &Node, selectors: &[Selector]) -> WindowResult<Vec<Element>> {
-        let condition = conditions::any_of(&self.client, selectors)?;
-        let found = search(scope, TreeScope::Subtree, &condition, &self.alone)?;
-        let described = found.into_iter().filter_map(|found| describe(found).ok());
-        Ok(described.filter(|element| element.matches_any(selectors)).collect())
+    fn search(
+        &self,
+        from: &Node,
+        scope: TreeScope,
+        condition: &UICondition,
+        request: &UICacheRequest,
+    ) -> WindowResult<Vec<UIElement>> {
+        Ok(optional(live(from).find_all_build_cache(scope, condition, request))?.unwrap_or_default())
     }
 
-    pub fn element(&self, node: &Node) -> WindowResult<Element> {
+    fn condition(&self, condition: &Condition) -> uiautomation::Result<UICondition> {
+        let client = &self.client;
+        let is = |property, value: Variant| client.create_property_condition(property, value, None);
+        match condition {
+            Condition::Control(control) => is(UIProperty::ControlType, (*control as i32).into()),
+            Condition::Aria(role) => is(UIProperty::AriaRole, (*role).into()),
+            Condition::Writable => is(UIProperty::ValueIsReadOnly, false.into()),
+            Condition::Focusable => is(UIProperty::IsKeyboardFocusable, true.into()),
+            Condition::Contains(property, part) => {
+                let property = match property {
+                    TextProperty::Name => UIProperty::Name,
+                    TextProperty::Class => UIProperty::ClassName,
+                    TextProperty::Id => UIProperty::AutomationId,
+                };
+                let flags = Some(PropertyConditionFlags::MatchSubstring);
+                // Windows 10 before 1809 refuses to match a substring, and then the search is just wider.
+                client
+                    .create_property_condition(property, part.into(), flags)
+                    .or_else(|_| client.create_true_condition())
+            }
+            Condition::All(parts) => parts.iter().try_fold(client.create_true_condition()?, |all, part| {
+                client.create_and_condition(all, self.condition(part)?)
+            }),
+            Condition::Any(parts) => parts.iter().try_fold(client.create_false_condition()?, |any, part| {
+                client.create_or_condition(any, self.condition(part)?)
+            }),
+        }
+    }
+}
+
+impl Automation for Client {
+    fn properties(&self, node: &Node) -> WindowResult<Properties> {
         describe(live(node).build_updated_cache(&self.alone)?)
     }
 
-    pub fn parent(&self, child: &Node) -> WindowResult<Option<Node>> {
-        optional(self.walker.get_parent_build_cache(live(child), &self.alone))?.map(node).transpose()
+    fn walk(&self, from: &Node, direction: Direction) -> WindowResult<Option<Properties>> {
+        let step = match direction {
+            Direction::Parent => UITreeWalker::get_parent_build_cache,
+            Direction::FirstChild => UITreeWalker::get_first_child_build_cache,
+            Direction::LastChild => UITreeWalker::get_last_child_build_cache,
+            Direction::Next => UITreeWalker::get_next_sibling_build_cache,
+            Direction::Previous => UITreeWalker::get_previous_sibling_build_cache,
+        };
+        optional(step(&self.walker, live(from), &self.alone))?.map(describe).transpose()
     }
 
-    pub fn children(&self, parent: &Node) -> WindowResult<Vec<Node>> {
-        let found = search(parent, TreeScope::Children, &self.everything, &self.alone)?;
+    fn children(&self, parent: &Node) -> WindowResult<Vec<Node>> {
+        let found = self.search(parent, TreeScope::Children, &self.everything, &self.alone)?;
         Ok(found.into_iter().filter_map(|child| node(child).ok()).collect())
     }
 
+    fn find_first(&self, scope: &Node, condition: &Condition) -> WindowResult<Option<Properties>> {
+        let found =
+            live(scope).find_first_build_cache(TreeScope::Subtree, &self.condition(condition)?, &self.alone);
+        optional(found)?.map(describe).transpose()
+    }
+
+    fn find_all(&self, scope: &Node, condition: &Condition) -> WindowResult<Vec<Properties>> {
+        let found = self.search(scope, TreeScope::Subtree, &self.condition(condition)?, &self.alone)?;
+        Ok(found.into_iter().filter_map(|found| describe(found).ok()).collect())
+    }
+
     /// A cached subtree is reported to stop short in Chromium, where a search does not. So this searches for every
-    /// element, each with its children, and joins them up. If a part goes meanwhile, the rest would be a text that
-    /// never was, so that is [`WindowError::Gone`].
-    pub fn tree(&self, top: &Node) -> WindowResult<Tree> {
-        let mut children = HashMap::new();
-        let mut fresh = None;
-        for found in search(top, TreeScope::Subtree, &self.everything, &self.with_children)? {
-            let below = optional(found.get_cached_children())?.unwrap_or_default();
-            let element = describe(found)?;
-            children.insert(element.node.key().to_owned(), below);
-            if element.node == *top {
-                fresh = Some(element);
-            }
-        }
-        join(fresh.ok_or(WindowError::Gone)?, &mut children)
+    /// element, each with its children.
+    fn subtree(&self, top: &Node) -> WindowResult<Vec<Branch>> {
+        let branch = |found: UIElement| {
+            let children = optional(found.get_cached_children())?.unwrap_or_default();
+            let has_value = flag(&found, UIProperty::IsValuePatternAvailable) == Some(true);
+            Ok(Branch {
+                value: has_value.then(|| text(&found, UIProperty::ValueValue)),
+                children: children.into_iter().map(node).collect::<WindowResult<_>>()?,
+                properties: describe(found)?,
+            })
+        };
+        self.search(top, TreeScope::Subtree, &self.everything, &self.branch)?
+            .into_iter()
+            .map(branch)
+            .collect()
+    }
+
+    fn text(&self, node: &Node) -> WindowResult<Option<String>> {
+        patterns::text(node)
+    }
+
+    fn set_timeout(&self, timeout: Duration) {
+        // It was accepted at the start, and a refusal would only leave the earlier time.
+        // SAFETY: it takes no pointer.
+        let _ = unsafe { self.settings.SetTransactionTimeout(timeout.as_millis() as u32) };
     }
 }
 
-fn search(
-    from: &Node,
-    scope: TreeScope,
-    condition: &UICondition,
-    request: &UICacheRequest,
-) -> WindowResult<Vec<UIElement>> {
-    Ok(optional(live(from).find_all_build_cache(scope, condition, request))?.unwrap_or_default())
-}
-
-fn join(mut element: Element, all: &mut HashMap<String, Vec<UIElement>>) -> WindowResult<Tree> {
-    let below = all.remove(element.node.key()).unwrap_or_default();
-    let mut children: Vec<Tree> =
-        below.into_iter().map(|child| join(describe(child)?, all)).collect::<WindowResult<_>>()?;
-    match element.role {
-        // Chromium calls `mark`, `sub` and `sup` text, though their text is in their children.
-        Role::Text if !children.is_empty() => (element.role, element.tag) = (Role::Group, "span".into()),
-        // `pre` is a plain group, known only by the lines of code that fill it.
-        Role::Group if matches!(&children[..], [code] if code.element.tag == "code" && code.text().contains('\n')) =>
-        {
-            element.tag = "pre".into();
-        }
-        // It hides the text under these where that is all they hold.
-        Role::Link | Role::Heading | Role::Cell | Role::Listitem if children.is_empty() => {
-            let node = Node::new(&format!("{}.text", element.node.key()), live(&element.node).clone());
-            let text = Element { name: element.name.clone(), ..Element::new(node, Role::Text) };
-            children.push(Tree { element: text, children: Vec::new() });
-        }
-        _ => {}
-    }
-    if element.role == Role::Link {
-        element.url = value(&element.node).unwrap_or_default();
-    }
-    Ok(Tree { element, children })
-}
-
-/// The process of a node from [`Automation::window`], with no call into it.
+/// The process of a node from [`Client::window`], with no call into it.
 pub fn process(root: &Node) -> WindowResult<u32> {
     Ok(live(root).get_cached_process_id()?.cast_unsigned())
 }
 
+/// What serves the element: Chromium's own provider, or the proxy for its older interface, which says less.
+pub fn provider(node: &Node) -> WindowResult<String> {
+    Ok(format!("{} {}", live(node).get_framework_id()?, live(node).get_provider_description()?))
+}
+
 fn live(node: &Node) -> &UIElement {
-    node.handle()
+    uia::owner(node).handle()
 }
 
 fn cached(element: &UIElement, property: UIProperty) -> Option<Value> {
     element.get_cached_property_value(property).ok()?.get_value().ok()
+}
+
+fn text(element: &UIElement, property: UIProperty) -> String {
+    if let Some(Value::STRING(text)) = cached(element, property) { text } else { String::new() }
+}
+
+fn flag(element: &UIElement, property: UIProperty) -> Option<bool> {
+    if let Some(Value::BOOL(flag)) = cached(element, property) { Some(flag) } else { None }
 }
 
 /// `UIElement::get_runtime_id` is not used, because it leaks the array.
@@ -195,39 +243,21 @@ fn node(element: UIElement) -> WindowResult<Node> {
     }
 }
 
-fn describe(found: UIElement) -> WindowResult<Element> {
-    let text = |property| match cached(&found, property) {
-        Some(Value::STRING(text)) => text,
-        _ => String::new(),
-    };
-    let is = |property, wanted| matches!(cached(&found, property), Some(Value::BOOL(flag)) if flag == wanted);
-    let control = found.get_cached_control_type().ok();
-    // An editable `div` with no role has no value. Of Chromium's groups, only it has text of its own.
-    let is_editor = || {
-        control == Some(ControlType::Group)
-            && is(UIProperty::IsKeyboardFocusable, true)
-            && patterns::has_text(&found)
-    };
-    let kind = Kind {
-        control,
-        aria_role: &text(UIProperty::AriaRole),
-        aria_properties: &text(UIProperty::AriaProperties),
+fn describe(found: UIElement) -> WindowResult<Properties> {
+    Ok(Properties {
+        control: found.get_cached_control_type().map_or(0, |control| control as i32),
+        aria_role: text(&found, UIProperty::AriaRole),
+        aria_properties: text(&found, UIProperty::AriaProperties),
+        name: text(&found, UIProperty::Name),
+        class: text(&found, UIProperty::ClassName),
+        id: text(&found, UIProperty::AutomationId),
+        help: text(&found, UIProperty::HelpText),
+        enabled: flag(&found, UIProperty::IsEnabled) == Some(true),
+        focused: flag(&found, UIProperty::HasKeyboardFocus) == Some(true),
+        focusable: flag(&found, UIProperty::IsKeyboardFocusable) == Some(true),
         // An element with no value counts as read-only.
-        writable: is(UIProperty::ValueIsReadOnly, false) || is_editor(),
-    };
-    let role = kind.role();
-    let takes_text = matches!(role, Role::Textbox | Role::Combobox);
-    Ok(Element {
-        name: text(UIProperty::Name),
-        class: text(UIProperty::ClassName),
-        id: text(UIProperty::AutomationId),
-        // On anything else, the help text is a tooltip.
-        placeholder: if takes_text { text(UIProperty::HelpText) } else { String::new() },
-        tag: kind.tag(),
-        enabled: is(UIProperty::IsEnabled, true) && (role != Role::Textbox || kind.writable),
-        focused: is(UIProperty::HasKeyboardFocus, true),
-        busy: kind.is_busy(),
-        ..Element::new(node(found.clone())?, role)
+        writable: flag(&found, UIProperty::ValueIsReadOnly) == Some(false),
+        node: node(found)?,
     })
 }
 
@@ -272,7 +302,19 @@ impl From<Error> for WindowError {
 
 #[cfg(test)]
 mod tests {
+    use uiautomation::types::ControlType;
+
     use super::*;
+
+    #[test]
+    fn control_types_have_the_system_s_numbers() {
+        for (control, _) in uia::CONTROL_TYPES {
+            assert_eq!(
+                format!("{:?}", ControlType::try_from(*control as i32).unwrap()),
+                format!("{control:?}")
+            );
+        }
+    }
 
     #[test]
     fn a_null_answer_is_none_and_failures_keep_their_meaning() {

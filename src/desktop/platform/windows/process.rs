@@ -4,12 +4,15 @@ use windows::{
     Win32::{
         Foundation::{E_ACCESSDENIED, HANDLE},
         Security::{GetTokenInformation, TOKEN_ELEVATION, TOKEN_QUERY, TokenElevation},
+        Storage::FileSystem::{
+            GetFileVersionInfoSizeW, GetFileVersionInfoW, VS_FIXEDFILEINFO, VerQueryValueW,
+        },
         System::Threading::{
             OpenProcess, OpenProcessToken, PROCESS_NAME_WIN32, PROCESS_QUERY_LIMITED_INFORMATION,
             QueryFullProcessImageNameW,
         },
     },
-    core::{Owned, PWSTR, Result},
+    core::{HSTRING, Owned, PWSTR, Result, w},
 };
 
 /// The limited right is granted even for an elevated or packaged process.
@@ -27,6 +30,21 @@ pub fn path(pid: u32) -> Result<String> {
         QueryFullProcessImageNameW(*process, PROCESS_NAME_WIN32, PWSTR(buffer.as_mut_ptr()), &raw mut length)
     }?;
     Ok(String::from_utf16_lossy(&buffer[..length as usize]))
+}
+
+/// The version in a program's file.
+pub fn version(path: &str) -> Option<String> {
+    let (path, mut fixed, mut length) = (HSTRING::from(path), std::ptr::null_mut(), 0);
+    // SAFETY: the block is as long as it is said to be, and `fixed` points into it while it lives.
+    let fixed = unsafe {
+        let mut block = vec![0u8; GetFileVersionInfoSizeW(&path, None) as usize];
+        GetFileVersionInfoW(&path, None, block.len() as u32, block.as_mut_ptr().cast()).ok()?;
+        VerQueryValueW(block.as_ptr().cast(), w!("\\"), &raw mut fixed, &raw mut length).ok().ok()?;
+        (length as usize >= size_of::<VS_FIXEDFILEINFO>())
+            .then(|| fixed.cast::<VS_FIXEDFILEINFO>().read_unaligned())?
+    };
+    let (high, low) = (fixed.dwFileVersionMS, fixed.dwFileVersionLS);
+    Some(format!("{}.{}.{}.{}", high >> 16, high & 0xffff, low >> 16, low & 0xffff))
 }
 
 /// Whether the process runs as administrator while relay does not. Windows then drops relay's key presses and
@@ -57,6 +75,12 @@ fn elevated(pid: u32) -> Result<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_version_is_read_from_a_file_that_has_one() {
+        assert_eq!(version("kernel32.dll").unwrap().split('.').count(), 4);
+        assert_eq!(version("no such file.exe"), None);
+    }
 
     #[test]
     fn a_process_is_known_by_its_path_and_does_not_outrank_itself() {

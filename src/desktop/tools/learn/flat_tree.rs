@@ -31,6 +31,7 @@ pub struct FlatTree {
     pub elements: Vec<Element>,
     parents: Vec<Option<usize>>,
     ends: Vec<usize>,
+    paragraphs: Vec<bool>,
 }
 
 impl FlatTree {
@@ -45,7 +46,8 @@ impl FlatTree {
 
     pub fn new(tree: Tree) -> Self {
         let empty = Tree { element: tree.element.clone(), children: Vec::new() };
-        let mut page = Self { tree: empty, elements: Vec::new(), parents: Vec::new(), ends: Vec::new() };
+        let (elements, parents, ends, paragraphs) = Default::default();
+        let mut page = Self { tree: empty, elements, parents, ends, paragraphs };
         page.add(&tree, None);
         Self { tree, ..page }
     }
@@ -55,6 +57,7 @@ impl FlatTree {
         self.elements.push(tree.element.clone());
         self.parents.push(parent);
         self.ends.push(place);
+        self.paragraphs.push(markdown::is_paragraph(tree));
         tree.children.iter().for_each(|child| self.add(child, Some(place)));
         self.ends[place] = self.elements.len();
     }
@@ -80,6 +83,10 @@ impl FlatTree {
     /// The innermost element above `one` that holds `other`.
     pub fn fork(&self, one: usize, other: usize) -> usize {
         self.ancestors(one).find(|above| self.span(*above).contains(&other)).unwrap_or(0)
+    }
+
+    pub fn is_paragraph(&self, place: usize) -> bool {
+        self.paragraphs[place]
     }
 
     /// Whether it is a run of text that could belong to a message.

@@ -69,13 +69,13 @@ impl<'a> ProbeReply<'a> {
 
     /// Whether the run is within an element that Markdown makes.
     fn is_prose(&self, place: usize) -> bool {
-        const TAGS: [&str; 8] = ["h1", "h2", "h3", "code", "pre", "td", "th", "blockquote"];
+        const TAGS: [&str; 6] = ["h1", "h2", "h3", "code", "pre", "blockquote"];
         let mut inside = self.page.ancestors(place).take_while(|above| *above > self.prompt);
         inside.any(|above| {
             let element = &self.page.elements[above];
             TAGS.contains(&element.tag.as_str())
-                || element.role == Role::List
-                || element.role == Role::Paragraph && element.class.is_empty()
+                || matches!(element.role, Role::List | Role::Cell)
+                || self.page.is_paragraph(above) && element.class.is_empty()
         })
     }
 
@@ -255,8 +255,12 @@ fn containers(probe: &ProbeReply) -> Vec<Selectors> {
         .filter(|run| probe.is_prose(**run) || **run == probe.anchor)
         .map(|run| skeleton(probe.name(*run)))
         .collect();
-    let quotes_reply =
-        |selectors: &Selectors| selectors[0].name.iter().any(|name| said.starts_with(&skeleton(name)));
+    let quotes_reply = |selectors: &Selectors| {
+        // UI Automation names a list item after any heading, link or loose text in it.
+        let is_item = selectors[0].role[..] == [Role::Listitem];
+        let is_quote = |name: &str| if is_item { said.contains(name) } else { said.starts_with(name) };
+        selectors[0].name.iter().any(|name| is_quote(&skeleton(name)))
+    };
     let mut ranked = Vec::new();
     for (depth, place) in probe.holders().into_iter().enumerate() {
         let holder = &page.elements[place];
@@ -276,7 +280,7 @@ fn containers(probe: &ProbeReply) -> Vec<Selectors> {
             };
             !selectors[0].name.is_empty() || naming::mentions(&class, APP)
         };
-        let rank = |selectors: &Selectors| (holder.role == Role::Paragraph, !is_telling(selectors), depth);
+        let rank = |selectors: &Selectors| (page.is_paragraph(place), !is_telling(selectors), depth);
         ranked.extend(selectors.into_iter().map(|selectors| (rank(&selectors), selectors)));
     }
     ranked.sort_by_key(|(rank, _)| *rank);

@@ -1,10 +1,10 @@
 //! Acting on one element, through whichever control pattern it offers.
 
 use uiautomation::{
-    Error, UIElement,
+    Error,
     patterns::{
         UIInvokePattern, UILegacyIAccessiblePattern, UIPattern, UIScrollItemPattern, UITextPattern,
-        UITogglePattern, UIValuePattern,
+        UITogglePattern,
     },
 };
 use windows::core::IUnknown;
@@ -19,25 +19,9 @@ fn pattern<T: UIPattern + TryFrom<IUnknown, Error = Error>>(node: &Node) -> Wind
     optional(live(node).get_pattern())
 }
 
-/// The Text pattern comes second, because asking for it makes Chromium track every line box from then on.
-pub fn value(node: &Node) -> WindowResult<String> {
-    /// Chromium cuts a value at the last whole character within 10,000 bytes.
-    const MAY_BE_CUT: usize = 9_996;
-    let mut text = pattern::<UIValuePattern>(node)?.map(|value| value.get_value()).transpose()?;
-    if text.as_ref().is_none_or(|value| value.len() >= MAY_BE_CUT)
-        && let Some(whole) = pattern::<UITextPattern>(node)?
-    {
-        text = Some(whole.get_document_range()?.get_text(-1)?);
-    }
-    let text = text.ok_or_else(|| {
-        WindowError::new("the element holds no text", "check that `composer` names the message box")
-    })?;
-    // Native boxes end lines with CR LF or a bare CR, and an empty one may hold an object marker.
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{fffc}', ""))
-}
-
-pub fn has_text(element: &UIElement) -> bool {
-    element.get_pattern::<UITextPattern>().is_ok()
+pub fn text(node: &Node) -> WindowResult<Option<String>> {
+    let Some(text) = pattern::<UITextPattern>(node)? else { return Ok(None) };
+    Ok(Some(text.get_document_range()?.get_text(-1)?))
 }
 
 pub fn focus(node: &Node) -> WindowResult<()> {
