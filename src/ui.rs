@@ -8,7 +8,6 @@ mod admission;
 mod advice;
 mod apps;
 mod live;
-mod next_steps;
 mod patch;
 mod readiness;
 mod runs;

@@ -11,14 +11,13 @@ use serde::Deserialize;
 use super::{
     advice::for_page,
     apps,
-    next_steps::{self, NextStep},
     site::{Site, SiteState},
     uploads,
 };
 use crate::{
     model::{Attachment, Job, Problem, StandIns, text},
     orders::{Order, Orders},
-    runner::{self, Answer},
+    runner::{self, Answer, NextStep},
     script::library,
 };
 
@@ -89,7 +88,9 @@ pub async fn resume(
     fields: Fields<ResumeForm>,
 ) -> Result<(), FormRefusal> {
     let Form(ResumeForm { step, turns }) = fields?;
-    Ok(next_steps::take(&site, &run, step, turns).await?)
+    // Two tabs must not both find the run unchanged.
+    let _one_at_a_time = site.resuming.lock().await;
+    Ok(runner::take_step(&site.ledger, &run, step, turns, "page").await?)
 }
 
 pub async fn say(

@@ -228,7 +228,7 @@ async function post(form, button) {
   const bytes = entries.reduce((sum, [, value]) => sum + (value instanceof File ? value.size : 0), 0);
   const mostBytes = Number(form.querySelector("[type=file]")?.getAttribute("data-most-bytes"));
   if (bytes > mostBytes) return say(form, `The files take more than ${mostBytes / 2 ** 20} MiB. Give fewer or smaller files.`);
-  const [typed, action] = [keptFields(form), button?.getAttribute("formaction") ?? form.action];
+  const typed = keptFields(form);
   [form.ariaBusy, lastPost] = ["true", performance.now()];
   postsInFlight += 1;
   say(form, "");
@@ -236,7 +236,7 @@ async function post(form, button) {
   try {
     const fields = await Promise.all(entries.map(([name, value]) => (value instanceof File ? fileField(value) : [name, value])));
     message = "relay ui did not answer. Check that it is still running.";
-    const response = await fetch(action, { method: "POST", body: new URLSearchParams([...fields, ["key", pageKey]]) });
+    const response = await fetch(form.action, { method: "POST", body: new URLSearchParams([...fields, ["key", pageKey]]) });
     if (response.ok) typed.forEach(([key]) => sessionStorage.removeItem(key));
     const next = response.headers.get("location");
     // The form stays busy until the next page has come.

@@ -11,7 +11,6 @@ use serde::Deserialize;
 use super::{
     advice::for_page,
     live::{self, FollowQuery, PageView},
-    next_steps::{self, NextStep, NextStepButtons},
     site::{Site, SiteState},
 };
 use crate::{
@@ -19,7 +18,7 @@ use crate::{
     ledger::{Hit, ReportCursor},
     model::{JobKind, Problem, Report, Request, RequestKind, Run, text},
     orders::{Order, Orders},
-    runner,
+    runner::{self, NextStep},
     script::library,
     transcript::{
         html::{self, Body, HtmlPart, hue, language, prose, tone},
@@ -120,12 +119,12 @@ fn detail(
     let has_live_run = run.ending.is_none();
     let reason = wording::reason(run).and(run.problem.clone()).map(|problem| for_page(problem).to_string());
     let (mut parts, steps) =
-        (vec![html::header(report, reason.as_deref())], &next_steps::offered(&site.ledger, report)?);
+        (vec![html::header(report, reason.as_deref())], &runner::next_steps(&site.ledger, report)?);
     if has_live_run {
-        let broken_at = steps.contains(&NextStep::Summarize).then_some(report.turns.len());
-        parts.push(HtmlPart::new("controls", Controls { site, run, order, broken_at }));
+        parts.push(HtmlPart::new("controls", Controls { site, run, order }));
     }
     for request in &run.waiting_for {
+        let steps = if request.kind == RequestKind::Reply { &steps[..] } else { &[] };
         let card = RequestCard { site, report, run, request, steps };
         parts.push(HtmlPart::new(format!("request-{}", request.id), card));
     }
@@ -195,8 +194,6 @@ struct Controls<'a> {
     site: &'a Site,
     run: &'a Run,
     order: Option<Order>,
-    /// The number of turns, while the run waits on one that broke. That turn will never finish by itself.
-    broken_at: Option<usize>,
 }
 
 #[derive(Template)]
@@ -207,6 +204,14 @@ struct RequestCard<'a> {
     run: &'a Run,
     request: &'a Request,
     /// The ways past the broken turn that the request is about, if it is about one.
+    steps: &'a [NextStep],
+}
+
+#[derive(Template)]
+#[template(path = "ui/next_steps.html")]
+struct NextStepButtons<'a> {
+    site: &'a Site,
+    report: &'a Report,
     steps: &'a [NextStep],
 }
 

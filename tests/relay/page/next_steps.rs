@@ -32,17 +32,18 @@ fn take(sandbox: &Sandbox, page: &Served, step: &str) -> Value {
 
 #[test]
 fn a_broken_stream_can_be_sent_again_skipped_or_summed_up() {
-    for (step, states) in [
-        ("resend", &["answered", "partial", "answered", "answered"][..]),
-        ("skip", &["answered", "skipped", "answered"]),
-        ("summarize", &["answered", "partial"]),
+    for (step, ending, states) in [
+        ("resend", "finished", &["answered", "partial", "answered", "answered"][..]),
+        ("skip", "finished", &["answered", "skipped", "answered"]),
+        ("summarize", "wrapped_up", &["answered", "partial"]),
     ] {
         let (_server, sandbox) = with_fault(Serve::CutOff("half a reply".into()));
         let page = Served::start(&sandbox, &[]);
         sandbox.run(&["--detach"]).exits(0);
         let shown = view(&page, &sandbox.await_run(|run| run["waiting_for"][0].is_object()));
         assert!(shown.contains("half a reply") && !shown.contains("Summing up"), "{shown}");
-        assert_eq!(column(&take(&sandbox, &page, step)["turns"], "state"), states);
+        let run = take(&sandbox, &page, step);
+        assert_eq!((run["ending"].as_str(), column(&run["turns"], "state")), (Some(ending), states.to_vec()));
     }
 }
 
