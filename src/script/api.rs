@@ -95,7 +95,7 @@ const TURNS: &[Function] = functions! {
     /// Like `respond`, and reads a verdict into `.choice`. An unclear answer gives `()`.
     fn choose(call, seat: SeatHandle, question: Text, options: Array) -> ReplyHandle {
         let (seats, question, options) = ([seat], values::text(question)?, Options::new(options)?);
-        let replies = call.act(
+        let replies = call.take_turns(
             async |run| run.choose(&values::ids(&seats), &question, &options.texts).await,
             |dry| dry.turn(&seats, options.texts.first()),
         );
@@ -117,7 +117,7 @@ const TURNS: &[Function] = functions! {
         let (seats, question) = (values::seats(seats)?, values::text(question)?);
         let options = Options::new(options)?;
         let winner = options.texts.first().cloned();
-        let vote = call.act(
+        let vote = call.take_turns(
             async |run| run.vote(&values::ids(&seats), &question, &options.texts).await,
             |dry| Ok(Vote { replies: dry.turn(&seats, winner.as_ref())?, winner, ..Vote::default() }),
         );
@@ -128,7 +128,7 @@ const TURNS: &[Function] = functions! {
     fn rank(call, seats: Array, items: Array, criterion: Text) -> Array {
         let (seats, criterion) = (values::seats(seats)?, values::text(criterion)?);
         let candidates = items.iter().map(values::candidate).collect::<Fallible<Vec<_>>>()?;
-        let order = call.act(
+        let order = call.take_turns(
             async |run| run.rank(&values::ids(&seats), &candidates, &criterion).await,
             |dry| dry.turn(&seats, None).map(|_| (0..items.len()).collect()),
         )?;
@@ -269,12 +269,15 @@ fn optional_seat(call: &HostCall, name: &str, options: Map) -> Fallible<Dynamic>
 
 fn ask(call: &HostCall, seats: &[SeatHandle], text: Text) -> Fallible<Vec<Rc<Reply>>> {
     let text = values::text(text)?;
-    call.act(async |run| run.ask(&values::ids(seats), &text).await, |dry| dry.turn(seats, None))
+    call.take_turns(async |run| run.ask(&values::ids(seats), &text).await, |dry| dry.turn(seats, None))
 }
 
 fn respond(call: &HostCall, seats: &[SeatHandle], instruction: Text) -> Fallible<Vec<Rc<Reply>>> {
     let instruction = values::text(instruction)?;
-    call.act(async |run| run.respond(&values::ids(seats), &instruction).await, |dry| dry.turn(seats, None))
+    call.take_turns(
+        async |run| run.respond(&values::ids(seats), &instruction).await,
+        |dry| dry.turn(seats, None),
+    )
 }
 
 fn only(mut replies: Vec<Rc<Reply>>, options: &Options) -> ReplyHandle {

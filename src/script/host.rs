@@ -55,6 +55,15 @@ impl Host {
 }
 
 impl HostCall<'_> {
+    /// As [`Self::act`], for an action that sends prompts.
+    pub fn take_turns<T>(
+        &self,
+        action: impl AsyncFnOnce(&mut Discussion) -> Result<T, ActionError>,
+        pretend: impl FnOnce(&mut DryRun) -> Fallible<T>,
+    ) -> Fallible<T> {
+        self.host.effort.excuse(|| self.act(action, pretend))
+    }
+
     /// Does `action` in a run, and `pretend` in a dry run.
     pub fn act<T>(
         &self,

@@ -12,7 +12,9 @@ use crate::model::{Ending, Outcome, Problem, text};
 pub const STACK_BYTES: usize = if cfg!(debug_assertions) { 512 << 20 } else { 96 << 20 };
 const OPERATIONS: u64 = 2_000_000;
 const TIME: Duration = Duration::from_secs(10);
-const MEMORY_BYTES: usize = 256 << 20;
+/// What a script may hold. One operation can copy all of it before the next check, and the process must stay within
+/// 256 MiB even then.
+const MEMORY_BYTES: usize = 96 << 20;
 pub const STRING_BYTES: usize = 16 << 20;
 pub const ELEMENTS: usize = 100_000;
 const CHECK_EVERY: Duration = Duration::from_millis(5);
@@ -41,7 +43,7 @@ pub struct Effort {
     operations: Cell<u64>,
     time: Cell<Duration>,
     checked_at: Cell<Option<Instant>>,
-    /// The process's size when the script was first seen to be busy.
+    /// The process's size when the script was first seen to be busy, plus what turns have added since.
     first_size: Cell<Option<usize>>,
     /// The limit that the script has passed, if any.
     pub exceeded: Cell<Option<&'static str>>,
@@ -63,6 +65,14 @@ impl Effort {
         Pause(self, Instant::now())
     }
 
+    /// Does `turns`. The prompts and replies that the engine keeps have limits of their own, and are not the script's.
+    pub fn excuse<T>(&self, turns: impl FnOnce() -> T) -> T {
+        let held = self.first_size.get().map(|first| process_size().saturating_sub(first));
+        let result = turns();
+        self.first_size.set(held.map(|held| process_size().saturating_sub(held)));
+        result
+    }
+
     /// Counts one operation. Every few milliseconds it also measures time and memory, and then gives `true`.
     pub fn count_operation(&self) -> bool {
         let Allowance(operations, time) = self.allowance.get();
@@ -77,7 +87,7 @@ impl Effort {
         self.checked_at.set(Some(if is_due { now } else { checked_at }));
         if is_due {
             self.time.set(self.time.get() + (now - checked_at));
-            let size = memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem);
+            let size = process_size();
             self.first_size.set(self.first_size.get().or(Some(size)));
             if size.saturating_sub(self.first_size.get().unwrap_or(size)) > MEMORY_BYTES {
                 self.exceeded.set(Some("memory"));
@@ -95,11 +105,15 @@ impl Drop for Pause<'_> {
     }
 }
 
+fn process_size() -> usize {
+    memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem)
+}
+
 /// The ending of a script that has used too much of `what`.
 pub fn too_much(what: &str) -> Outcome {
     let (strings, memory) = (text::size(STRING_BYTES as u64), text::size(MEMORY_BYTES as u64));
     let limits = format!(
-        "look for an endless loop or recursion: a script gets {OPERATIONS} operations, {} s, {memory}, \
+        "look for an endless loop or recursion: a script gets {OPERATIONS} operations, {} s, {memory} of values, \
          strings of {strings} and arrays of {ELEMENTS}",
         TIME.as_secs()
     );

@@ -47,6 +47,23 @@ fn a_call_that_would_build_a_huge_value_ends_the_run_within_the_stated_memory() 
     }
 }
 
+/// Rhai does not count a map's keys, or what a function pointer holds.
+#[test]
+fn a_copy_of_the_largest_value_stays_within_the_stated_memory() {
+    let items = "let item = []; item.pad(20000, #{ a: 1 });";
+    // Each value grows by about 8 MiB at a step.
+    for (start, step) in [
+        ("let v = #{};", "v[s + i] = 1;"),
+        (&*format!("{items} let v = #{{}};"), "v[`${i}`] = Fn(`f`).curry(item);"),
+    ] {
+        for steps in [7, 8, 26] {
+            let script = format!("{start} for i in 0..{steps} {{ {step} }} let copies = [v, v, v, v];");
+            let (code, mebibytes) = peak(&script);
+            assert!(code == 3 && mebibytes < 256, "{script}: exit {code}, {mebibytes} MiB");
+        }
+    }
+}
+
 #[test]
 fn large_values_within_the_limits_work() {
     let script = r#"assert(s.split(" ", 100000).len() == 100000 && s.split("y").len() == 1, "split");
