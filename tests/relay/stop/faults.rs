@@ -12,8 +12,10 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
+    desktop::support::ChatPage,
     harness::{Running, Sandbox, eventually, is_alive, repeats, until},
     model_server::{ModelServer, Serve, reply},
+    remote,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,7 +56,7 @@ const FAULTS: &[Fault] = &[
     Fault::UnreadableRun,
     Fault::GuardBusy,
 ];
-const ROUTES: &[&str] = &["api", "command", "agent", "mailbox", "handoff"];
+const ROUTES: &[&str] = &["api", "command", "agent", "mailbox", "handoff", "host"];
 
 #[test]
 fn every_stop_ends_the_apps_work_whatever_else_is_broken() {
@@ -68,6 +70,23 @@ fn every_stop_ends_the_apps_work_whatever_else_is_broken() {
             scope.spawn(|| share.iter().for_each(|&(way, fault, route)| stop(way, fault, route)));
         }
     });
+}
+
+#[cfg(target_os = "linux")]
+mod desktop {
+    use super::{FAULTS, WAYS, repeats, stop};
+
+    /// The first cases have each way and each fault once. The two counts share no factor, so later ones differ.
+    #[test]
+    #[ignore = "live: run by .ci/live/desktop"]
+    fn every_stop_presses_the_apps_stop_whatever_else_is_broken() {
+        let mut ways = WAYS.to_vec();
+        fastrand::Rng::with_seed(3).shuffle(&mut ways);
+        let cases = ways.iter().cycle().zip(FAULTS.iter().cycle()).take(WAYS.len() * FAULTS.len());
+        for (way, fault) in cases.take(repeats("RELAY_TEST_STOPS", FAULTS.len())) {
+            stop(*way, *fault, "desktop");
+        }
+    }
 }
 
 /// A process that is killed if the test ends first.
@@ -91,15 +110,25 @@ fn stop(way: Way, fault: Fault, route: &str) {
     );
     let work =
         format!("read -r prompt; sleep 600 & echo $! > '{}'; wait", sandbox.work().join("pid").display());
-    let apps = json!({
+    let mut apps = json!({
         "other": server.app("other"),
         "api": server.app("api"),
         "command": { "route": "command", "command": ["sh", "-c", work] },
         "agent": { "route": "agent", "agent": "agy", "command": ["sh", "-c", work] },
         "mailbox": { "route": "mailbox", "client": "desk" },
         "handoff": { "route": "handoff", "dir": sandbox.work().join("letters") },
+        "host": remote::bot("devbox", &work),
     });
-    let sandbox = sandbox.apps(apps);
+    let (far, page) = (Sandbox::new(), (route == "desktop").then(|| ChatPage::open(json!({}))));
+    if let Some(page) = &page {
+        apps["desktop"] = page.answers(json!([{ "say": "It began" }, { "hold": null }])).profile();
+    }
+    let sandbox = sandbox.apps(apps).safety(json!({ "mode": "open" }));
+    let sandbox = match route {
+        "desktop" => sandbox.on_desktop(),
+        "host" => remote::reaching(sandbox, &far),
+        _ => sandbox,
+    };
     if fault == Fault::UnreadableRun {
         sandbox.relay(&["run", "debate", "t", "--rehearse"]).exits(0);
         ledger(&sandbox)
@@ -107,17 +136,23 @@ fn stop(way: Way, fault: Fault, route: &str) {
             .unwrap();
     }
 
-    let minutes = if way == Way::Deadline { "0.06" } else { "100" };
+    let minutes = match (way, route) {
+        (Way::Deadline, "desktop") => "0.12",
+        (Way::Deadline, _) => "0.06",
+        _ => "100",
+    };
     let mut command =
         sandbox.command(&["run", "test.rhai", "--set", &format!("app={route}"), "--max-minutes", minutes]);
+    command.arg("--submit");
     let (_unread, output) = full_pipe();
     command.stdout(Stdio::null()).stderr(if fault == Fault::Output { output.into() } else { Stdio::null() });
     let mut relay = Relay(ignoring_file_size(&mut command).spawn().unwrap());
     let has_ended = |relay: &mut Relay| relay.0.try_wait().unwrap().map(|status| status.code());
     let is_under_way = |run: &Value| run["turns"][0]["state"] == "delivered" || run["ending"] == "limit";
-    match route {
-        "api" => drop(server.await_calls(2)),
-        "command" | "agent" => until(&case, || sandbox.read("pid").ends_with('\n')),
+    match (route, &page) {
+        (_, Some(page)) => drop(page.await_event("holding")),
+        ("api", _) => drop(server.await_calls(2)),
+        ("command" | "agent" | "host", _) => until(&case, || sandbox.read("pid").ends_with('\n')),
         _ => drop(sandbox.await_run(is_under_way)),
     }
     until(&case, || server.calls().iter().any(|call| call.model() == "other"));
@@ -137,6 +172,10 @@ fn stop(way: Way, fault: Fault, route: &str) {
     assert!(matches!((way, code), (Way::Deadline, Some(3 | 1)) | (_, Some(130))), "{case}: {code:?}");
     until(&case, || !is_alive(&sandbox.read("pid")));
     assert!(server.calls().iter().filter(|call| call.prompt() == "go").count() <= 2, "{case}");
+    if let Some(page) = &page {
+        until(&case, || !page.events("stopped").is_empty());
+        assert_eq!(page.prompts().iter().filter(|prompt| *prompt == "go").count(), 1, "{case}");
+    }
 
     drop(broken);
     let run = sandbox.last();
