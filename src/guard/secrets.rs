@@ -1,7 +1,7 @@
 //! Finds credentials in text, by their shape or by the words that introduce them.
 //!
-//! Every prompt and reply passes through here, so the scanners are plain code with nothing to compile at
-//! start-up, and each looks only a bounded distance around a candidate.
+//! Every prompt and reply passes through here, so each scanner looks only a bounded distance around a candidate,
+//! and a pattern is compiled only when a text needs it.
 
 /// Whether a word, in any letter case, is in a constant list of words separated by white space.
 macro_rules! among {
@@ -9,6 +9,15 @@ macro_rules! among {
         use $crate::guard::secrets::{LazyLock, packed, sorted};
         static LIST: LazyLock<Vec<u128>> = LazyLock::new(|| sorted($list));
         packed($word).is_some_and(|word| LIST.binary_search(&word).is_ok())
+    }};
+}
+
+/// A regular expression over bytes, in which white space and comments are ignored.
+macro_rules! pattern {
+    ($source:literal) => {{
+        use {regex::bytes::Regex, std::sync::LazyLock};
+        static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(concat!("(?x-u)", $source)).unwrap());
+        &*PATTERN
     }};
 }
 
@@ -77,9 +86,9 @@ enum Link {
     Setting,
     /// `name: value` at the start of a line.
     Field,
-    /// A declaration, a comparison or a member's assignment. Only a program has those, and it quotes its literals.
+    /// A declaration, a comparison, an argument or a member's assignment. Only a program has those.
     Source,
-    /// Any other assignment, where a bare word is a variable.
+    /// Any other assignment.
     Code,
     Prose,
     /// Nothing but a space or a table's bar.
@@ -183,6 +192,11 @@ fn run<'a>(text: &'a str, others: &str) -> &'a str {
 fn last_run<'a>(text: &'a str, others: &str) -> &'a str {
     let belongs = |byte: &u8| byte.is_ascii_alphanumeric() || others.as_bytes().contains(byte);
     &text[text.len() - text.bytes().rev().take_while(belongs).count()..]
+}
+
+/// What follows the first match of `pattern`.
+fn after<'a>(pattern: &regex::bytes::Regex, text: &'a str) -> Option<&'a str> {
+    text.get(pattern.find(text.as_bytes())?.end()..)
 }
 
 /// The first character of `text`, the first two and so on, for a script that puts no space after a word.

@@ -3,10 +3,11 @@
 use std::{cmp::Reverse, ops::Range};
 
 use super::{
-    AUTHORIZATION, Claim, Finding, KEY, Link, PASSWORD, SECRET, TOKEN, head, last_run, looks,
+    AUTHORIZATION, Claim, Finding, KEY, Link, PASSWORD, SECRET, TOKEN, after, head, last_run, looks,
     prose::{self, REACH},
-    run, tail,
+    tail,
     values::Value,
+    view::MASK,
 };
 
 const JAPANESE: &[(Claim, &[&str])] = &[
@@ -53,22 +54,28 @@ pub fn find(text: &str) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
     // A label reaches only past its nearest neighbours, so each byte is read for only a few labels.
     let edge = |at: usize| labels.get(at).map_or(text.len(), |label| label.end);
-    let is_chained =
-        |pair: &&[Label]| matches!(text.get(pair[0].end..pair[1].end - pair[1].name.len()), Some("=" | ":"));
+    // No value fits between these two, nor is the second one a password such as `Password1`.
+    let is_chained = |pair: &[Label]| {
+        let gap = text.get(pair[0].end..pair[1].end - pair[1].name.len()).unwrap_or_default();
+        let word = head(gap, 24).trim_matches(|character: char| !character.is_alphanumeric());
+        gap.len() < 24 && word.chars().count() < 4 && !pair[1].name.contains(char::is_numeric)
+    };
+    let chained: Vec<bool> = labels.windows(2).map(is_chained).collect();
     for (at, label) in labels.iter().enumerate() {
-        let (start, sample) = (label.end - label.name.len(), &text[..edge(at + 4)]);
-        let before = tail(&text[at.checked_sub(2).map_or(0, edge).min(start)..start], REACH);
-        // In `token=secret=password=…` the value is the last label's.
-        let is_chain = labels[at..].windows(2).take(2).filter(is_chained).count() == 2;
-        if !is_chain && findings.last().is_none_or(|last| last.range.end < label.end) {
-            let value = label.secret(sample, before, head(&text[label.end..edge(at + 2)], REACH));
+        // In `token=secret=key=password=…` the value is the last label's.
+        let is_chain = chained[at..].starts_with(&[true; 3]);
+        let is_masked = text[label.end..].trim_start_matches([' ', ':', '=', '"']).starts_with(MASK);
+        if !is_chain && !is_masked && findings.last().is_none_or(|last| last.range.end < label.end) {
+            let start = label.end - label.name.len();
+            let before = tail(&text[at.checked_sub(2).map_or(0, edge).min(start)..start], REACH);
+            let value =
+                label.secret(&text[..edge(at + 4)], before, head(&text[label.end..edge(at + 2)], REACH));
             findings.extend(value.map(|value| value.finding(text, label.kind)));
         }
     }
-    let mut logins: Vec<usize> = prose::logins(&lower).chain([text.len(); 2]).collect();
-    logins.sort_unstable();
-    let login = |next: &[usize]| Value::secret(&text[..next[2]], next[0], Claim::Password, Link::Sentence);
-    findings.extend(logins.windows(3).filter_map(login).map(|value| value.finding(text, PASSWORD)));
+    let logins = [prose::logins(&lower), vec![text.len()]].concat();
+    let login = |next: &[usize]| Value::secret(&text[..next[1]], next[0], Claim::Password, Link::Sentence);
+    findings.extend(logins.windows(2).filter_map(login).map(|value| value.finding(text, PASSWORD)));
     findings
 }
 
@@ -87,8 +94,7 @@ struct Label<'a> {
 impl<'a> Label<'a> {
     /// The label that the name at `place` is, if any.
     fn english(text: &'a str, lower: &str, place: Range<usize>) -> Option<Self> {
-        let (before, name, after) =
-            (tail(&text[..place.start], 32), &text[place.clone()], &text[place.end..]);
+        let (before, name, next) = (tail(&text[..place.start], 32), &text[place.clone()], &text[place.end..]);
         let is_suffix = |word: &str| word.starts_with(char::is_numeric) || among!(SUFFIXES, word);
         let words = looks::words(name).filter(|word| !is_suffix(word));
         let (qualifier, noun) = words.fold((None, None), |(_, last), word| (last, Some(word)));
@@ -105,7 +111,7 @@ impl<'a> Label<'a> {
             "passwords" if qualifier.is_none() => (Claim::Abbreviation, PASSWORD),
             // These introduce a password in PowerShell and in SQL.
             "string" if name.eq_ignore_ascii_case("ConvertTo-SecureString") => (Claim::Password, PASSWORD),
-            "by" if owner.eq_ignore_ascii_case("identified") && after.starts_with(" '") => {
+            "by" if owner.eq_ignore_ascii_case("identified") && next.starts_with(" '") => {
                 (Claim::Password, PASSWORD)
             }
             "passphrase" => (Claim::Phrase, PASSWORD),
@@ -127,27 +133,27 @@ impl<'a> Label<'a> {
             _ if ends(&["secret"]) => (Claim::Key, SECRET),
             "credential" | "credentials" | "auth" => (Claim::Token, SECRET),
             "sig" | "signature" if before.ends_with(['?', '&']) => (Claim::Token, SECRET),
-            _ if after.starts_with('=') && is_session_cookie(&lower[..place.end]) => (Claim::Token, TOKEN),
+            _ if next.starts_with('=') && is_session_cookie(&lower[..place.end]) => (Claim::Token, TOKEN),
             _ => return None,
         };
         Some(Self { name, end: place.end, claim, kind })
     }
 
     fn japanese(text: &'a str, at: usize, noun: &'a str, claim: Claim) -> Option<Self> {
-        let before = tail(&text[..at], 24).trim_end().to_ascii_lowercase();
-        let owners = ["api", "アクセス", "シークレット", "認証", "秘密", "ライセンス", "リフレッシュ"];
-        let is_owned = owners.iter().any(|owner| before.trim_end_matches('の').ends_with(owner));
-        let follows = |leads: &[&str]| leads.iter().any(|lead| before.ends_with(lead));
-        let is_katakana = |character| matches!(character, Some('ァ'..='ヶ' | 'ー'));
-        let after = text[at + noun.len()..].chars().next();
+        let (before, next) = (tail(&text[..at], 24).trim_end().as_bytes(), &text[at + noun.len()..]);
+        let is_owned = pattern!("((?i:api)|アクセス|シークレット|認証|秘密|ライセンス|リフレッシュ)の?$")
+            .is_match(before);
         let (claim, kind) = match (noun, claim) {
-            // 「出力先のパス」 is a path.
-            ("パス", _) if follows(&["ファイルの", "先の", "元の", "絶対", "相対"]) => {
+            // 「出力先のパス」 is a path, and 「パスタ」 is another word.
+            ("パス", _) if pattern!("(ファイルの|先の|元の|絶対|相対|(?u:[ァ-ヶー]))$").is_match(before) =>
+            {
                 return None;
             }
-            ("パス", _) if is_katakana(before.chars().next_back()) || is_katakana(after) => return None,
+            ("パス", _) if next.starts_with(|next| matches!(next, 'ァ'..='ヶ' | 'ー')) => return None,
             // Wi-Fi routers call their password this, and people choose it.
-            ("キー", _) if follows(&["暗号化", "セキュリティ"]) => (Claim::Password, KEY),
+            ("キー", _) if pattern!("(暗号化|セキュリティ)$").is_match(before) => {
+                (Claim::Password, KEY)
+            }
             ("キー", _) if is_owned => (Claim::Key, KEY),
             ("キー", _) => return None,
             (_, Claim::Token) => (if is_owned { Claim::Key } else { claim }, TOKEN),
@@ -162,14 +168,19 @@ impl<'a> Label<'a> {
         let goes_on = near.strip_prefix(':').is_some_and(|next| !next.starts_with([' ', '"', '\'']));
         let is_in_string =
             near.starts_with(['"', '\'']) && ["::", "? '", "? \""].iter().any(|lead| before.ends_with(lead));
-        if before.ends_with(':') && goes_on && self.kind != PASSWORD || is_in_string {
+        if goes_on && (before.ends_with(':') && self.kind != PASSWORD || before.ends_with("://"))
+            || is_in_string
+        {
             return None;
         }
         let tied = self.links(tail(before, 40), near).into_iter().flatten();
         let tied = tied.map(|(link, rest)| (self.end + near.len() - rest.len(), link));
         let is_word = self.claim != Claim::Header && !before.ends_with('$') && !near.starts_with('=');
-        let spoken = if is_word { prose::places(before, self.name, self.end, near) } else { [None; 4] };
-        let places = tied.chain(spoken.into_iter().flatten());
+        let spoken = is_word
+            .then_some(before)
+            .into_iter()
+            .flat_map(|before| prose::places(before, self.name, self.end, near));
+        let places = tied.chain(spoken.flatten());
         let mut values = places.filter_map(|(at, link)| Value::secret(text, at, self.claim, link));
         values.find(|value| !value.is_caption(self.name, before))
     }
@@ -177,23 +188,18 @@ impl<'a> Label<'a> {
     /// The ways to read `near` as something that ties a value to this label, each with what follows it.
     fn links<'n>(&self, before: &str, near: &'n str) -> [Option<(Link, &'n str)>; 3] {
         let closed = near.trim_start_matches(['"', '\'', '`', '\\', ']', ')', '*', '」', '】', '』']);
-        let rest = without_aside(closed.trim_start_matches([' ', '\t']));
-        let signed = after_sign(rest).map(|value| (self.sign_link(before, near, rest), value));
+        let rest = prose::without_aside(closed.trim_start_matches([' ', '\t']));
+        let signed =
+            after(pattern!(r"^(:=|=>|===?|\??=|:(\*\*\ )?)"), rest).filter(|value| !value.starts_with(':'));
         if self.claim == Claim::Header {
-            let value = signed.map_or(near, |(_, value)| value);
-            let value = value.trim_start_matches([' ', '"', '\'', '`', '\\']);
-            let scheme = Some(run(value, "-")).filter(|word| among!("basic token bot apikey api-key", word));
-            let value = &value[scheme.map_or(0, str::len)..];
-            let is_tied = signed.is_some() || near.starts_with(' ');
-            return [is_tied.then_some((Link::Code, value)), None, None];
+            let scheme = pattern!(r#"^[\ "'`\\]*((?i:basic|token|bot|api-?key)\ )?"#);
+            let value = signed.or(near.strip_prefix(' ')).and_then(|value| after(scheme, value));
+            return [value.map(|value| (Link::Code, value)), None, None];
         }
         // `API_KEY: &str = "…"`
-        let typed = rest.strip_prefix(':').and_then(|rest| {
-            let kind = rest.trim_start_matches([' ', '&']).trim_start_matches("'static ");
-            kind[run(kind, "[]<>").len()..].strip_prefix(" = ")
-        });
+        let typed = after(pattern!(r"^:[\ &]*('static\ )?[\w\[\]<>]*\ =\ "), rest);
         // The value may stand on the next line, as it does in a Kubernetes manifest.
-        let ending = signed.map_or(rest, |(_, value)| value).trim_start_matches([' ', '\r']);
+        let ending = signed.unwrap_or(rest).trim_start_matches([' ', '\r']);
         let below = ending.strip_prefix('\n').map(str::trim_start);
         let below = below.and_then(|line| match line.strip_prefix("value:") {
             Some(value) => Some((Link::Field, value)),
@@ -204,35 +210,45 @@ impl<'a> Label<'a> {
             Some('>') if before.ends_with('<') && near.contains("</") => Some((Link::Setting, &near[1..])),
             Some(' ') if self.name.starts_with("--") => Some((Link::Code, near)),
             // `define('DB_PASSWORD', '…')`
-            Some('"' | '\'') if before.trim_end_matches(['"', '\'']).ends_with('(') => {
-                let value = rest.strip_prefix(',').map(str::trim_start);
-                value.filter(|value| value.starts_with(['"', '\''])).map(|value| (Link::Beside, value))
-            }
+            Some('"' | '\'') if before.trim_end_matches(['"', '\'']).ends_with('(') => rest
+                .strip_prefix(',')
+                .filter(|value| value.trim_start().starts_with(['"', '\'']))
+                .map(|value| (Link::Beside, value)),
             _ if before.ends_with('$') || rest.starts_with("||") || rest.starts_with(',') => None,
+            // `#define OBJ_password OBJ_pkcs9`
+            _ if self.name.find('_').is_some_and(|end| rest.starts_with(&self.name[..=end])) => None,
             _ if signed.is_none() && (rest.len() < near.len() || !self.name.is_ascii()) => {
                 Some((Link::Beside, rest.trim_start_matches("value=").trim_start_matches(['|', '→', '⇒'])))
             }
             _ => None,
         };
-        [typed.map(|value| (Link::Source, value)).or(signed), beside, below]
+        let signed = signed.map(|value| (self.sign_link(before, near, rest), value));
+        [
+            typed
+                .filter(|value| !value.starts_with(char::is_numeric))
+                .map(|value| (Link::Source, value))
+                .or(signed),
+            beside,
+            below,
+        ]
     }
 
     fn sign_link(&self, before: &str, near: &str, rest: &str) -> Link {
-        let line = before.rsplit('\n').next().unwrap_or_default();
+        let line = before.rsplit('\n').next().unwrap_or_default().as_bytes();
         // A diff's sign, a quotation or comment mark, a line number or `spring.datasource.` may come first.
-        let path = Some(last_run(line, "-_.")).filter(|path| path.ends_with('.'));
-        let lead = line[..line.len() - path.map_or(0, str::len)].trim_end();
-        let is_numbered = lead.strip_suffix(':').is_some_and(|lead| lead.ends_with(char::is_numeric));
-        let leads_line =
-            is_numbered || !lead.contains(char::is_alphabetic) && !lead.ends_with(['(', '{', ',']);
+        let leads_line = pattern!(r"(^([^A-Za-z]*[^A-Za-z({,\s])?|\d:)\s*([\w.-]*\.)?$").is_match(line);
+        let is_statement = pattern!(
+            r#"(^|[;{}])\s*(export\ )?(let|const|var|val)(\ mut)?\ +$ # a declaration
+            | (\w\(|\{)([^"'`(){}]*,)?\ *$ # a call's argument, or an object's field"#
+        );
+        let is_member = || pattern!(r"(\$|->|self\.|this\.|\.\#)$").is_match(line);
         let is_tight = near.starts_with('=') && !near[1..].starts_with(' ');
-        let keyword = line.trim().trim_start_matches("export ").trim_end_matches(" mut");
-        let is_quoted = near.starts_with(['"', '\'']) && line.ends_with(&near[..1]);
-        let is_member = ["$", "->", "self.", "this.", ".#"].iter().any(|sign| line.ends_with(sign));
-        let is_setting = leads_line || line.ends_with(';') || !self.name.contains(char::is_lowercase);
+        let is_quoted = near.starts_with(['"', '\'']) && line.last() == near.as_bytes().first();
+        let is_minified = line.ends_with(b",") && near.starts_with(':') && !near[1..].starts_with(' ');
+        let is_setting = leads_line || line.ends_with(b";") || !self.name.contains(char::is_lowercase);
         match () {
-            _ if among!("let const var val", keyword) || is_quoted => Link::Source,
-            _ if rest.starts_with("==") || is_member && rest.starts_with('=') => Link::Source,
+            _ if is_quoted || is_minified || is_statement.is_match(line) => Link::Source,
+            _ if rest.starts_with("==") || rest.starts_with('=') && is_member() => Link::Source,
             _ if is_tight && is_setting => Link::Setting,
             _ if rest.starts_with(':') && (leads_line || !self.name.is_ascii()) => Link::Field,
             _ => Link::Code,
@@ -242,27 +258,9 @@ impl<'a> Label<'a> {
 
 /// Whether a key is somebody's, as in "my OpenWeather key" and "here is the key", and no key of a map.
 fn is_handed_over(before: &str) -> bool {
-    let mut words = before.split(' ').rev().skip(1);
-    let [last, second, third] = [(); 3].map(|()| words.next().unwrap_or_default());
-    among!("my our your", last)
-        || last.starts_with(char::is_uppercase) && among!("my our your", second)
-        || last == "the" && (among!("here here's", second) || among!("here here's", third))
+    pattern!(r"\b((?i:my|y?our)\ ([A-Z]\S*\ )?|(?i:here)('s)?\ (\S+\ )?the\ )$").is_match(before.as_bytes())
 }
 
 fn is_session_cookie(upto: &str) -> bool {
-    let line = tail(upto, 240).rsplit('\n').next().unwrap_or_default();
-    last_run(line, "-_").contains("sess") && line.contains("cookie:")
-}
-
-/// Skips the bracket in `password (staging): …`.
-fn without_aside(rest: &str) -> &str {
-    let after =
-        rest.strip_prefix('(').and_then(|aside| Some(aside.split_once(')')?.1.trim_start_matches(' ')));
-    after.filter(|after| after.starts_with([':', '=', 'は'])).unwrap_or(rest)
-}
-
-fn after_sign(rest: &str) -> Option<&str> {
-    let value = [":=", "=>", "===", "==", "?=", "=", ":"].iter().find_map(|sign| rest.strip_prefix(sign))?;
-    // `::` is a path, and `:** ` closes a label in bold.
-    (!value.starts_with(':')).then(|| value.strip_prefix("** ").unwrap_or(value))
+    last_run(upto, "-_").contains("sess") && pattern!("cookie:.*$").is_match(tail(upto, 240).as_bytes())
 }

@@ -1,6 +1,6 @@
 //! What a stretch of text looks like: words, noise, a placeholder or a path.
 
-use super::{run, starts, tail};
+use super::run;
 
 /// Words that placeholders and the names of variables are made of.
 const STAND_INS: &str = "password passwd pass pwd pw passphrase secret secrets token key keys apikey api access auth
@@ -29,7 +29,7 @@ const EXTENSIONS: &str =
 /// Standards whose names take a number.
 const STANDARDS: &str =
     "rfc cve cwe iso nist fips pci tls ssl http oauth saml sha aes rsa hmac pbkdf argon erc utf wpa fido
-    ntlm ipv chacha";
+    ntlm ipv chacha ed";
 /// Names that take a version, and that people also make passwords of.
 const PRODUCTS: &str =
     "windows win office microsoft macos ios android ubuntu rhel keepass keepassxc python base step v x";
@@ -69,24 +69,31 @@ pub fn is_made_of_words(text: &str) -> bool {
     spoken > 0 && spoken * 2 >= noise * 5
 }
 
-/// Words joined as programmers join them: `Ed25519PrivateKey`, `aes_256_key`. A person's password differs in its
-/// digits, which end it, stand for letters, or make a year or an age.
-pub fn is_identifier(text: &str) -> bool {
-    let (numbers, names): (Vec<_>, Vec<_>) = words(text).partition(|word| is_number(word));
-    let is_technical = |number: &&str| number.len() % 2 == 1 || is_size(number);
-    let spoken = names.iter().filter(|word| is_spoken(word) || among!(STANDARDS, word));
-    (names.len() >= 2 || numbers.concat().len() == 1 && is_stand_in(text))
-        && numbers.len() <= 2
-        && numbers.iter().all(is_technical)
-        && !(text.starts_with(char::is_numeric) || is_dated(text))
-        && is_terse(text)
-        && !text.as_bytes().windows(3).any(|three| matches!(three, [b'0'..=b'9', b'a'..=b'z', b'a'..=b'z']))
-        && spoken.map(|word| word.len()).sum::<usize>() * 3 >= names.concat().len() * 2
+/// Whether `text` has too few changes of case, digits and signs to be random. Abbreviations may make up half of it.
+pub fn is_terse(text: &str) -> bool {
+    let (mut count, mut letters, mut spoken) = (0, 0, 0);
+    for word in words(text).filter(|word| !is_number(word)) {
+        (count, letters) = (count + 1, letters + word.len());
+        spoken += if is_spoken(word) || among!(STANDARDS, word) { word.len() } else { 0 };
+    }
+    let is_long = text.split(['_', '.', ':', ',', ';']).any(|part| part.len() >= 20);
+    spoken * 2 >= letters.max(1) && letters * 2 >= count * if is_long { 8 } else { 5 }
 }
 
-/// Whether `text` has too few changes of case, digits and signs to be random.
-pub fn is_terse(text: &str) -> bool {
-    words(text).count() * 5 <= text.len() * 2 && !text.contains(['@', '%', '^', '~'])
+/// A year or an age, as in `Summer24`. The numbers in `Ed25519Key`, `AES256` and `user2` are a programmer's.
+pub fn has_chosen_number(text: &str) -> bool {
+    let is_chosen = |(word, number): (&str, &str)| {
+        is_number(number)
+            && !matches!(number.len(), 1 | 5)
+            && !is_size(number)
+            && word.len() > 2
+            && !is_standard(word)
+    };
+    words(text).zip(words(text).skip(1)).any(is_chosen)
+}
+
+pub fn is_standard(text: &str) -> bool {
+    words(text).any(|word| among!(STANDARDS, word))
 }
 
 /// A digit or a symbol, as people put in passwords.
@@ -122,8 +129,7 @@ pub fn is_number(text: &str) -> bool {
 
 /// `SuperSecret` and `MySecretPassword` are made of a placeholder's words, yet people use them.
 pub fn boasts(value: &str) -> bool {
-    let value = value.to_ascii_lowercase().replace(['-', '_'], "");
-    ["supersecret", "verysecret", "topsecret", "mysecretpass"].iter().any(|boast| value.contains(boast))
+    pattern!("(?i)(super|very|top)[-_]?secret|my[-_]?secret[-_]?pass").is_match(value.as_bytes())
 }
 
 /// Whether one of the words is what a credential is called: `db_password`, `new-secret`.
@@ -132,51 +138,42 @@ pub fn is_stand_in(value: &str) -> bool {
 }
 
 fn is_size(number: &str) -> bool {
-    number.parse().is_ok_and(u16::is_power_of_two)
+    number.parse().is_ok_and(|size: u16| size >= 8 && size.is_power_of_two())
 }
 
-/// `Summer.2024`, which is no member access.
-pub fn is_dated(text: &str) -> bool {
-    words(text).last().is_some_and(|word| word.len() >= 3 && is_number(word) && !is_size(word))
-}
-
-/// A name with digits or signs that talk about passwords is full of: `RFC8018`, `Office365`, an address, a date or
-/// a key chord. A product, a ticket's number and a slug count only where the tie to the label `is_loose`.
+/// A name with digits or signs that talk about passwords is full of: `RFC8018`, `Office365`, a date, a key chord,
+/// a ticket or an address. A product and a slug count only where the tie to the label `is_loose`.
 pub fn is_term(value: &str, is_loose: bool) -> bool {
     let name = value.split(|character: char| !character.is_ascii_alphabetic()).next().unwrap_or_default();
-    let number = &value[name.len()..];
     let is_plain = run(value, "-_./").len() == value.len() && value.len() <= 20;
-    let is_version = words(number).next().is_some_and(|first| first.len() <= 2 || first == "365");
-    let is_numbered =
-        is_plain && (among!(STANDARDS, name) || is_loose && is_version && among!(PRODUCTS, name));
-    let is_ticket = !name.contains(char::is_lowercase) && number.strip_prefix('-').is_some_and(is_number);
-    let (_, end) = value.split_once('@').and_then(|(_, host)| host.rsplit_once('.')).unwrap_or_default();
-    let is_address = among!("com org net edu gov io dev jp uk de example test", end);
-    let is_date = value.get(..10).is_some_and(|date| date.split(['-', '/']).map(str::len).eq([4, 2, 2]))
-        && value.starts_with("20");
-    let is_chord = number.starts_with('+') && among!("ctrl alt shift cmd win", name);
+    let terms = pattern!(
+        r"^(O\( | 20\d\d[-/]\d\d[-/]\d\d | (?i:ctrl|alt|shift|cmd|win)\+ | [A-Z]+-\d+$)
+        | @.*\.(com|org|net|edu|gov|io|dev|jp|uk|de|example|test)$"
+    );
+    let is_version = || pattern!(r"^\D*(\d\d?|365)(\D|$)").is_match(value.as_bytes());
     // `claude-3-5-sonnet`, `prod-db-credentials-7f9c`
     let is_word = |part: &&str| part.len() > 3 && part.bytes().all(|byte| byte.is_ascii_lowercase());
-    let is_slug = value.matches('-').count() >= 3 && value.split('-').filter(is_word).count() >= 2;
-    let is_loose_term = is_loose && (is_ticket || is_slug);
-    is_numbered || is_loose_term || is_address || is_date || is_chord || value.starts_with("O(")
+    let is_slug = || value.matches('-').count() >= 3 && value.split('-').filter(is_word).count() >= 2;
+    terms.is_match(value.as_bytes())
+        || is_plain && among!(STANDARDS, name)
+        || is_loose && (is_plain && among!(PRODUCTS, name) && is_version() || is_slug())
 }
 
 /// "hashed", "missing", "unreadable": something said of a password.
 pub fn is_description(word: &str) -> bool {
-    const ENDINGS: &str = "ed ing ly ble ive al ous ful less ent ant ic tion sion ary ory uate iate rate case worthy proof sense work";
-    (2..=6).any(|length| among!(ENDINGS, tail(word, length)))
+    let endings = pattern!(
+        "(ed|ing|ly|ble|ive|al|ous|ful|less|[ae]nt|ic|[st]ion|[ao]ry|[uir]ate|case|worthy|proof|sense|work)$"
+    );
+    endings.is_match(word.as_bytes())
 }
 
 /// A path, an address or a variable that says where the secret is.
 pub fn is_location(value: &str) -> bool {
-    let is_path = value.starts_with(['/', '~', '.']) && value.contains('/') || value.get(1..3) == Some(":\\");
-    let extension = value.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_path = pattern!(r"^(/|[~.].*/|.:\\)").is_match(value.as_bytes());
     is_path && (value.len() < 16 || words(value).count() * 3 <= value.len())
-        || value.contains("://")
-        || value.matches('/').count() >= 2 && has_one_case(value) && is_made_of_words(value)
-        || among!("arn urn pkcs11 file env", value.split(':').next().unwrap_or_default())
-        || among!(EXTENSIONS, extension)
+        || pattern!(r"://|^(arn|urn|pkcs11|file|env):").is_match(value.as_bytes())
+        || value.matches('/').count() >= 2 && has_one_case(&value[value.find('/').unwrap_or(0)..])
+        || value.rsplit_once('.').is_some_and(|(_, extension)| among!(EXTENSIONS, extension))
 }
 
 /// `xxxx`, `0000`, `your-key-here`: the body of a key that someone has blanked out.
@@ -185,38 +182,25 @@ pub fn is_blanked(value: &str) -> bool {
     let is_given_away =
         |word: &str| word.len() > 3 && among!(GIVEAWAYS, word) && !word.eq_ignore_ascii_case("example");
     blanks >= 3 && blanks * 2 > value.len()
-        || blanks >= 6 && value.to_ascii_lowercase().contains("xxxxxx")
-        || value.bytes().all(|byte| b"0-_".contains(&byte))
+        || pattern!("[xX]{6}|^[-0_]*$").is_match(value.as_bytes())
         || value.split(['-', '_']).any(is_given_away)
 }
 
 pub fn is_placeholder(value: &str) -> bool {
-    let is_variable = value.split_once('$').is_some_and(|(lead, rest)| {
-        let name = run(rest, "_");
-        let is_plain = !name.contains(char::is_lowercase) || !name.contains(char::is_numeric);
-        let is_used = rest[name.len()..].starts_with(['{', '[', ' ']) || lead.is_empty() && name == rest;
-        lead.is_empty() && rest[name.len()..].starts_with('/')
-            || is_plain && (is_used && lead.is_empty() || name.contains('_') && is_made_of_words(name))
-    });
-    let is_template = (0..value.len()).any(|at| match &value.as_bytes()[at..] {
-        [b'$' | b'%' | b'#', b'{', ..] | [b'$' | b'%', b'(', ..] | [b'{', b'{' | b'$', ..] => true,
-        [b'{', ..] => value[at + 1..][run(&value[at + 1..], "_:").len()..].starts_with('}'),
-        [b'%', b's', ..] | [b'<', b'%', ..] | [b'.', b'.', b'.', ..] | [b'*', b'*', b'*', ..] => true,
-        _ => false,
-    });
-    let edges = value.chars().next().zip(value.chars().last());
-    is_variable
-        || matches!(edges, Some(('<' | '{', _) | ('[', ']') | ('(', ')') | ('%', '%') | ('@', '@')))
+    let templates = pattern!(
+        r"^\$(\w*/ | ([A-Z\d_]*|[A-Za-z_]*)([{\[\ :]|$)) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
+        | [$%\#]\{ | [$%]\( | \{\{ | \{\$\w | \{[\w:]*\} | ^%s | %s\b | <% | ^(%.*%|@.*@)$ | ^(@env:|\\\$) # gaps to fill
+        | \.\.\. | \*\*\* | ^([<{] | &lt; | (?i:your)) | ^(\[.*\]|\(.*\))$ # words for the reader"
+    );
+    let is_constant = pattern!(r"^\*?[A-Z\d]+([-_][A-Z\d]+)+\*?$").is_match(value.as_bytes());
+    templates.is_match(value.as_bytes())
         || is_blanked(value)
-        || is_template
-        || starts(value).any(|start| among!("$env: @env: &lt; \\$ your", start))
         || among!(REMARKS, value)
-        || run(value, "-_ .") == value && words(value).all(|word| among!(STAND_INS, word)) && !boasts(value)
-        || words(value).any(|word| among!(GIVEAWAYS, word)) && is_made_of_words(value) && !value.contains(['!', '#'])
-        // The name of a constant or of an algorithm.
-        || run(value, "_-") == value && !value.contains(char::is_lowercase)
-            && (value.contains('_') && !is_dated(value) && is_made_of_words(value)
-                || value.contains('-') && words(value).any(|word| among!(STANDARDS, word)))
+        || words(value).all(|word| among!(STAND_INS, word)) && run(value, "-_ .") == value && !boasts(value)
+        || words(value).any(|word| among!(GIVEAWAYS, word))
+            && is_made_of_words(value)
+            && !value.contains(['!', '#'])
+        || is_constant && (is_standard(value) || is_made_of_words(value) && !has_chosen_number(value))
 }
 
 pub fn has_digit_and_symbol(value: &str) -> bool {

@@ -3,7 +3,7 @@
 
 use std::mem::replace;
 
-use super::{Link, head, last_run, run, starts};
+use super::{Link, last_run, run, starts};
 
 /// How far from its label a value can stand.
 pub const REACH: usize = 140;
@@ -11,7 +11,7 @@ pub const REACH: usize = 140;
 const SHORTEST: usize = 7;
 
 /// Words that tie what follows them to the subject.
-const COPULAS: &str = "is was are were be been being remains stays equals becomes reads it's its that's";
+const COPULAS: &str = "is was are were be been being remains stays equals becomes reads 's it's its that's";
 /// Words that can stand between a tie and its value.
 const FILLERS: &str =
     "now still just currently actually probably maybe simply literally apparently always also either
@@ -35,9 +35,6 @@ const PREDICATES: &str = "です でし だ になり になっ となり とな
 /// Signs that a line leads up to the next.
 const ANNOUNCEMENTS: &[&str] =
     &["以下", "下記", "次の", "こちら", "送り", "共有", "お知らせ", "発行", "here", "below", "follow"];
-/// What introduces a user's name and password together.
-const LOGINS: &str =
-    "login,log in,logon,sign in,creds,credentials,/password,/pw,/パスワード,ログイン,アカウント";
 
 /// The offsets at which the sentence around `label`, which ends at `end`, may give its value, and how firmly.
 pub fn places(before: &str, label: &str, end: usize, after: &str) -> [Option<(usize, Link)>; 4] {
@@ -111,7 +108,7 @@ fn english(before: &str, after: &str) -> Option<(usize, Link)> {
             continue;
         }
         match () {
-            _ if among!("is was 's", plain) => tie = Some(Link::Prose),
+            _ if among!("is was", plain) => tie = Some(Link::Prose),
             _ if among!("to as", plain) && (is_changed || was_changed()) => tie = Some(Link::Prose),
             _ if is_order || among!(COPULAS, plain) => tie = tie.or(Some(Link::Sentence)),
             _ if among!(SIGNS, word) => tie = tie.or(Some(Link::Sentence)),
@@ -136,9 +133,15 @@ fn english(before: &str, after: &str) -> Option<(usize, Link)> {
 
 /// What follows 「は」 or another particle.
 fn particle(after: &str) -> Option<usize> {
-    let rest = Some(after.trim_start_matches([' ', '」'])).filter(|rest| !rest.is_ascii())?;
-    let particle = starts(rest).find(|start| among!("の値は には は が を も って", start))?;
-    Some(after.len() - rest[particle.len()..].trim_start_matches(['、', ',', ':', ' ']).len())
+    let rest = Some(without_aside(after.trim_start_matches([' ', '」']))).filter(|rest| !rest.is_ascii())?;
+    Some(after.len() - super::after(pattern!(r"^(の値は|には|は|が|を|も|って)(、|[,:\ ])*"), rest)?.len())
+}
+
+/// Skips the bracket in `password (staging): …`.
+pub fn without_aside(rest: &str) -> &str {
+    let after =
+        rest.strip_prefix('(').and_then(|aside| Some(aside.split_once(')')?.1.trim_start_matches(' ')));
+    after.filter(|after| after.starts_with([':', '=', 'は'])).unwrap_or(rest)
 }
 
 /// The first word in Latin letters of the label's sentence that is stated as a value.
@@ -207,19 +210,17 @@ fn leading_value(before: &str) -> Option<usize> {
 }
 
 /// The offsets of the passwords in "Login: name / …" and "the credentials are name:…".
-pub fn logins(lower: &str) -> impl Iterator<Item = usize> {
-    let markers =
-        LOGINS.split(',').filter(|word| lower.contains(word)).flat_map(|word| lower.match_indices(word));
-    markers.filter_map(|(at, marker)| {
-        let near = head(&lower[at + marker.len()..], REACH);
-        let rest = near.trim_start_matches("情報").trim_start_matches(' ');
-        let ties = [":", "は", "is ", "are ", "with ", "as ", "using "];
-        let user = ties.iter().find_map(|tie| rest.strip_prefix(tie))?.trim_start_matches([' ', ':']);
-        let name = run(user, "-_.@");
-        let rest = &user[name.len()..];
-        // After "login", a bare slash mostly offers a choice.
-        let is_pair = marker.starts_with('/') || marker.starts_with("cred") || rest.starts_with(':');
-        let password = rest.strip_prefix(" / ").or(rest.strip_prefix(['/', ':']).filter(|_| is_pair))?;
-        (!name.is_empty()).then_some(at + marker.len() + near.len() - password.len())
-    })
+pub fn logins(lower: &str) -> Vec<usize> {
+    if !["log", "sign in", "cred", "/p", "/パ", "ログイン", "アカウント"]
+        .iter()
+        .any(|sign| lower.contains(sign))
+    {
+        return Vec::new();
+    }
+    // After "login", a bare slash mostly offers a choice.
+    let logins = pattern!(
+        r"(log\ ?in|logon|sign\ in|ログイン|アカウント)(情報)?\ *(:|は|(is|are|with|as|using)\ )[\ :]*[\w.@-]+(\ /\ |:)
+        | (creds|credentials|/password|/pw|/パスワード)\ *(:|は|(is|are|with|as|using)\ )[\ :]*[\w.@-]+(\ /\ |[:/])"
+    );
+    logins.find_iter(lower.as_bytes()).map(|login| login.end()).collect()
 }

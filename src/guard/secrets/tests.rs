@@ -83,6 +83,9 @@ fn passwords_are_found_by_their_label() {
         Log in as admin with password §
         tool --password § --verbose
         mysql -u root -p§ shop
+        sshpass -p § ssh a
+        docker login -u a -p '§'
+        パスワード（初期値）は§です
         curl -u admin:§ https://a.test
         postgres://app:§@db.internal:5432/shop
         パスワードは§です。
@@ -195,6 +198,38 @@ fn a_password_that_resembles_code_is_found() {
         ["Summer.2024", "Tiger.7!", "Blue7Tiger", "Horse2024Password", "Admin#Password", "Hello!!9"]
     {
         assert_found(places, password);
+    }
+}
+
+/// Words and a year, with a symbol in each place where it could make code of them.
+#[test]
+fn no_symbol_makes_code_of_a_password_with_a_chosen_number() {
+    let places = "password = §\npassword: §\nhost=db password=§ dbname=x\nuser: bob, password: §, host: db
+        パスワードは§です\nTry the password §\nlet password = §\n{user: bob, password: §}";
+    for symbol in "!@#&*?+".chars() {
+        for password in ["§Tiger1997", "§secret24", "Tiger§1997", "Admin§Key55", "tiger1997§Secret"] {
+            let password = password.replace('§', &symbol.to_string());
+            let places = if password.starts_with('@') {
+                places.replace("Try the password", "pw:")
+            } else {
+                places.into()
+            };
+            assert_found(&places, &password);
+        }
+    }
+    assert_found(places, "Admin123Key");
+}
+
+#[test]
+fn a_random_key_is_no_identifier() {
+    for seed in 0..300 {
+        for key in [
+            random(LETTERS, 32, seed),
+            random(HEX, 40, seed),
+            format!("api_live_{}", random(LETTERS, 28, seed)),
+        ] {
+            assert_found("api_key: §\nconst apiKey = §;\nconnect(api_key=§)\nAPIキーは§です", &key);
+        }
     }
 }
 

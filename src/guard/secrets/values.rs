@@ -3,7 +3,7 @@
 use super::{
     Claim, Finding, Link, code, head,
     looks::{self, REMARKS, has_digit_and_symbol, is_made_of_words, is_number, is_random, words},
-    run, starts, tail,
+    run, starts,
     view::MASK,
 };
 
@@ -28,6 +28,8 @@ pub struct Value<'a> {
     quoted: bool,
     /// The start of what follows.
     after: &'a str,
+    /// Both together.
+    onward: &'a str,
 }
 
 impl<'a> Value<'a> {
@@ -38,15 +40,22 @@ impl<'a> Value<'a> {
         if link == Link::Prose && rest.starts_with(['\r', '\n']) {
             rest = rest.trim_start();
         }
-        let quotes = [("\\\"", "\\\""), ("\"", "\""), ("'", "'"), ("`", "`"), ("b\"", "\""), ("b'", "'")];
-        let brackets = [("「", "」"), ("『", "』"), ("【", "】"), ("**", "**")];
-        let quote = quotes.into_iter().chain(brackets).find(|(open, _)| rest.starts_with(open));
-        let start = from + near.len() - rest.len() + quote.map_or(0, |(open, _)| open.len());
+        let opening = pattern!(r#"^(\\?" | b?["'] | ` | \*\* | 「 | 『 | 【)"#).find(rest.as_bytes());
+        let opening = &rest[..opening.map_or(0, |opening| opening.end())];
+        let closing = match opening {
+            "「" => "」",
+            "『" => "』",
+            "【" => "】",
+            _ => opening.trim_start_matches('b'),
+        };
+        let start = from + near.len() - rest.len() + opening.len();
         let inside = &text[start..from + near.len()];
-        let closed = quote.and_then(|(_, close)| inside.split(['\n', MASK]).next()?.split_once(close));
+        let closed =
+            (!closing.is_empty()).then(|| inside.split(['\n', MASK]).next()?.split_once(closing)).flatten();
         let value = closed.map_or_else(|| bare(inside, link), |(value, _)| value);
-        let (text, after) = head(&text[start..], value.len() + 24).split_at(value.len());
-        let value = Self { start, text, quoted: closed.is_some(), after };
+        let onward = head(&text[start..], value.len() + 24);
+        let (text, after) = onward.split_at(value.len());
+        let value = Self { start, text, quoted: closed.is_some(), after, onward };
         (text.len() >= 4 && value.fits(claim, link) && !value.is_something_else(claim, link)).then_some(value)
     }
 
@@ -57,17 +66,20 @@ impl<'a> Value<'a> {
         Finding { kind, range: self.start..end + rest.len() }
     }
 
-    /// Whether the value only names its label, as in `PASSWORD = "app.db.password"`, or is an entry in a table of
-    /// messages: `user: "Benutzer", password: "Kennwort"`.
+    /// Whether the value only names its label, as in `PASSWORD = "app.db.password"` and `--password=TEXT`, or is
+    /// an entry in a table of messages: `user: "Benutzer", password: "Kennwort"`.
     pub fn is_caption(&self, label: &str, before: &str) -> bool {
         let (value, name) = (self.text.to_ascii_lowercase(), label.to_ascii_lowercase());
-        let noun = tail(&name, words(label).last().unwrap_or(label).len());
-        let is_key = value.contains('.') || looks::has_one_case(self.text) && value.contains(['_', '-', '#']);
-        let is_echo = is_key && value.trim_end_matches('*').ends_with(noun) && self.is_name();
+        let noun =
+            &*words(label).filter(|word| !is_number(word)).last().unwrap_or(label).to_ascii_lowercase();
+        let is_key =
+            value.contains(['.', ':']) || looks::has_one_case(self.text) && value.contains(['_', '-', '#']);
+        let is_echo = is_key && value.trim_end_matches('*').ends_with(noun) && is_made_of_words(self.text);
         let is_message_id = label.len() > 9 && label == name && !label.contains('_');
         let is_text = (is_message_id || looks::is_message(self.text)) && !value.contains(looks::is_sign);
         let mut strings = before.rsplit(['"', '\'', '`']).skip(1).take(3);
         name.ends_with(&value) && value.contains(noun)
+            || label.starts_with('-') && self.text.bytes().all(|byte| byte.is_ascii_uppercase())
             || is_echo && value.matches(looks::is_sign).count() <= 1
             || self.quoted && is_text && (value.ends_with(':') || strings.any(looks::is_message))
     }
@@ -114,12 +126,16 @@ impl<'a> Value<'a> {
                 is_literal || !link.is_loose() && (is_stated || value.len() >= 7 && link != Link::Code)
             }
             Link::Beside | Link::Sentence => {
-                let is_other = value.contains(['/', '=', '(', '<']) || value.starts_with('@');
+                let is_other = pattern!(r"[/=(<]|^@|^\D*(\.\D*|[*@])$").is_match(value.as_bytes())
+                    || value.contains([')', '|', ':']) && is_made_of_words(value);
                 value.len() >= 7
                     && !is_other
                     && !self.after.starts_with(':')
                     && self.is_mixed()
-                    && (self.quoted || has_digit_and_symbol(value) || !self.is_name())
+                    && (self.quoted
+                        || has_digit_and_symbol(value)
+                        || looks::has_chosen_number(value)
+                        || !self.is_name())
             }
             _ if self.is_mixed() => is_literal || value.len() >= 6,
             _ if self.is_name() => false,
@@ -145,15 +161,14 @@ impl<'a> Value<'a> {
         let is_amount = |word| is_number(word) || among!(UNITS, word);
         (value.trim_end_matches('?').contains(looks::is_sign) || is_random(value))
             && value.contains(char::is_alphabetic)
-            && !(value.starts_with(char::is_numeric) && words(value).all(is_amount))
+            && !(value.trim_start_matches('-').starts_with(char::is_numeric) && words(value).all(is_amount))
     }
 
     /// Code, a placeholder, or where and how the secret is kept.
     fn is_something_else(&self, claim: Claim, link: Link) -> bool {
         let (value, inner) = (self.text, self.text.trim_matches(['"', '\'', '`', ' ']));
         // In `"Password: " + password + "."`, the quote after the label closes a string.
-        let is_spliced =
-            inner.starts_with(['+', '.', '&', ',']) && inner.ends_with(['+', '.', '&', ',', '(', '[']);
+        let is_spliced = pattern!(r"^[+.&,)].*[+.&,(\[]$").is_match(inner.as_bytes());
         let next = run(self.after.strip_prefix(' ').unwrap_or_default(), "");
         let is_method = value.len() <= 28
             && value.rsplit_once('-').is_some_and(|(_, last)| among!(METHODS, last))
@@ -162,7 +177,8 @@ impl<'a> Value<'a> {
         let is_talk = link.is_loose() || link == Link::Prose && !self.quoted;
         is_spliced && is_made_of_words(inner)
             || !self.quoted
-                && (code::is_code(value, self.after, claim, link) || is_method && link != Link::Setting)
+                && (code::is_code(self.onward, value.len(), claim, link)
+                    || is_method && link != Link::Setting)
             || looks::is_placeholder(inner)
             || looks::is_location(value)
             || is_talk && (looks::is_term(value, link.is_loose()) || is_place && !has_digit_and_symbol(value))
@@ -171,16 +187,9 @@ impl<'a> Value<'a> {
 
 /// A value with no quotes ends at a space, at other script, or at the punctuation around it.
 fn bare(text: &str, link: Link) -> &str {
-    let ends = |at: &usize| match &text.as_bytes()[*at..] {
-        [b'"' | b'\'' | b'`', ..] | [b'<', b'/', ..] | [b'\\', b'n' | b'r' | b't', ..] => true,
-        // The next setting of a query or a connection string.
-        [b'&' | b';' | b',', ..] => {
-            let name = run(&text[at + 1..], "_-");
-            name.len() > 1 && text[at + 1 + name.len()..].starts_with(['=', ':'])
-        }
-        rest => !rest[0].is_ascii_graphic(),
-    };
-    let value = &text[..(0..text.len()).find(ends).unwrap_or(text.len())];
+    // A name after `&`, `;` or `,` is the next setting of a query or a connection string, or an entity.
+    let ends = pattern!(r#"[^!-~]|["'`]|</|\\[nrt]|[&;,][\w-]{2,}[=:]|&[a-z]{2,4};"#);
+    let value = &text[..ends.find(text.as_bytes()).map_or(text.len(), |end| end.start())];
     let value = value.trim_end_matches([',', ';', ')', ']', '}', '>', '\\', ':']);
     let value = if value.ends_with("...") { value } else { value.trim_end_matches(['.', '(', ')']) };
     // "The password is wrong!"

@@ -57,6 +57,7 @@ const FORMATS: &[Format] = &[
     ("Slack token", &["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxc-", "xoxe-", "xapp-"], 16, "-"),
     ("Slack webhook", &["hooks.slack.com/services/", "hooks.slack.com/workflows/"], 30, "/"),
     ("Discord webhook", &["discord.com/api/webhooks/", "discordapp.com/api/webhooks/"], 50, "-_/"),
+    (DISCORD, &["MT", "MD", "Mj", "Mz", "NT", "ND", "Nj", "Nz", "OT", "OD"], 56, "-_."),
     ("SendGrid API key", &["SG."], 50, "-_."),
     ("Twilio API key", &["SK"], 32, ""),
     ("Mailgun API key", &["key-"], 32, ""),
@@ -77,7 +78,7 @@ const FORMATS: &[Format] = &[
 const SAMPLE: usize = 128;
 
 pub fn kinds() -> impl Iterator<Item = &'static str> {
-    FORMATS.iter().map(|format| format.0).chain([TELEGRAM, DISCORD])
+    FORMATS.iter().map(|format| format.0).chain([TELEGRAM])
 }
 
 /// For each byte, the formats with a prefix that has it first, and second. Most words go no further than this.
@@ -98,9 +99,6 @@ pub fn find(text: &str) -> Vec<Finding> {
         let finding = match pair {
             _ if findings.last().is_some_and(|last| start < last.range.end) => None,
             b":A" => telegram(text, start),
-            [b'M' | b'N' | b'O', b'T' | b'D' | b'j' | b'z'] if starts_word(&bytes[..start]) => {
-                discord(text, start)
-            }
             _ if formats != 0 && starts_word(&bytes[..start]) => {
                 let sets = successors(Some(formats), |set| Some(set & set.checked_sub(1)?))
                     .take_while(|set| *set != 0);
@@ -121,15 +119,22 @@ pub fn starts_word(before: &[u8]) -> bool {
 
 fn prefixed(text: &str, start: usize, &(kind, prefixes, fewest, others): &Format) -> Option<Finding> {
     let prefix = prefixes.iter().find(|prefix| text[start..].starts_with(**prefix))?;
-    let rest = &text[start + prefix.len()..];
-    let sample = run(head(rest, SAMPLE), others).trim_end_matches('.');
+    // Discord's prefixes are the shortest, and its first part has no dot.
+    let rest = Some(&text[start + prefix.len()..])
+        .filter(|rest| kind != DISCORD || !head(rest, 21).contains('.'))?;
+    let sample =
+        Some(run(head(rest, SAMPLE), others).trim_end_matches('.')).filter(|body| body.len() >= fewest)?;
     let is_hex = || sample.len() == fewest && sample.bytes().all(|byte| byte.is_ascii_hexdigit());
     // The shortest prefixes also occur in words and inside encoded data.
     let fits = match kind {
         "AWS access key" => sample.len() == fewest && !sample.contains(char::is_lowercase),
+        // The bot's number in base 64, a time and a signature.
+        DISCORD => {
+            matches!(Vec::from_iter(sample.split('.').map(str::len))[..], [21..27, 6 | 7, (27..)])
+        }
         "Twilio API key" | "Databricks token" => is_hex(),
         "Mailgun API key" => is_hex() && !text[..start].ends_with(['-', '_']),
-        _ => sample.len() >= fewest && !is_phrase(sample),
+        _ => !is_phrase(sample),
     };
     let encoded = || last_run(tail(&text[..start], 64), "+/").len() == 64;
     (fits && !looks::is_blanked(sample) && !encoded()).then(|| Finding {
@@ -151,13 +156,4 @@ fn telegram(text: &str, colon: usize) -> Option<Finding> {
     let key = run(head(&text[colon + 1..], SAMPLE), "-_");
     (digits >= 8 && (34..=36).contains(&key.len()) && !looks::is_blanked(key))
         .then(|| Finding { kind: TELEGRAM, range: colon - digits..colon + 1 + key.len() })
-}
-
-/// The bot's number in base 64, a time and a signature.
-fn discord(text: &str, start: usize) -> Option<Finding> {
-    let number = (23..=28).contains(&run(head(&text[start..], 29), "-_").len());
-    let token = number.then(|| run(head(&text[start..], SAMPLE), "-_.").trim_end_matches('.'))?;
-    let lengths: Vec<usize> = token.split('.').map(str::len).collect();
-    (matches!(lengths[..], [_, 6 | 7, (27..)]) && token.contains(char::is_numeric))
-        .then(|| Finding { kind: DISCORD, range: start..start + token.len() })
 }
