@@ -80,6 +80,16 @@ fn a_declined_build_shows_only_its_own_changes_and_they_can_be_undone() {
 }
 
 #[test]
+fn a_stopped_build_lists_what_it_leaves_changed() {
+    let sandbox = project("echo new > new.txt", true);
+    build(&sandbox);
+    sandbox.relay(&["stop"]).exits(0);
+    let run = ended(&sandbox);
+    let notice = *column(&run["entries"], "text").last().unwrap();
+    assert!(run["ending"] == "stopped" && notice.contains("A new.txt\nTo undo"), "{notice}");
+}
+
+#[test]
 fn a_commit_or_an_inner_repository_hides_nothing_and_a_secret_is_masked() {
     let commit = "git add .; git -c user.name=t -c user.email=t@example.com commit -qm work";
     let sandbox =
