@@ -30,7 +30,10 @@ use session::Session;
 use tokio::{task::JoinSet, time::timeout};
 use turn::AgentTurn;
 
-use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating, command::with_history};
+use super::{
+    command::with_history,
+    route::{Answer, Capabilities, Delivery, Prompt, Route, Seating},
+};
 use crate::{
     config::app::agent::{Agent, AgentKind},
     model::{Access, Failure, MediaSupport, Problem, Status, TurnEvent},

@@ -21,7 +21,10 @@ use self::{
     retry::Retries,
     server::Server,
 };
-use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating, reasoning};
+use super::{
+    reasoning,
+    route::{Answer, Capabilities, Delivery, Prompt, Route, Seating},
+};
 use crate::{
     config::app::api::{Api, Protocol},
     model::{Facts, Failure, MediaSupport, Problem, Setting, TurnEvent},

@@ -17,7 +17,7 @@ use self::{
     link::Link,
     wire::{Ask, Placement, RemoteResult, Tell, Work},
 };
-use super::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+use super::route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
     config::App,
     model::{Facts, Failure, Problem, RouteKind, TurnEvent, TurnState},

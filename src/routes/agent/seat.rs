@@ -18,7 +18,7 @@ use crate::{
     },
     model::{Access, Facts, Problem, Setting},
     process::{self, Command},
-    routes::Seating,
+    routes::route::Seating,
 };
 
 /// Where a seat without access runs, among its own files.

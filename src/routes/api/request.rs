@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     config::app::api::{Api, Protocol},
     model::Attachment,
-    routes::{Prompt, media},
+    routes::{media, route::Prompt},
 };
 
 /// Anthropic's API requires a cap.

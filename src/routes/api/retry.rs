@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     model::{Failure, TurnEvent},
-    routes::Prompt,
+    routes::route::Prompt,
 };
 
 const RETRIES: u32 = 3;

@@ -9,7 +9,7 @@ use super::wire::{self, Ask, GREETING, LINE_BYTES, Tell, VERSION};
 use crate::{
     model::Problem,
     process::{self, Child, Event, Lines},
-    routes::{Seating, command::last_words},
+    routes::{command::last_words, route::Seating},
 };
 
 /// The only words that the host's shell ever sees. A shell started by `ssh` often lacks the folder that
