@@ -108,7 +108,8 @@ fn markup_is_told_without_its_tags() {
     assert_eq!(tree("formula").children[0].element.tag, "math");
 
     assert!(find(json!({"role": "textbox", "id": "bare"})).unwrap().enabled);
-    assert_eq!(element("scroller").role, Role::Group);
+    let roles = ["scroller", "meter", "spinner"].map(|id| element(id).role);
+    assert_eq!(roles, [Role::Group, Role::Other, Role::Progressbar]);
     assert_eq!([value("bare"), value("hinted"), value("widget")], ["one\n\ntwo", "", "let a;\nlet b;"]);
     assert_eq!(
         [tree("widget").element.tag, element("line").tag, element("choice").tag],

@@ -133,6 +133,8 @@ impl Properties {
             (None, _) if self.is_editor() => Role::Textbox,
             // The frame that a browser keeps for a page that it does not show.
             (None, Some(Role::Document)) if self.aria("hidden") == Some("true") => Role::Group,
+            // A meter, such as one for the allowance, is a progress bar too. One that says "wait" has no value.
+            (None, Some(Role::Progressbar)) if self.aria("valuenow").is_some() => Role::Other,
             // A native rich-text box.
             (None, Some(Role::Document)) if self.writable && self.aria_role.is_empty() => Role::Textbox,
             (None, role) => role.unwrap_or(Role::Other),
@@ -225,6 +227,8 @@ mod tests {
             (Control::Window, "alert", "readonly=true", Role::Dialog, ""),
             (Control::Group, "group", "readonly=true", Role::Group, ""),
             (Control::Group, "group", "multiline=true", Role::Textbox, ""),
+            (Control::ProgressBar, "progressbar", "readonly=true", Role::Progressbar, ""),
+            (Control::ProgressBar, "progressbar", "readonly=true;valuenow=0.4", Role::Other, ""),
             (Control::Edit, "textbox", "", Role::Textbox, "input"),
             (Control::ComboBox, "combobox", "haspopup=menu", Role::Combobox, "select"),
             (Control::Document, "document", "readonly=true", Role::Document, ""),

@@ -20,6 +20,7 @@ use crate::desktop::{
 };
 
 const MULTI_LINE: u32 = 17;
+const INDETERMINATE: u32 = 32;
 pub const LIST_ITEM: u32 = 32;
 pub const PAGE: u32 = 95;
 const LINK: u32 = 88;
@@ -162,6 +163,8 @@ impl<'a> Source<'a> {
             ("busy", self.is(BUSY)),
             (if self.is(ENABLED) { "readonly" } else { "disabled" }, self.is_read_only()),
             ("multiline", self.is(MULTI_LINE)),
+            // In place of the number.
+            ("valuenow", self.kind().0 == Control::ProgressBar && !self.is(INDETERMINATE)),
         ];
         let flags = flags.into_iter().filter(|(_, holds)| *holds).map(|(name, _)| format!("{name}=true"));
         let given = ["haspopup", "hidden", "level", "live"]
