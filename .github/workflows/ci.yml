@@ -41,7 +41,7 @@ jobs:
   desktop-windows:
     name: desktop (UI Automation and Edge)
     runs-on: windows-latest
-    timeout-minutes: 45
+    timeout-minutes: 120
     env:
       RELAY_TEST_BROWSER: C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe
       # Accessibility is not forced on, so that the tests also prove that relay wakes the tree.
@@ -50,7 +50,51 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - uses: Swatinem/rust-cache@v2
-      - run: "cargo test --locked --test relay -- --ignored --test-threads=1 desktop:: profiles::"
+      # Left out are the tests that need what only the Linux scripts install.
+      - run: >-
+          cargo test --locked --test relay -- --ignored --test-threads=1 desktop:: profiles:: learn::
+          --skip ::editors:: --skip both_real_uis --skip benchmark | tee tests.log
+      # Tracing slows a turn, so it is left to a second try.
+      - name: Trace the tests that failed
+        if: failure()
+        env:
+          RELAY_TEST_TRACES: traces
+        run: |
+          sed -n 's/^test \(.*\) \.\.\. FAILED.*/\1/p' tests.log |
+            xargs -r cargo test --locked --test relay -- --ignored --test-threads=1 --exact
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: traces-ui-automation
+          path: |
+            tests.log
+            traces
+
+  devtools:
+    name: desktop (DevTools, ${{ matrix.os }})
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - os: windows-latest
+            browser: C:\Program Files\Google\Chrome\Application\chrome.exe
+          - os: macos-latest
+            browser: /Applications/Google Chrome.app/Contents/MacOS/Google Chrome
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    env:
+      RELAY_TEST_BROWSER: ${{ matrix.browser }}
+      RELAY_TEST_TRACES: traces
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo test --locked --test relay -- --ignored devtools::portable
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: traces-devtools-${{ matrix.os }}
+          path: traces
 
   desktop-linux:
     name: desktop (AT-SPI and Chromium)

@@ -59,14 +59,15 @@ fn costs(options: Value) -> [Cost; 2] {
     let mut profile = page.profile();
     profile.as_object_mut().unwrap().remove("route");
     let profile: Desktop = serde_json::from_value(profile).unwrap();
-    let mut chat = Chat::open(platform::connect().unwrap(), "chat", &profile, None).unwrap();
+    let backend = platform::connect(&profile, None, &|| false).unwrap();
+    let mut chat = Chat::open(backend, "chat", &profile, None).unwrap();
     METERED.set(Some((chat.reader.clone(), chat.window.clone())));
     chat.observer = Arc::new(Meter);
     let mut driver = Driver::new(chat);
     // A seat searches the whole window once, for its composer. So the second turn is the one that counts.
     [1, 2].map(|turn| {
         let delivery =
-            dearest_look(|| drop(driver.deliver(&format!("Question {turn}"), true, false).unwrap()));
+            dearest_look(|| drop(driver.deliver(&format!("Question {turn}"), &[], true, false).unwrap()));
         until("the page has answered", || page.events("finished").len() == turn);
         [delivery, dearest_look(|| assert_eq!(driver.reply().ok(), page.replies().pop()))]
     })[1]
