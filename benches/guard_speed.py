@@ -15,6 +15,7 @@ UNITS = [
     *["token=", "api_key=", "pw=pw,", "pw=pw:", "pw ", "pw,", "pw\n", "pw (", 'pw:"', "ｐｗ＝", "my key "],
     *["password is ", "key=pw=", "the password is ghp_a8Kd02LmQp7ZxW4vB1nR "],
     *["the password for the ", "password is a1b2 ", "pwはaが", "パスは", "login:a:", "/pw:a/", "password: abcdefg\n"],
+    *["pw=a1b2c3 ", "pw is a1b2 ", "pwはabcdが", "password=x.yz_1 ", "://a:bcde@"],
     *["://a/@", "://a:b@", " -pabcd", "mysql -p", "-eyJ", "BEGIN PRIVATE KEY ", "sk-a ", "MT.", "[masked JWT]pw "],
 ]
 

@@ -39,6 +39,10 @@ const NAME_BYTES: usize = 64;
 pub fn find(text: &str) -> Vec<Finding> {
     let lower = text.to_ascii_lowercase();
     let (mut labels, mut start) = (Vec::new(), 0);
+    // Every English label has one of these pairs of letters.
+    let is_in_labels = |pair: &[u8]| {
+        matches!(pair, b"pw" | b"pa" | b"pi" | b"ke" | b"se" | b"si" | b"cr" | b"au" | b"be" | b"by")
+    };
     for name in lower.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'-' | b'_')) {
         if name.len() <= NAME_BYTES && name.windows(2).any(is_in_labels) {
             labels.extend(Label::english(text, &lower, start..start + name.len()));
@@ -77,11 +81,6 @@ pub fn find(text: &str) -> Vec<Finding> {
     let login = |next: &[usize]| Value::secret(&text[..next[1]], next[0], Claim::Password, Link::Sentence);
     findings.extend(logins.windows(2).filter_map(login).map(|value| value.finding(text, PASSWORD)));
     findings
-}
-
-/// Every English label has one of these pairs of letters.
-fn is_in_labels(pair: &[u8]) -> bool {
-    matches!(pair, b"pw" | b"pa" | b"pi" | b"ke" | b"se" | b"si" | b"cr" | b"au" | b"be" | b"by")
 }
 
 struct Label<'a> {
@@ -193,7 +192,9 @@ impl<'a> Label<'a> {
             after(pattern!(r"^(:=|=>|===?|\??=|:(\*\*\ )?)"), rest).filter(|value| !value.starts_with(':'));
         if self.claim == Claim::Header {
             let scheme = pattern!(r#"^[\ "'`\\]*((?i:basic|token|bot|api-?key)\ )?"#);
-            let value = signed.or(near.strip_prefix(' ')).and_then(|value| after(scheme, value));
+            let value = signed
+                .or(near.strip_prefix(' ').filter(|_| self.name.eq_ignore_ascii_case("bearer")))
+                .and_then(|value| after(scheme, value));
             return [value.map(|value| (Link::Code, value)), None, None];
         }
         // `API_KEY: &str = "…"`
@@ -214,20 +215,23 @@ impl<'a> Label<'a> {
                 .strip_prefix(',')
                 .filter(|value| value.trim_start().starts_with(['"', '\'']))
                 .map(|value| (Link::Beside, value)),
-            _ if before.ends_with('$') || rest.starts_with("||") || rest.starts_with(',') => None,
+            _ if before.ends_with('$')
+                || rest.starts_with("||")
+                || rest.starts_with(',')
+                || near.starts_with("' |") =>
+            {
+                None
+            }
             // `#define OBJ_password OBJ_pkcs9`
             _ if self.name.find('_').is_some_and(|end| rest.starts_with(&self.name[..=end])) => None,
-            _ if signed.is_none() && (rest.len() < near.len() || !self.name.is_ascii()) => {
+            _ if signed.is_none() && (rest.len() < closed.len() || !self.name.is_ascii()) => {
                 Some((Link::Beside, rest.trim_start_matches("value=").trim_start_matches(['|', '→', '⇒'])))
             }
             _ => None,
         };
         let signed = signed.map(|value| (self.sign_link(before, near, rest), value));
         [
-            typed
-                .filter(|value| !value.starts_with(char::is_numeric))
-                .map(|value| (Link::Source, value))
-                .or(signed),
+            typed.map(|value| (Link::Source, value.trim_start_matches(char::is_numeric))).or(signed),
             beside,
             below,
         ]

@@ -82,6 +82,7 @@ pub fn is_terse(text: &str) -> bool {
 
 /// A year or an age, as in `Summer24`. The numbers in `Ed25519Key`, `AES256` and `user2` are a programmer's.
 pub fn has_chosen_number(text: &str) -> bool {
+    let is_size = |number: &str| number.parse().is_ok_and(|size: u16| size >= 8 && size.is_power_of_two());
     let is_chosen = |(word, number): (&str, &str)| {
         is_number(number)
             && !matches!(number.len(), 1 | 5)
@@ -137,26 +138,23 @@ pub fn is_stand_in(value: &str) -> bool {
     words(value).any(|word| among!(STAND_INS, word)) && !boasts(value)
 }
 
-fn is_size(number: &str) -> bool {
-    number.parse().is_ok_and(|size: u16| size >= 8 && size.is_power_of_two())
-}
-
-/// A name with digits or signs that talk about passwords is full of: `RFC8018`, `Office365`, a date, a key chord,
-/// a ticket or an address. A product and a slug count only where the tie to the label `is_loose`.
+/// A name with digits or signs that talk about passwords is full of: `RFC8018`, `Office365`, a date, a key chord
+/// or an address. A product, a ticket and a slug count only where the tie to the label `is_loose`.
 pub fn is_term(value: &str, is_loose: bool) -> bool {
     let name = value.split(|character: char| !character.is_ascii_alphabetic()).next().unwrap_or_default();
     let is_plain = run(value, "-_./").len() == value.len() && value.len() <= 20;
     let terms = pattern!(
-        r"^(O\( | 20\d\d[-/]\d\d[-/]\d\d | (?i:ctrl|alt|shift|cmd|win)\+ | [A-Z]+-\d+$)
+        r"^(O\( | 20\d\d[-/]\d\d[-/]\d\d | (?i:ctrl|alt|shift|cmd|win)\+)
         | @.*\.(com|org|net|edu|gov|io|dev|jp|uk|de|example|test)$"
     );
+    let is_ticket = || pattern!(r"^[A-Z]+-\d+$").is_match(value.as_bytes());
     let is_version = || pattern!(r"^\D*(\d\d?|365)(\D|$)").is_match(value.as_bytes());
     // `claude-3-5-sonnet`, `prod-db-credentials-7f9c`
     let is_word = |part: &&str| part.len() > 3 && part.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_slug = || value.matches('-').count() >= 3 && value.split('-').filter(is_word).count() >= 2;
     terms.is_match(value.as_bytes())
         || is_plain && among!(STANDARDS, name)
-        || is_loose && (is_plain && among!(PRODUCTS, name) && is_version() || is_slug())
+        || is_loose && (is_plain && among!(PRODUCTS, name) && is_version() || is_ticket() || is_slug())
 }
 
 /// "hashed", "missing", "unreadable": something said of a password.
@@ -171,7 +169,8 @@ pub fn is_description(word: &str) -> bool {
 pub fn is_location(value: &str) -> bool {
     let is_path = pattern!(r"^(/|[~.].*/|.:\\)").is_match(value.as_bytes());
     is_path && (value.len() < 16 || words(value).count() * 3 <= value.len())
-        || pattern!(r"://|^(arn|urn|pkcs11|file|env):").is_match(value.as_bytes())
+        || pattern!(r"://|^(arn|urn|pkcs11|file|env):|^([a-z]+\.){2,}[A-Z][A-Za-z]+$")
+            .is_match(value.as_bytes())
         || value.matches('/').count() >= 2 && has_one_case(&value[value.find('/').unwrap_or(0)..])
         || value.rsplit_once('.').is_some_and(|(_, extension)| among!(EXTENSIONS, extension))
 }
@@ -182,7 +181,7 @@ pub fn is_blanked(value: &str) -> bool {
     let is_given_away =
         |word: &str| word.len() > 3 && among!(GIVEAWAYS, word) && !word.eq_ignore_ascii_case("example");
     blanks >= 3 && blanks * 2 > value.len()
-        || pattern!("[xX]{6}|^[-0_]*$").is_match(value.as_bytes())
+        || pattern!("[xX]{6}|^(y+|Y+|z+|Z+)$|^[-0_]*$").is_match(value.as_bytes())
         || value.split(['-', '_']).any(is_given_away)
 }
 

@@ -56,7 +56,7 @@ fn encoded_line(text: &str, from: usize, reach: usize, fewest: usize) -> Option<
         match line {
             "END" | "BEGIN" => return None,
             _ if line.len() >= fewest
-                && (line.len() >= 60 || !looks::is_made_of_words(sample))
+                && (line.len() >= 60 || !looks::is_terse(sample))
                 && !looks::is_blanked(sample) =>
             {
                 return Some(at + line.len());
@@ -90,9 +90,8 @@ fn url_password(text: &str, marker: usize, start: usize) -> Option<Finding> {
 
 /// A manual writes what the reader must fill in as `DOMAIN`.
 fn is_login(password: &str) -> bool {
-    password.len() >= 4
-        && password.contains(|character: char| character.is_lowercase() || looks::is_sign(character))
-        && !looks::is_placeholder(password)
+    let is_gap = pattern!("^[A-Z_-]*$").is_match(password.as_bytes()) && looks::is_made_of_words(password);
+    password.len() >= 4 && !is_gap && !looks::is_placeholder(password)
 }
 
 /// A command, up to the first character of its password.

@@ -218,6 +218,7 @@ fn no_symbol_makes_code_of_a_password_with_a_chosen_number() {
         }
     }
     assert_found(places, "Admin123Key");
+    assert_found("password: §\npassword = §\nmy password is § now\nパスワードは§です", "Password1");
 }
 
 #[test]

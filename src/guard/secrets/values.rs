@@ -74,14 +74,30 @@ impl<'a> Value<'a> {
             &*words(label).filter(|word| !is_number(word)).last().unwrap_or(label).to_ascii_lowercase();
         let is_key =
             value.contains(['.', ':']) || looks::has_one_case(self.text) && value.contains(['_', '-', '#']);
-        let is_echo = is_key && value.trim_end_matches('*').ends_with(noun) && is_made_of_words(self.text);
+        let last = words(self.text).last().unwrap_or_default().to_ascii_lowercase();
+        let is_echo =
+            is_key && last.starts_with(noun) && looks::is_terse(self.text) && !looks::boasts(self.text);
         let is_message_id = label.len() > 9 && label == name && !label.contains('_');
+        let is_phrase_id = is_message_id
+            && !noun.starts_with("pass")
+            && noun.len() > 9
+            && (label.contains('-') || value.contains(' '));
         let is_text = (is_message_id || looks::is_message(self.text)) && !value.contains(looks::is_sign);
+        // The key or the value is a sentence: `"New Password": "Uusi-salasana"`, `error.password=Wrong password`.
+        let is_sentence = match self.quoted {
+            true => pattern!(r#""[A-Z][\w\ ]*\ $"#).is_match(before.as_bytes()),
+            false => before.ends_with('.') && self.after.starts_with(' '),
+        };
         let mut strings = before.rsplit(['"', '\'', '`']).skip(1).take(3);
         name.ends_with(&value) && value.contains(noun)
-            || label.starts_with('-') && self.text.bytes().all(|byte| byte.is_ascii_uppercase())
+            || label.starts_with('-')
+                && self.text.bytes().all(|byte| byte.is_ascii_uppercase())
+                && is_made_of_words(self.text)
+            || self.text.starts_with(char::is_uppercase) && !value.contains(looks::is_sign) && is_sentence
             || is_echo && value.matches(looks::is_sign).count() <= 1
-            || self.quoted && is_text && (value.ends_with(':') || strings.any(looks::is_message))
+            || self.quoted
+                && is_text
+                && (is_phrase_id || value.ends_with(':') || strings.any(looks::is_message))
     }
 
     /// Whether the value could be what its label claims.
@@ -126,7 +142,7 @@ impl<'a> Value<'a> {
                 is_literal || !link.is_loose() && (is_stated || value.len() >= 7 && link != Link::Code)
             }
             Link::Beside | Link::Sentence => {
-                let is_other = pattern!(r"[/=(<]|^@|^\D*(\.\D*|[*@])$").is_match(value.as_bytes())
+                let is_other = pattern!(r"[/=(<]|^@|^\D*\.\D*$|^[a-z]*[*@]*$").is_match(value.as_bytes())
                     || value.contains([')', '|', ':']) && is_made_of_words(value);
                 value.len() >= 7
                     && !is_other
@@ -174,7 +190,8 @@ impl<'a> Value<'a> {
             && value.rsplit_once('-').is_some_and(|(_, last)| among!(METHODS, last))
             || value.len() <= 12 && next.ends_with("ed") && among!(METHODS, next);
         let is_place = starts(self.after.trim_start()).any(|start| among!(WHEREABOUTS, start));
-        let is_talk = link.is_loose() || link == Link::Prose && !self.quoted;
+        let is_in_sentence = link == Link::Prose || link != Link::Setting && !next.is_empty();
+        let is_talk = link.is_loose() || is_in_sentence && !self.quoted;
         is_spliced && is_made_of_words(inner)
             || !self.quoted
                 && (code::is_code(self.onward, value.len(), claim, link)
@@ -188,7 +205,7 @@ impl<'a> Value<'a> {
 /// A value with no quotes ends at a space, at other script, or at the punctuation around it.
 fn bare(text: &str, link: Link) -> &str {
     // A name after `&`, `;` or `,` is the next setting of a query or a connection string, or an entity.
-    let ends = pattern!(r#"[^!-~]|["'`]|</|\\[nrt]|[&;,][\w-]{2,}[=:]|&[a-z]{2,4};"#);
+    let ends = pattern!(r#"[^!-~]|["'`]|</|\\[nrt]|[&;,][\w-]{2,}(\[\w*\])?[=:]|&[a-z]{2,4};"#);
     let value = &text[..ends.find(text.as_bytes()).map_or(text.len(), |end| end.start())];
     let value = value.trim_end_matches([',', ';', ')', ']', '}', '>', '\\', ':']);
     let value = if value.ends_with("...") { value } else { value.trim_end_matches(['.', '(', ')']) };
