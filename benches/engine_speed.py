@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from instant_server import Server
+from instant_server import FILLER, Server
 from measure import Bench, api, beats, debate, within
 
 REPEATS = 15
@@ -92,6 +92,26 @@ def four_seats() -> list[bool]:
     ]
 
 
+def sixteen_seats() -> list[bool]:
+    """Each seat is a command that is sent its whole history, and the run is printed with every prompt."""
+    bench = Bench({"long": {"route": "command", "command": ["sh", "-c", "cat > /dev/null; echo $$; cat reply.txt"]}})
+    (bench.folder / "reply.txt").write_text((FILLER + "\n") * 50)
+    names = json.dumps([f"seat{number}" for number in range(16)])
+    script = f'let all = {names}.map(|name| seat(name, "long")); for i in 0..10 {{ respond_all(all, "Go on."); }}'
+    (bench.folder / "many.rhai").write_text(script)
+    peak = bench.peak_mebibytes(RELAY, "run", "many.rhai", "Tabs or spaces?", "--json")
+    what = "16 seats, 10 rounds, 100 KB replies"
+    return [
+        within(f"{what}: peak memory (MiB)", peak, 250, 1),
+        within(
+            f"{what}: the transcript against the replies (MB)",
+            bench.megabytes("transcripts/*"),
+            161 * bench.megabytes("reply.txt"),
+            2,
+        ),
+    ]
+
+
 def side_by_side() -> list[bool]:
     delays = range(300, 1001, 100)
     with Server() as server:
@@ -103,4 +123,4 @@ def side_by_side() -> list[bool]:
     return [within("ask_all over 8 seats, whole process, against the slowest (ms)", whole, max(delays), 1.1)]
 
 
-sys.exit(0 if all(whole_debate() + ctrl_c() + storage() + four_seats() + side_by_side()) else 1)
+sys.exit(0 if all(whole_debate() + ctrl_c() + storage() + four_seats() + sixteen_seats() + side_by_side()) else 1)
