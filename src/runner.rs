@@ -6,7 +6,6 @@ mod execute;
 mod files;
 mod forget;
 mod nesting;
-#[allow(dead_code)]
 mod next_steps;
 mod prepare;
 mod recover;
@@ -21,7 +20,6 @@ pub use execute::{Ended, close_key};
 pub use files::add_files;
 pub use forget::forget;
 pub use nesting::refuse_inside_a_run;
-#[allow(unused_imports)]
 pub use next_steps::{NextStep, next_steps, take_step};
 pub use prepare::{conversation_of, recall};
 pub use recover::{follow, is_live, look, runs};

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    guard::{Cleared, Guard},
+    guard::{Cleared, Guard, MessageGuard},
     ledger::{Ledger, Recorded, Unrecorded},
     model::{Cause, Ending, Entry, Message, Outcome, Plan, Problem, Report, Request, RequestKind, text},
     notice,
@@ -55,6 +55,7 @@ pub struct Context {
     pub setup: Setup,
     pub earlier: EarlierRuns,
     pub guard: Guard,
+    message_guard: MessageGuard,
     pub clock: Clock,
     bounds: Mutex<Bounds>,
     /// Whether the ledger has the script's next turn.
@@ -88,6 +89,7 @@ impl Context {
         let context = Self {
             earlier: EarlierRuns::load(&setup.ledger, &setup.plan)?,
             guard: Guard::new(&setup.config.safety),
+            message_guard: MessageGuard::new(Guard::new(&setup.config.safety)),
             clock,
             unrecorded: Mutex::default(),
             bounds: Mutex::new(bounds),
@@ -200,9 +202,9 @@ impl Context {
 
     /// As [`Context::mask`], for a whole prompt.
     pub fn mask_message(&self, message: &Message) -> Result<Cleared, Outcome> {
-        let (guard, message) = (self.guard.clone(), message.clone());
+        let (guard, message) = (self.message_guard.clone(), message.clone());
         self.guarded(message.parts.iter().map(|part| part.text.len()).sum(), move || {
-            guard.mask("the prompt", &message.to_string())
+            guard.mask("the prompt", &message)
         })
     }
 

@@ -81,7 +81,7 @@ pub fn enclose(
 }
 
 /// Writes `media` where a person can pick it up, and asks them to.
-pub fn hand_over(context: &Context, media: &[Attachment]) -> Result<String, Problem> {
+pub fn hand_over(context: &Context, media: &[Attachment]) -> Result<String, Outcome> {
     let (home, mut paths) = (&context.config.home, Vec::new());
     for (number, file) in media.iter().enumerate() {
         let name: String = file
@@ -93,10 +93,11 @@ pub fn hand_over(context: &Context, media: &[Attachment]) -> Result<String, Prob
         let start = name.ceil_char_boundary(name.len().saturating_sub(100));
         let path =
             home.scratch(&context.run).join(".files").join(format!("{}-{}", number + 1, &name[start..]));
-        let written = home.file(&path)?.write_all(&file.bytes());
-        written.map_err(|error| {
+        let unwritable = |error| {
             Problem::new(format!("cannot write {}: {error}", path.display())).help("free some disk space")
-        })?;
+        };
+        let written = home.file(&path).and_then(|mut copy| copy.write_all(&file.bytes()).map_err(unwritable));
+        written.map_err(|problem| context.write_failed(problem))?;
         paths.push(path.display().to_string());
     }
     Ok(format!("first attach {}", paths.join(" and ")))

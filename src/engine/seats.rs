@@ -22,6 +22,8 @@ use crate::{
 };
 
 const MOST_SEATS: usize = 16;
+const TERMS: &str = "The terms of most AI apps restrict automated use, also when you press Send yourself; \
+                     docs/browser.md links them and lists the routes that use a vendor's own interface. This is said once.";
 
 pub struct Seats {
     context: Arc<Context>,
@@ -128,6 +130,9 @@ impl Seats {
             files::check(context, &state).map_err(ActionError::Unfit)?;
         }
         self.announce(&state, found);
+        if kind == RouteKind::Desktop {
+            self.tell_of_terms();
+        }
         self.all.push(state);
         if context.replay.seat(name).is_none() {
             let seats: Vec<_> = self.all.iter().map(|each| &each.seat).collect();
@@ -159,6 +164,16 @@ impl Seats {
             context.warn(&format!(
                 "`{app}` has no open chat, so it starts afresh; `relay continue` follows up a send"
             ));
+        }
+    }
+
+    fn tell_of_terms(&self) {
+        const MARKER: &str = "told-of-terms";
+        let home = &self.context.config.home;
+        if !home.lock_path(MARKER).exists() {
+            self.context.warn(TERMS);
+            // If it cannot be made, the warning comes again.
+            let _ = home.lock_file(MARKER);
         }
     }
 

@@ -49,8 +49,6 @@ struct TurnRunner<'a> {
     seated: &'a mut SeatState,
     capabilities: Capabilities,
     outgoing: &'a Outgoing,
-    /// What a person must do, where the route cannot pass on the images and PDFs.
-    to_attach: Option<String>,
     uncancelled: Option<String>,
 }
 
@@ -78,16 +76,7 @@ pub async fn run(
         capabilities.composer && context.submit_permission.is_ok(),
     );
     let end = TurnEnd { active, asks_for: &outgoing.call.asks_for, input_tokens: outgoing.input_tokens };
-    let mut runner = TurnRunner {
-        context,
-        active,
-        end,
-        seated,
-        capabilities,
-        outgoing,
-        to_attach: None,
-        uncancelled: None,
-    };
+    let mut runner = TurnRunner { context, active, end, seated, capabilities, outgoing, uncancelled: None };
     let result = runner.run().await;
     let timed_out = matches!(result, Err(Interruption::TimedOut(_)));
     let is_ordered_again =
@@ -134,13 +123,13 @@ impl TurnRunner<'_> {
     /// The route's two steps. `None` means that the reply is not waited for.
     async fn exchange(&mut self) -> Result<Result<Option<Answer>, Failure>, Interruption> {
         let Outgoing { call, text, media, step, recorded, .. } = self.outgoing;
-        if self.capabilities.by_hand && !media.iter().all(|file| self.capabilities.media.takes(file)) {
-            self.to_attach = Some(
-                files::hand_over(self.context, media)
-                    .map_err(|problem| self.context.write_failed(problem))?,
-            );
-        }
-        let permission = self.to_attach.clone().map_or_else(|| self.context.submit_permission.clone(), Err);
+        // Where the route cannot pass on the images and PDFs, a person attaches them and presses Send.
+        let needs_person =
+            self.capabilities.by_hand && !media.iter().all(|file| self.capabilities.media.takes(file));
+        let permission = match needs_person {
+            true => Err(files::hand_over(self.context, media)?),
+            false => self.context.submit_permission.clone(),
+        };
         let (SeatState { route, is_ready, history, .. }, active) = (&mut *self.seated, self.active);
         if !*is_ready {
             match route.ready().await {
@@ -159,7 +148,7 @@ impl TurnRunner<'_> {
                 turn.attempt
             ),
             text,
-            media: if self.to_attach.is_some() { &[] } else { media },
+            media: if needs_person { &[] } else { media },
             instruction: &turn.instruction,
             history,
             submit: permission.is_ok(),
@@ -183,9 +172,8 @@ impl TurnRunner<'_> {
             };
             active.note(|recorded| delivered(recorded, &delivery, self.capabilities, &permission));
             match delivery {
-                Delivery::ByHand(problem) => {
-                    active.request(RequestKind::Paste, &with_files(&problem.to_string(), &self.to_attach))?
-                }
+                Delivery::ByHand(problem) => active
+                    .request(RequestKind::Paste, &with_files(self.context, &problem.to_string(), media)?)?,
                 _ if self.capabilities.outlives
                     && self.context.plan.single_send().is_some_and(|send| !send.wait) =>
                 {
@@ -246,13 +234,12 @@ impl TurnRunner<'_> {
         if !self.context.has_audience() {
             return Err(Interruption::Nobody(self.reply_wanted()));
         }
+        let mut why = why.to_owned();
         if kind == RequestKind::Paste {
             self.active.update(hand_to_person)?;
+            why = with_files(self.context, &why, &self.outgoing.media)?;
         }
-        self.active.request(
-            kind,
-            &with_files(why, &self.to_attach.clone().filter(|_| kind == RequestKind::Paste)),
-        )?;
+        self.active.request(kind, &why)?;
         self.active.attend(std::future::pending()).await
     }
 
@@ -295,8 +282,13 @@ impl TurnRunner<'_> {
     }
 }
 
-fn with_files(request: &str, to_attach: &Option<String>) -> String {
-    to_attach.as_ref().map_or(request.into(), |to_attach| format!("{request} ({to_attach})"))
+/// A request to paste a prompt, with the files that go with it.
+fn with_files(context: &Context, request: &str, media: &[Attachment]) -> Result<String, Outcome> {
+    Ok(if media.is_empty() {
+        request.into()
+    } else {
+        format!("{request} ({})", files::hand_over(context, media)?)
+    })
 }
 
 fn delivered(

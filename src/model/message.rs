@@ -62,6 +62,16 @@ impl MessagePart {
     }
 }
 
+impl Message {
+    /// The prompt as the app gets it, without a copy of any part's text.
+    pub fn pieces(&self) -> impl Iterator<Item = Arc<str>> {
+        self.parts.iter().enumerate().flat_map(|(index, MessagePart { before, text, after, .. })| {
+            let gap = if index == 0 { "" } else { "\n\n" };
+            [format!("{gap}{before}").into(), text.clone(), after.as_str().into()]
+        })
+    }
+}
+
 impl<T: Into<Arc<str>>> From<T> for Message {
     fn from(prompt: T) -> Self {
         Self { parts: vec![MessagePart::new(PartKind::Whole, "", prompt)] }
@@ -82,9 +92,7 @@ impl Hash for SharedText {
 
 impl fmt::Display for Message {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.parts.iter().enumerate().try_for_each(|(index, MessagePart { before, text, after, .. })| {
-            write!(formatter, "{}{before}{text}{after}", if index == 0 { "" } else { "\n\n" })
-        })
+        self.pieces().try_for_each(|piece| formatter.write_str(&piece))
     }
 }
 

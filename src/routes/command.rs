@@ -3,7 +3,7 @@
 mod screen;
 mod script;
 
-use std::{env, path::Path, process::ExitStatus};
+use std::{env, path::Path, process::ExitStatus, sync::Arc};
 
 use async_trait::async_trait;
 
@@ -53,7 +53,8 @@ impl Route for CommandRoute {
         let command = self.command().map_err(Failure::NotSent)?;
         let history = if self.wants_history() { prompt.history } else { &[] };
         let child = self.child.insert(Child::spawn(command, &self.seating.run).map_err(Failure::NotSent)?);
-        child.send(with_history(history, prompt.text).as_bytes());
+        history_before(history).for_each(|piece| child.send_shared(piece.into()));
+        child.send(prompt.text.as_bytes());
         child.close_input();
         Ok(Delivery::Sent)
     }
@@ -191,15 +192,18 @@ fn reply_in(output: &str, prompt: &Prompt) -> String {
 
 /// `prompt`, led by the earlier turns for an app that does not remember them.
 pub(super) fn with_history(history: &[Exchange], prompt: &str) -> String {
-    let recall = |Exchange { prompt, reply, .. }: &Exchange| {
-        format!(
-            "Earlier you were asked:\n{}\nYou replied:\n{}\n\n",
-            text::fenced(&prompt.to_string()),
-            text::fenced(reply)
-        )
-    };
-    let lead = if history.is_empty() { "" } else { "Now answer this:\n\n" };
-    history.iter().map(recall).collect::<String>() + lead + prompt
+    history_before(history).fold(String::new(), |text, piece| text + &*piece) + prompt
+}
+
+/// The earlier turns in pieces, which share the texts that the prompts quote.
+fn history_before(history: &[Exchange]) -> impl Iterator<Item = Arc<str>> {
+    let pieces = history.iter().flat_map(|Exchange { prompt, reply, .. }| {
+        let fence = text::fence_for(&prompt.to_string());
+        let opening = format!("Earlier you were asked:\n{fence}\n");
+        let closing = format!("\n{fence}\nYou replied:\n{}\n\n", text::fenced(reply));
+        [opening.into()].into_iter().chain(prompt.pieces()).chain([closing.into()])
+    });
+    pieces.chain(history.first().map(|_| "Now answer this:\n\n".into()))
 }
 
 /// The end of a program's output, where the cause of a failure usually stands, to follow a message.

@@ -39,15 +39,15 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
     let script = compile(&plan)?;
     script.iter().try_for_each(|script| script.check_before_run(&config, &plan))?;
     let ledger = open_ledger(&config.home, &front.switch)?;
+    let run = new_id()?;
+    // Before the run exists, so that a stop holds even while long inputs are being checked.
+    let listener = StopListener::start(&config, &run, &front.switch)?;
     prepare(&ledger, &mut plan)?;
     let stored = for_the_record(&plan, &Guard::new(&config.safety))?;
     let seed = match plan.stand_ins {
         Some(StandIns::Replies { seed: Some(seed), .. }) => seed,
         _ => fastrand::u32(..),
     };
-    let run = new_id()?;
-    // Before the run exists, so that whoever can see it can stop it.
-    let listener = StopListener::start(&config, &run, &front.switch)?;
     let lock = ledger.lock_ownership()?;
     if let Some(run) = plan.key.as_ref().map(|key| ledger.run_with_key(key)).transpose()?.flatten() {
         drop(lock);

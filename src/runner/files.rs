@@ -4,6 +4,9 @@ use std::{fs::File, io::Read, path::Path};
 
 use crate::model::{Attachment, MEDIA_BYTES, Problem};
 
+/// One byte more than any file may have, so that a larger one is refused without being read to its end.
+const WHOLE: u64 = MEDIA_BYTES + 1;
+
 /// Adds the file at `path`, or a folder's text files without hidden ones and those that git ignores. Gives the names
 /// of a folder's other files, which are left out.
 pub fn add_files(files: &mut Vec<Attachment>, path: &Path) -> Result<Vec<String>, Problem> {
@@ -14,7 +17,7 @@ pub fn add_files(files: &mut Vec<Attachment>, path: &Path) -> Result<Vec<String>
     // A seat is told as much of the path as the person's last word for it, and nothing of the folders above.
     let top = Path::new(path.file_name().unwrap_or_default());
     if !path.is_dir() {
-        let file = Attachment::new(&top.to_string_lossy(), &read(path)?)?;
+        let file = Attachment::new(&top.to_string_lossy(), &read(path, WHOLE)?)?;
         if file.content.trim().is_empty() {
             return Err(
                 Problem::new(format!("{} is empty", path.display())).help("save it again, or leave it out")
@@ -31,8 +34,8 @@ pub fn add_files(files: &mut Vec<Attachment>, path: &Path) -> Result<Vec<String>
             continue;
         }
         // A link could lead out of the folder.
-        let bytes =
-            entry.file_type().is_some_and(|kind| kind.is_file()).then(|| read(entry.path())).transpose()?;
+        let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
+        let bytes = (is_file && may_be_text(entry.path())?).then(|| read(entry.path(), WHOLE)).transpose()?;
         match bytes.and_then(|bytes| Attachment::new(&name, &bytes).ok()).filter(Attachment::is_text) {
             Some(file) => added += add(file).map(|()| 1)?,
             None => left_out.push(name),
@@ -48,10 +51,15 @@ pub fn add_files(files: &mut Vec<Attachment>, path: &Path) -> Result<Vec<String>
     Ok(left_out)
 }
 
-/// One byte more than any file may have, so that a larger one is refused without being read.
-fn read(path: &Path) -> Result<Vec<u8>, Problem> {
+/// Tells most other files by their start, so that a folder's programs and archives are not read whole.
+fn may_be_text(path: &Path) -> Result<bool, Problem> {
+    let start = read(path, 8 << 10)?;
+    Ok(!start.contains(&0) || encoding_rs::Encoding::for_bom(&start).is_some())
+}
+
+fn read(path: &Path, most_bytes: u64) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MEDIA_BYTES + 1).read_to_end(&mut bytes));
+    let read = File::open(path).and_then(|file| file.take(most_bytes).read_to_end(&mut bytes));
     read.map_err(|error| unreadable(path, &error))?;
     Ok(bytes)
 }

@@ -30,6 +30,7 @@ pub fn steps(report: &Report) -> Vec<OutlineItem<'_>> {
 }
 
 /// Every turn, with the summary's last.
+#[allow(dead_code)]
 pub fn every_turn(report: &Report) -> impl Iterator<Item = &Turn> {
     report.every_turn()
 }

@@ -33,6 +33,7 @@ pub fn files(run: &Run) -> Option<String> {
 }
 
 /// Whether stand-ins filled the seats.
+#[allow(dead_code)]
 pub fn is_rehearsal(run: &Run) -> bool {
     run.is_rehearsal()
 }
@@ -96,6 +97,7 @@ pub fn totals(report: &Report) -> Vec<String> {
     totals
 }
 
+#[allow(dead_code)]
 pub fn is_digest(summary: &Summary) -> bool {
     summary.is_digest()
 }

@@ -115,3 +115,14 @@ fn the_terminal_still_answers_after_a_pipe() {
     let mut terminal = crate::harness::Terminal::start(&shell);
     assert!(terminal.expect("PIPED [y/n]").press("y").exits(0).is_cooked());
 }
+
+#[test]
+fn the_first_desktop_seat_brings_a_word_on_the_apps_terms() {
+    let sandbox = Sandbox::new().script(r#"seat("a", "claude").ask("1");"#);
+    let is_told = |flag| {
+        let output = sandbox.run(&["--detach", flag]).exits(0);
+        sandbox.relay(&["stop"]).exits(0);
+        output.stderr.contains("restrict automated use")
+    };
+    assert_eq!(["--rehearse", "--mask-secrets", "--mask-secrets"].map(is_told), [false, true, false]);
+}

@@ -30,9 +30,10 @@ fn each_seat_gets_each_file_once_and_a_folder_only_its_visible_texts() {
         sandbox.write(format!("src/{name}"), text);
     }
     sandbox.write("src/logo.png", png());
+    sandbox.write("src/wide.txt", b"\xff\xfew\0");
     let run =
         sandbox.run(&["t", "--file", "仕様 1.txt", "--file", "src"]).exits(0).says("src/logo.png").json();
-    assert_eq!(column(&run["files"], "name"), ["仕様 1.txt", "src/lib/a.rs"]);
+    assert_eq!(column(&run["files"], "name"), ["仕様 1.txt", "src/lib/a.rs", "src/wide.txt"]);
     assert!(server.calls()[0].prompt().contains("File 仕様 1.txt:\n````\nzqx-spec\n```\n````"));
     for seat in ["a", "b"] {
         assert_eq!(
