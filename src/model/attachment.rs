@@ -1,3 +1,5 @@
+use std::{ops::Deref, sync::Arc};
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 
@@ -13,8 +15,32 @@ const MEDIA_TYPES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/we
 pub struct Attachment {
     #[serde(flatten)]
     pub about: FileInfo,
-    /// The text, or else the bytes in Base64.
-    pub content: String,
+    pub content: FileContent,
+}
+
+/// A file's text, or else its bytes in Base64. All seats share one copy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct FileContent(Arc<str>);
+
+impl From<String> for FileContent {
+    fn from(content: String) -> Self {
+        Self(content.into())
+    }
+}
+
+impl From<FileContent> for String {
+    fn from(content: FileContent) -> Self {
+        (*content).into()
+    }
+}
+
+impl Deref for FileContent {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
 }
 
 /// What a run's record says of a file.
@@ -52,7 +78,7 @@ impl Attachment {
             media_type: Self::TEXT.into(),
             bytes: text.len() as u64,
         };
-        Self { about, content: text }
+        Self { about, content: text.into() }
     }
 
     /// The bytes tell what kind of file it is, whatever its name.
@@ -64,7 +90,7 @@ impl Attachment {
                     media_type: media_type.into(),
                     bytes: bytes.len() as u64,
                 };
-                Ok(Self { about, content: BASE64_STANDARD.encode(bytes) })
+                Ok(Self { about, content: BASE64_STANDARD.encode(bytes).into() })
             }
             _ => text::decode(bytes, name).map(|text| Self::text(name, text)).map_err(|problem| {
                 problem.help("give text saved as UTF-8, a PNG, JPEG, GIF or WebP image, or a PDF")
@@ -86,12 +112,12 @@ impl Attachment {
     }
 
     pub fn data_url(&self) -> String {
-        format!("data:{};base64,{}", self.about.media_type, self.content)
+        format!("data:{};base64,{}", self.about.media_type, &*self.content)
     }
 
     /// The bytes of an image or a PDF.
     pub fn bytes(&self) -> Vec<u8> {
-        BASE64_STANDARD.decode(&self.content).unwrap_or_default()
+        BASE64_STANDARD.decode(&*self.content).unwrap_or_default()
     }
 
     /// Refuses files that are too many or too large together.

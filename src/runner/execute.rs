@@ -117,8 +117,11 @@ fn for_the_record(plan: &Plan, guard: &Guard) -> Result<Plan, Problem> {
     let mut plan = Plan { confirm_token: None, trace: None, ..plan.clone() };
     let mut texts: Vec<&mut String> = plan.inputs.values_mut().collect();
     for file in &mut plan.files {
-        let is_text = file.is_text();
-        texts.extend(is_text.then_some(&mut file.content));
+        if file.is_text() {
+            let masked = guard.scrub(&file.content);
+            plan.is_masked |= masked != *file.content;
+            file.content = masked.into();
+        }
         texts.push(&mut file.about.name);
     }
     match &mut plan.job {
