@@ -77,7 +77,8 @@ function drawMessage(message) {
   if (options.headings) {
     return make("div", { class: "row" }, make("div", { class: "turn" }, make("h5", {}, labels.reply), ...markdown(message.text)), actions);
   }
-  return make("div", { class: "row" }, make("article", { "aria-label": labels.reply, class: message.class ?? "" }, ...markdown(message.text)), actions);
+  const frame = message.frame ? make("iframe", { title: message.frame, sandbox: "", srcdoc: "<p>The real answer is in here.</p>" }) : "";
+  return make("div", { class: "row" }, make("article", { "aria-label": labels.reply, class: message.class ?? "" }, ...markdown(message.text), frame), actions);
 }
 
 const rows = new WeakMap();
@@ -147,15 +148,16 @@ composer.onpaste = async (event) => {
 // `files` is "input", "paste", "ignored" or "too large". An upload keeps Send disabled for a moment.
 const picker = make("input", { type: "file", hidden: "", accept: "image/*,.pdf" });
 const files = [];
+let uploads = 0;
 
 async function upload(file) {
   if (options.files === "ignored") return;
   chips.append(make("span", { title: "File" }, file.name));
-  send.disabled = true;
+  send.disabled = ++uploads > 0;
   await sleep(1200);
   if (options.files === "too large") steps.notice(["alert", "That file is too large"]);
   else files.push({ name: file.name, type: file.type, bytes: [...new Uint8Array(await file.arrayBuffer())] });
-  send.disabled = false;
+  send.disabled = --uploads > 0;
 }
 
 picker.onchange = () => upload(picker.files[0]);
@@ -207,6 +209,7 @@ const steps = {
     reply.text += text;
     draw(reply);
   },
+  frame: (title) => draw(Object.assign(reply, { frame: title })),
   wait: sleep,
   async hold() {
     report("holding");

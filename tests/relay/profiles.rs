@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
 use crate::{
-    desktop::support::{desktop, open_window},
+    desktop::support::{desktop, open_window, with_profiles},
     harness::{Sandbox, until},
 };
 
@@ -147,7 +147,7 @@ impl Replica {
         if !self.app.ends_with("-web") {
             changes["window"] = json!([{"title": self.title}]);
         }
-        Sandbox::new().on_desktop().safety(json!({"mode": "open"})).apps(json!({self.app: changes}))
+        with_profiles(json!({self.app: changes})).safety(json!({"mode": "open"}))
     }
 
     /// Sends `prompt`, and checks that the page got it and that its Markdown came back.

@@ -14,6 +14,11 @@ use crate::desktop::{
 
 /// The title of a panel among `trees`, which are new on the page. `is_known` accounts for a run of text.
 pub fn in_panel(trees: &[&Tree], is_known: impl Fn(&Element) -> bool) -> Option<String> {
+    if let Some(frame) =
+        trees.iter().flat_map(|tree| tree.walk()).find(|tree| is_unreadable(tree) && !is_known(&tree.element))
+    {
+        return Some(frame.element.name.clone());
+    }
     let mut elements = Vec::new();
     trees.iter().for_each(|tree| outside_links_and_notices(tree, &mut elements));
     let title = elements.iter().find(|element| element.role == Role::Heading || is_frame(element))?;
@@ -24,6 +29,7 @@ pub fn in_panel(trees: &[&Tree], is_known: impl Fn(&Element) -> bool) -> Option<
 /// The opening of an editor, a frame or a headed passage within the message.
 pub fn in_message(message: &ShownMessage, coverage: &Coverage) -> Option<String> {
     let is_left_out = |tree: &&Tree| match &tree.element {
+        _ if is_unreadable(tree) => true,
         element if is_frame(element) => {
             tree.text().lines().any(|line| wording::is_sentence(line) && !coverage.holds(line))
         }
@@ -33,7 +39,11 @@ pub fn in_message(message: &ShownMessage, coverage: &Coverage) -> Option<String>
                 && markdown::runs_and_buttons(tree).iter().any(|run| run.role == Role::Text && is_within(run))
         }
     };
-    message.message.walk().find(is_left_out).map(Tree::text)
+    message
+        .message
+        .walk()
+        .find(is_left_out)
+        .map(|tree| if is_unreadable(tree) { tree.element.name.clone() } else { tree.text() })
 }
 
 /// The title on a card after the reply. A card gives a title and a kind, on its button or before it.
@@ -83,6 +93,11 @@ fn extra_buttons<'a>(message: &'a ShownMessage, coverage: &Coverage) -> impl Ite
             && !message.copies.contains(element)
             && !coverage.before.contains(&element)
     })
+}
+
+/// Whether it is a frame whose content is out of relay's sight, and so could be anything.
+fn is_unreadable(tree: &Tree) -> bool {
+    tree.element.role == Role::Document && tree.children.is_empty()
 }
 
 fn is_frame(element: &Element) -> bool {

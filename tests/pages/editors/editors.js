@@ -14,6 +14,7 @@ import { schema } from "prosemirror-schema-basic";
 import { EditorState } from "prosemirror-state";
 import { EditorView } from "prosemirror-view";
 import Quill from "quill";
+import OldQuill from "quill-1";
 
 function dress(element, attributes) {
   Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
@@ -49,8 +50,11 @@ const lexicalWith = (register) => (holder, attributes) => {
 export const lexical = lexicalWith(registerRichText);
 export const lexicalPlain = lexicalWith(registerPlainText);
 
-export function quill(holder, attributes) {
-  const editor = new Quill(holder);
+const quillOf = (Version) => (holder, attributes) => {
+  const editor = new Version(holder);
   dress(editor.root, attributes);
   return { text: () => editor.getText().slice(0, -1), clear: () => editor.setText("") };
-}
+};
+
+export const quill = quillOf(Quill);
+export const oldQuill = quillOf(OldQuill);

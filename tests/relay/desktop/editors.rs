@@ -66,3 +66,10 @@ fn tiptap_takes_each_prompt_as_the_first_of_a_run() {
         assert_eq!(assert_exact(&page, prompt)["notes"], json!([]));
     }
 }
+
+/// It leaves a paste to the browser, and reads the result from the page.
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn old_quill_takes_every_prompt() {
+    assert_takes_every_prompt("oldQuill");
+}

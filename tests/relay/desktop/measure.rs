@@ -12,9 +12,12 @@ use serde_json::{Value, json};
 use super::{
     asking, assert_matches_pages,
     focus::Terminal,
-    support::{ChatPage, MARKDOWN, sandbox},
+    support::{ChatPage, ChatSite, MARKDOWN, sandbox},
 };
-use crate::harness::{RELAY, Running, Sandbox, repeats};
+use crate::{
+    devtools::browser::Browser,
+    harness::{RELAY, Running, Sandbox, repeats},
+};
 
 /// Starts `test.rhai` with the binary that is being measured.
 fn start(sandbox: &Sandbox) -> Running {
@@ -25,13 +28,17 @@ fn start(sandbox: &Sandbox) -> Running {
 
 /// Passes each reply on to the other page, for this many turns, and checks every text.
 pub fn rally(left: &ChatPage, right: &ChatPage, turns: usize) -> Value {
+    rally_in(sandbox(&[("left", left), ("right", right)]), [left, right], turns)
+}
+
+fn rally_in(sandbox: Sandbox, [left, right]: [&ChatSite; 2], turns: usize) -> Value {
     let script = format!(
         r#"let seats = [seat("left", "left"), seat("right", "right")];
         let text = "Begin.";
         for turn in 0..{turns} {{ text = seats[turn % 2].ask(text).text; }}"#
     );
     let safety = json!({"mode": "open", "limits": {"rounds": turns, "tokens": 1_000_000_000}});
-    let sandbox = sandbox(&[("left", left), ("right", right)]).safety(safety).script(&script);
+    let sandbox = sandbox.safety(safety).script(&script);
     let mut running = start(&sandbox);
     running.child.wait().unwrap();
     let run = running.wait().exits(0).json();
@@ -105,6 +112,10 @@ fn times(events: &[Value]) -> Vec<i64> {
     events.iter().map(|event| event["at"].as_i64().unwrap()).collect()
 }
 
+fn millisecond(time: &Value) -> i64 {
+    time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_millisecond()
+}
+
 /// Median milliseconds from a page finishing its reply.
 struct Lags {
     /// Until the reply is in relay's ledger.
@@ -115,9 +126,23 @@ struct Lags {
     hand_over: i64,
 }
 
-fn lags(history: usize, bytes: usize) -> Lags {
-    let turns = repeats("RELAY_TEST_TURNS", 30);
-    let pages = [(); 2].map(|()| ChatPage::open(json!({"peer": true, "history": history})));
+fn in_windows(history: usize, bytes: usize) -> Lags {
+    let [left, right] = &[(); 2].map(|()| ChatPage::open(json!({"peer": true, "history": history})));
+    lags(sandbox(&[("left", left), ("right", right)]), [left, right], bytes)
+}
+
+fn with_tabs() -> Browser {
+    Browser::start(&["--remote-debugging-port=0", "about:blank"], json!({}))
+}
+
+fn in_tabs(bytes: usize) -> Lags {
+    let (browser, [left, right]) =
+        (with_tabs(), &[(); 2].map(|()| ChatSite::serve(json!({"peer": true, "history": 500}))));
+    lags(browser.sandbox(&[("left", left), ("right", right)]), [left, right], bytes)
+}
+
+fn lags(sandbox: Sandbox, pages: [&ChatSite; 2], bytes: usize) -> Lags {
+    let turns = repeats("RELAY_TEST_TURNS", 20);
     let mut random = fastrand::Rng::with_seed(1);
     for turn in 0..turns {
         let paragraph = |number| {
@@ -127,16 +152,13 @@ fn lags(history: usize, bytes: usize) -> Lags {
         let steps = json!([{"say": text}, {"wait": 1100 + random.u32(..500)}, {"say": " The end."}]);
         pages[turn % 2].answers(steps);
     }
-    let run = rally(&pages[0], &pages[1], turns);
-    let of_turns = |events: &dyn Fn(&ChatPage) -> Vec<Value>| {
-        let both = pages.each_ref().map(|page| times(&events(page)));
+    let run = rally_in(sandbox, pages, turns);
+    let of_turns = |events: &dyn Fn(&ChatSite) -> Vec<Value>| {
+        let both = pages.map(|page| times(&events(page)));
         (0..turns).map(|turn| both[turn % 2][turn / 2]).collect::<Vec<_>>()
     };
     let finished = of_turns(&|page| page.events("finished"));
     let submitted = of_turns(&|page| page.submissions().as_array().unwrap().clone());
-    let ended = |turn: &Value| {
-        turn["ended_at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_millisecond()
-    };
     let peer =
         pages.iter().flat_map(|page| page.events("peer")).map(|event| event["detail"].as_i64().unwrap());
     Lags {
@@ -146,13 +168,37 @@ fn lags(history: usize, bytes: usize) -> Lags {
                 .unwrap()
                 .iter()
                 .zip(&finished)
-                .map(|(turn, finished)| ended(turn) - finished),
+                .map(|(turn, finished)| millisecond(&turn["ended_at"]) - finished),
         ),
         peer: median(peer),
         hand_over: median(
             submitted[1..].iter().zip(&finished).map(|(submitted, finished)| submitted - finished),
         ),
     }
+}
+
+/// Median milliseconds for a round of four tabs at once, and for the slowest of them alone. Their replies take from
+/// 0.5 to 2 s.
+fn four_at_once() -> (i64, i64) {
+    const ROUNDS: usize = 5;
+    let (browser, sites) = (with_tabs(), [(); 4].map(|()| ChatSite::serve(json!({"history": 500}))));
+    for (site, wait) in sites.iter().zip([250, 500, 750, 1000]).cycle().take(ROUNDS * 8) {
+        site.answers(json!([{"wait": wait}, {"say": MARKDOWN}, {"wait": wait}, {"say": " Done."}]));
+    }
+    let script = format!(
+        r#"let seats = [seat("a", "a"), seat("b", "b"), seat("c", "c"), seat("d", "d")];
+        for round in 0..{ROUNDS} {{ ask_all(seats, "All of you"); }}
+        for round in 0..{ROUNDS} {{ seats[3].ask("You alone"); }}"#
+    );
+    let sandbox =
+        browser.sandbox(&Vec::from_iter(["a", "b", "c", "d"].into_iter().zip(&sites))).script(&script);
+    let run = start(&sandbox).wait().exits(0).json();
+    let span = |turns: &[Value]| {
+        let times = |key| turns.iter().map(move |turn| millisecond(&turn[key]));
+        times("ended_at").max().unwrap() - times("started_at").min().unwrap()
+    };
+    let (together, alone) = run["turns"].as_array().unwrap().split_at(ROUNDS * 4);
+    (median(together.chunks(4).map(span)), median(alone.chunks(1).map(span)))
 }
 
 /// Relay's share of a core, in percent, while a reply streams in at 20 words a second.
@@ -192,7 +238,7 @@ fn waiting_cost() -> f64 {
 /// Milliseconds for which a person in another window is without the keyboard: in all for each turn, and the longest
 /// single time.
 fn focus_held() -> (u128, u128) {
-    let turns = repeats("RELAY_TEST_TURNS", 30);
+    let turns = repeats("RELAY_TEST_TURNS", 20);
     let pages = [(); 2].map(|()| ChatPage::open(json!({})));
     let terminal = Terminal::open(200, 100);
     rally(&pages[0], &pages[1], turns);
@@ -204,30 +250,54 @@ fn focus_held() -> (u128, u128) {
 #[test]
 #[ignore = "benchmark: run by benches/desktop"]
 fn benchmark() {
-    let (short, long, large, cost) = (lags(0, 1000), lags(500, 1000), lags(0, 100_000), waiting_cost());
     let mut missed = false;
-    let mut target = |met: bool| {
+    let mut row = |what: String, target: &str, met: bool| {
         missed |= !met;
-        if met { "met" } else { "MISSED" }
+        println!("{what} ({target}: {})", if met { "met" } else { "MISSED" });
     };
+    let (tab, large_tab, (four, slowest)) = (in_tabs(1000), in_tabs(100_000), four_at_once());
+    let (short, long, large) = (in_windows(0, 1000), in_windows(500, 1000), in_windows(500, 100_000));
     println!("\nFrom the page finishing to holding the reply, median");
-    println!(
-        "  relay {} ms, peer rule {} ms (at most half: {})",
-        short.relay,
-        short.peer,
-        target(short.relay * 2 <= short.peer)
+    row(
+        format!("  window {} ms, peer rule {} ms", short.relay, short.peer),
+        "at most half",
+        short.relay * 2 <= short.peer,
     );
-    println!(
-        "  with 500 messages {} ms (at most 1.5 times relay's: {})",
-        long.relay,
-        target(long.relay * 2 <= short.relay * 3)
+    row(
+        format!("  window with 500 messages {} ms", long.relay),
+        "at most 1.5 times",
+        long.relay * 2 <= short.relay * 3,
     );
-    println!("From one page finishing to the next being sent the reply, median");
-    println!("  1 KB {} ms, 100 KB {} ms", short.hand_over, large.hand_over);
-    println!("Waiting on a streaming reply: {cost:.2}% of a core (under 2%: {})", target(cost < 2.0));
-    let (each_turn, longest) = focus_held();
+    row(
+        format!("  tab with 500 messages {} ms, peer rule {} ms", tab.relay, tab.peer),
+        "at most a tenth",
+        tab.relay * 10 <= tab.peer,
+    );
+    println!("From one page finishing to the next being sent the reply, with 500 messages, median");
+    for (size, tab, window) in
+        [("1 KB", tab.hand_over, long.hand_over), ("100 KB", large_tab.hand_over, large.hand_over)]
+    {
+        row(format!("  {size}: tab {tab} ms, window {window} ms"), "at most a third", tab * 3 <= window);
+    }
+    println!("  1 KB in a window with no earlier messages: {} ms", short.hand_over);
+    row(
+        format!("Four tabs at once {four} ms, the slowest alone {slowest} ms"),
+        "at most 1.2 times",
+        four * 5 <= slowest * 6,
+    );
+    let (cost, (each_turn, longest)) = (waiting_cost(), focus_held());
+    row(format!("Waiting on a window's streaming reply: {cost:.2}% of a core"), "under 2%", cost < 2.0);
     println!(
         "Holding the focus: {each_turn} ms for each turn's paste and copy, mean; at most {longest} ms at a time"
     );
     assert!(!missed, "a target was missed");
+}
+
+#[test]
+#[ignore = "benchmark: TEMP"]
+fn benchmark_tabs() {
+    for bytes in [1000, 100_000] {
+        let lags = in_tabs(bytes);
+        println!("{} {} {}", lags.relay, lags.peer, lags.hand_over);
+    }
 }

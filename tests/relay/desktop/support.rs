@@ -52,6 +52,11 @@ pub fn with_profiles(mut apps: Value) -> Sandbox {
     Sandbox::new().apps(apps)
 }
 
+/// What has `relay learn` use the back end that is being tested.
+pub fn learn_flags() -> Vec<&'static str> {
+    if is_through_devtools() { vec!["--devtools", PROFILE.to_str().unwrap()] } else { Vec::new() }
+}
+
 /// Opens `url` in a window of its own, and waits until that has a title containing `title`.
 ///
 /// The browser starts with the first window and lasts as long as the desktop.

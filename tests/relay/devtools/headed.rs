@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use relay::desktop::platform::{Element, Selector, Window};
+use relay::desktop::platform::{self, Element, Reader, Role, Selector, Window};
 use serde_json::{Value, json};
 
 use super::browser::Browser;
@@ -89,7 +89,7 @@ fn a_refusal_or_a_stop_at_the_consent_dialog_opens_nothing() {
     let sandbox = browser.sandbox(&[]).apps(json!({"left": by_address, "right": by_address}));
     let running = sandbox.spawn(&DEBATE);
     answer_consent("Cancel");
-    running.wait().exits(2).says("refused relay's connection");
+    running.wait().exits(1).says("refused relay's connection");
 
     let running = sandbox.spawn(&DEBATE);
     eventually("the browser asks again", || dialog_button("Allow"));
@@ -146,16 +146,20 @@ fn a_discarded_tab_gives_no_answer() {
     assert_unanswered(&ended(&sandbox, running), "partial", "discarded");
 }
 
-#[test]
-#[ignore = "live: run by .ci/live/devtools"]
-fn two_real_uis_debate_in_a_minimised_browser_while_the_person_types() {
-    let (chat, (browser, window)) = (RealChat::serve(), listening());
+fn real_uis(browser: &Browser) -> Sandbox {
     let mut apps: Value = serde_json::from_str(include_str!("../../real_chat/apps.json")).unwrap();
     for (app, port) in [("llama", 8080), ("gradio", 7860)] {
         (apps[app]["devtools"], apps[app]["url"]) =
             (json!(browser.folder), format!("http://127.0.0.1:{port}/").into());
     }
-    let sandbox = Sandbox::new().apps(apps).safety(json!({"mode": "open"}));
+    Sandbox::new().apps(apps).safety(json!({"mode": "open"}))
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn two_real_uis_debate_in_a_minimised_browser_while_the_person_types() {
+    let (chat, (browser, window)) = (RealChat::serve(), listening());
+    let sandbox = real_uis(&browser);
     xdotool(&format!("windowminimize --sync {}", window.id.0));
     clipboard::copy("UTF8_STRING", b"mine");
     let (terminal, copied_at, is_over) =
@@ -177,6 +181,45 @@ fn two_real_uis_debate_in_a_minimised_browser_while_the_person_types() {
     assert_eq!(terminal.gaps(), []);
     assert_eq!((clipboard::held("UTF8_STRING"), clipboard::held("TIMESTAMP")), (b"mine".into(), copied_at));
     assert!(titled("Mine").unwrap().minimised);
+}
+
+/// The page's text, and the role and name of all that a profile could name by those.
+fn as_read(reader: &dyn Reader, title: &str) -> Option<(Vec<String>, String)> {
+    let window = reader.windows().ok()?.into_iter().find(|window| window.title.contains(title))?;
+    let page = reader
+        .find(&[reader.root(&window).ok()??], &[Selector::roles(&[Role::Document])], Some(1))
+        .ok()?
+        .pop()?;
+    let tree = reader.tree(&page.node).ok()?;
+    let elements = tree.walk().skip(1).map(|tree| &tree.element);
+    let named = elements.filter(|element| element.role != Role::Text && !element.name.trim().is_empty());
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    Some((
+        named.map(|element| format!("{} {}", element.role, words(&element.name))).collect(),
+        words(&tree.text()),
+    ))
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn two_real_uis_read_the_same_through_both_back_ends() {
+    let (chat, pages) = (RealChat::serve(), [(8080, "llama-ui"), (7860, "Gradio chat")]);
+    let (browser, _) =
+        with_window(&["--remote-debugging-port=0", "--force-renderer-accessibility"], json!({}));
+    chat.assert_debate(&real_uis(&browser), 1, || {});
+    let profile = serde_json::from_value(json!({"devtools": browser.folder})).unwrap();
+    let script = platform::connect(&profile, None, &|| false).unwrap().reader;
+    for (port, title) in pages {
+        let tab = browser.tabs(&format!("http://127.0.0.1:{port}")).remove(0);
+        browser.ask("Target.activateTarget", json!({"targetId": tab["targetId"]}));
+        let both = || [as_read(&*desktop(), title), as_read(&*script, title)];
+        // Chromium's tree takes a moment to catch up.
+        let agree = (0..30).any(|_| {
+            thread::sleep(Duration::from_millis(200));
+            matches!(both(), [Some(chromium), Some(script)] if chromium == script && script.0.len() > 8)
+        });
+        assert!(agree, "{:#?}", both());
+    }
 }
 
 #[test]

@@ -249,3 +249,11 @@ fn a_learnt_profile_works_and_its_trace_replays() {
         "{trace}"
     );
 }
+
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn a_reply_with_a_frame_that_cannot_be_read_goes_to_the_person() {
+    let (_browser, site, sandbox) = open(json!({}));
+    site.answers(json!([{"say": "Here it is."}, {"frame": "The plan"}, {"wait": 300}]));
+    assert_unanswered(&ended(&sandbox, send(&sandbox, &[])), "partial", "the document \"The plan\"");
+}

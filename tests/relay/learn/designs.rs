@@ -11,7 +11,7 @@ use tiny_http::{Header, Response, Server};
 
 use super::{in_open_mode, saved};
 use crate::{
-    desktop::support::open_window,
+    desktop::support::{learn_flags, open_window},
     harness::{Sandbox, column},
 };
 
@@ -43,8 +43,8 @@ impl Design {
         design
     }
 
-    fn learn(&self) -> [&str; 5] {
-        ["learn", "chat", "--window", &self.title, "--submit"]
+    fn learn(&self) -> Vec<&str> {
+        [vec!["learn", "chat", "--window", &self.title, "--submit"], learn_flags()].concat()
     }
 
     /// Checks that learning took three prompts and pressed nothing else, and that a run is then exact.

@@ -1,8 +1,8 @@
 //! The WebSocket to a browser. All of a process's seats share one, so the person is asked to allow it once.
 
 use std::{
-    collections::{BTreeMap, HashMap},
-    net::TcpStream,
+    collections::{BTreeMap, HashMap, HashSet},
+    net::{SocketAddr, TcpStream},
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering},
@@ -24,8 +24,8 @@ use crate::{
 /// How long the person has to press Allow.
 const CONSENT_WAIT: Duration = Duration::from_secs(120);
 
-/// By the WebSocket's address. A refusal is kept too, so that the next seat does not ask again.
-static CONNECTIONS: Mutex<BTreeMap<String, WindowResult<Arc<Connection>>>> = Mutex::new(BTreeMap::new());
+/// By the browser's address. A refusal is kept too, so that the next seat does not ask again.
+static CONNECTIONS: Mutex<BTreeMap<SocketAddr, WindowResult<Arc<Connection>>>> = Mutex::new(BTreeMap::new());
 
 /// A command's result, or the browser's words on why there is none.
 pub type Response = Result<Value, String>;
@@ -35,6 +35,8 @@ pub struct Connection {
     last_id: AtomicU64,
     /// `None` once the browser has hung up.
     waiting: Mutex<Option<HashMap<u64, Caller>>>,
+    /// The sessions whose tab has crashed, where a command would wait for ever.
+    crashed: Mutex<HashSet<String>>,
 }
 
 struct Caller {
@@ -49,13 +51,17 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Connection {
     pub fn shared(browser: &Browser, stopped: &dyn Fn() -> bool) -> WindowResult<Arc<Self>> {
         let endpoint = Endpoint::reach(browser)?;
-        let (url, mut connections) = (endpoint.url(), locked(&CONNECTIONS));
+        let mut connections = locked(&CONNECTIONS);
         connections.retain(|_, known| match known {
             Ok(connection) => locked(&connection.waiting).is_some(),
             Err(error) => *error != WindowError::Stopped,
         });
-        let open = |url: &String| handshake(browser, url, endpoint.stream, stopped).and_then(Self::listen);
-        connections.entry(url).or_insert_with_key(open).clone()
+        let entry = connections.entry(endpoint.address);
+        entry
+            .or_insert_with(|| {
+                handshake(browser, &endpoint.url(), endpoint.stream, stopped).and_then(Self::listen)
+            })
+            .clone()
     }
 
     fn listen(mut reader: WebSocket<TcpStream>) -> WindowResult<Arc<Self>> {
@@ -65,7 +71,12 @@ impl Connection {
             .and_then(|()| stream.try_clone());
         let writer = WebSocket::from_raw_socket(stream.map_err(|_| hung_up())?, protocol::Role::Client, None);
         let waiting = Mutex::new(Some(HashMap::new()));
-        let connection = Arc::new(Self { writer: Mutex::new(writer), last_id: AtomicU64::new(0), waiting });
+        let connection = Arc::new(Self {
+            writer: Mutex::new(writer),
+            last_id: AtomicU64::new(0),
+            waiting,
+            crashed: Mutex::default(),
+        });
         let listener = connection.clone();
         thread::spawn(move || {
             while let Ok(message) = reader.read() {
@@ -87,7 +98,10 @@ impl Connection {
         // A tab that has gone does not answer what it was asked.
         let ended = match message["method"].as_str() {
             Some("Target.detachedFromTarget") => &message["params"]["sessionId"],
-            Some("Inspector.targetCrashed") => &message["sessionId"],
+            Some("Inspector.targetCrashed") => {
+                locked(&self.crashed).extend(message["sessionId"].as_str().map(Into::into));
+                &message["sessionId"]
+            }
             _ => return,
         };
         for (_, caller) in waiting.extract_if(|_, caller| caller.session.as_deref() == ended.as_str()) {
@@ -101,6 +115,9 @@ impl Connection {
         let mut command = json!({ "id": id, "method": method });
         command["params"] = params;
         if let Some(session) = session {
+            if locked(&self.crashed).contains(session) {
+                return Ok(Err("the tab has crashed".into()));
+            }
             command["sessionId"] = session.into();
         }
         let caller = Caller { session: session.map(Into::into), response };

@@ -23,7 +23,7 @@ const ANY_BROWSER: &str = "/devtools/browser";
 
 pub struct Endpoint {
     pub stream: TcpStream,
-    address: SocketAddr,
+    pub address: SocketAddr,
     /// Known if the browser's folder was named.
     path: Option<String>,
 }

@@ -94,7 +94,12 @@ impl Tab {
             self.ask_browser("Target.getTargetInfo")?;
             // A page that is between two documents answers the next time. One that has crashed never does.
             let probe = self.connection.call(session.as_deref(), "Page.getFrameTree", json!({}))?;
-            Err(probe.map_or_else(|_| closed(), |_| WindowError::Gone))
+            if probe.is_ok() {
+                return Err(WindowError::Gone);
+            }
+            // The person may reload it, and then it can be attached to afresh.
+            self.detach();
+            Err(closed())
         })
     }
 
