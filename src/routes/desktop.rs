@@ -132,7 +132,16 @@ impl DriverState {
         self.wants_new_chat = false;
         if let Some(bookmark) = bookmark {
             self.session = Some(bookmark.session.clone());
-            self.driver(turn.clone()).map_err(|error| Failure::Unknown(error.into()))?.resume(text, bookmark);
+            let driver = self.driver(turn.clone()).map_err(|error| Failure::Unknown(error.into()))?;
+            // Another window may show the same conversation, but a new tab cannot.
+            if driver.chat.profile.has_own_tabs() && driver.chat.window.session() != bookmark.session {
+                let problem =
+                    Problem::new(format!("the tab of `{}` that had this turn is gone", driver.chat.name));
+                return Err(Failure::Unknown(
+                    problem.help("open the conversation again and look at its last reply"),
+                ));
+            }
+            driver.resume(text, bookmark);
         }
         let step = self.run(turn, Step::Reply, Driver::reply, |reply| Some(reply.into()));
         let (Some(reply), Some(driver)) = (step, &self.driver) else {

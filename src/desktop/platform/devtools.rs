@@ -35,9 +35,9 @@ pub struct DevTools {
     /// The seat's own tab, or else those that it has looked into.
     tabs: RefCell<HashMap<WindowId, Rc<Tab>>>,
     has_own_tab: bool,
-    /// Whether this seat opened its tab, and how many prompts it has left there.
+    /// Whether this seat opened its tab, and how many prompts and requests to sign in it has left there.
     is_new: bool,
-    prompts: Cell<usize>,
+    uses: Cell<usize>,
     was_shown: Cell<bool>,
     lease: RefCell<Option<Lease>>,
 }
@@ -92,8 +92,8 @@ impl DevTools {
         stopped: &dyn Fn() -> bool,
     ) -> WindowResult<Self> {
         let (connection, has_own_tab) = (Connection::shared(browser, stopped)?, url.is_some());
-        let (tabs, prompts, was_shown, lease) = Default::default();
-        let mut this = Self { connection, tabs, has_own_tab, is_new: false, prompts, was_shown, lease };
+        let (tabs, uses, was_shown, lease) = Default::default();
+        let mut this = Self { connection, tabs, has_own_tab, is_new: false, uses, was_shown, lease };
         let Some(url) = url else { return Ok(this) };
         let (site, open) = (tab::site_of(url), if session.is_some() { this.targets()? } else { Vec::new() });
         let is_known =
@@ -157,8 +157,9 @@ impl Tab {
 /// A tab that holds a conversation stays, for a resumed run and for the person to read. An unused one is closed.
 impl Drop for DevTools {
     fn drop(&mut self) {
-        for tab in self.tabs.borrow().values().filter(|_| self.is_new && self.prompts.get() == 0) {
-            if !matches!(tab.call::<Option<u64>>("personIdle", json!([])), Ok(Some(_))) {
+        for tab in self.tabs.borrow().values().filter(|_| self.is_new && self.uses.get() == 0) {
+            let has_person = || matches!(tab.call::<Option<u64>>("personIdle", json!([])), Ok(Some(_)));
+            if !(self.was_shown.get() && has_person()) {
                 // It may have gone already.
                 let _ = tab.ask_browser("Target.closeTarget");
             }

@@ -6,7 +6,7 @@ use super::chat::{Chat, PATIENCE};
 use crate::{
     desktop::{
         WindowError, WindowResult,
-        platform::{Role, Selector},
+        platform::{Element, Role, Selector},
     },
     model::TurnEvent,
 };
@@ -30,7 +30,7 @@ impl Chat {
                 self.raise_if_asked()?;
                 Ok((self.state()?.0.title != title).then_some(()))
             })?;
-            if self.in_place_of_chat(PATIENCE / 4)?.is_none() {
+            if self.in_place_of_chat(PATIENCE / 16)?.is_none() {
                 self.tell(TurnEvent::CarriesOn);
                 return Ok(());
             }
@@ -39,25 +39,26 @@ impl Chat {
 
     /// What the tab still shows after `patience`, if that is no chat. A site may pass through another on its way there.
     pub fn in_place_of_chat(&self, patience: Duration) -> WindowResult<Option<String>> {
-        let (_hold, mut elsewhere) = (self.hold()?, None);
-        let shows_chat = || {
-            // A form for signing in has only fields of one line.
-            let has_room = || {
-                Ok(self
-                    .find(&[Selector::roles(&[Role::Textbox])], None)?
-                    .iter()
-                    .any(|found| found.tag != "input"))
+        let (_hold, start) = (self.hold()?, self.now());
+        let nowhere = || "its page has nowhere to write a prompt".to_owned();
+        // A page with no text box at all may still be starting up, and so gets longer.
+        let shown = self.until(patience * 4, || {
+            let instead = match self.text_boxes_without_composer() {
+                Err(WindowError::Elsewhere(what)) => what,
+                boxes => match boxes? {
+                    Some(boxes) if boxes.is_empty() => return Ok(None),
+                    // A form for signing in has only fields of one line.
+                    Some(boxes) if boxes.iter().all(|found| found.tag == "input") => nowhere(),
+                    _ => return Ok(Some(None)),
+                },
             };
-            if self.composer()?.is_some() { Ok(true) } else { has_room() }
-        };
-        let shown = self.until(patience, || {
-            elsewhere = None;
-            match shows_chat() {
-                Err(WindowError::Elsewhere(what)) => elsewhere = Some(what),
-                shows => return Ok(shows?.then_some(())),
-            }
-            Ok(None)
+            Ok((self.since(start) >= patience).then_some(Some(instead)))
         })?;
-        Ok(shown.is_none().then(|| elsewhere.unwrap_or("its page has nowhere to write a prompt".into())))
+        Ok(shown.unwrap_or_else(|| Some(nowhere())))
+    }
+
+    /// `None` if the composer is there.
+    fn text_boxes_without_composer(&self) -> WindowResult<Option<Vec<Element>>> {
+        self.composer()?.is_none().then(|| self.find(&[Selector::roles(&[Role::Textbox])], None)).transpose()
     }
 }

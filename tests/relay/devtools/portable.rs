@@ -129,6 +129,22 @@ fn a_killed_run_reads_its_reply_from_the_same_tab() {
     assert_eq!(browser.tabs(&site.url()).len(), 1);
 }
 
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn a_killed_run_whose_tab_is_gone_sends_nothing_again() {
+    let (browser, site, sandbox) = open(json!({}));
+    site.answers(json!([{"hold": null}]));
+    let sandbox = asking(sandbox);
+    let running = start(&sandbox, &["run", "test.rhai"]);
+    sandbox.await_run(|run| run["turns"][0]["state"] == "delivered");
+    site.await_event("holding");
+    drop(running);
+    browser.ask("Target.closeTarget", json!({"targetId": browser.tabs(&site.url())[0]["targetId"]}));
+    until("the tab closes", || browser.tabs(&site.url()).is_empty());
+    sandbox.relay(&["resume", "last"]).exits(1).says("that had this turn is gone");
+    assert_eq!(site.prompts().len(), 1);
+}
+
 /// Has `mishap` befall a tab in mid-reply.
 #[track_caller]
 fn assert_cut_off(cause: &str, mishap: impl FnOnce(&Browser, &Value)) {

@@ -75,13 +75,14 @@ impl Actor for DevTools {
 
     fn stand_back(&self, window: &Window) -> WindowResult<()> {
         self.was_shown.set(false);
+        self.uses.update(|uses| uses + 1);
         self.tab(window).map(|tab| tab.detach())
     }
 
     fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()> {
         let composer = PageNode::of(composer);
         target.check_stop()?;
-        self.prompts.update(|prompts| prompts + 1);
+        self.uses.update(|uses| uses + 1);
         composer.tab.call("insert", json!([composer.number, text, form.html(text)]))
     }
 
@@ -118,7 +119,7 @@ impl Actor for DevTools {
         let all = key("a", b'A', json!({ "modifiers": CTRL, "commands": ["selectAll"] }));
         let delete = key("Backspace", 8, json!({ "commands": ["deleteBackward"] }));
         input(focus(target, composer)?, all.into_iter().chain(delete))?;
-        self.prompts.update(|prompts| prompts.saturating_sub(1));
+        self.uses.update(|uses| uses.saturating_sub(1));
         Ok(())
     }
 
