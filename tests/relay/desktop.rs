@@ -18,7 +18,10 @@ pub mod traces;
 use serde_json::{Value, json};
 
 use self::support::{ChatPage, ChatSite, sandbox};
-use crate::harness::{Output, Running, Sandbox, column};
+use crate::{
+    devtools::browser::trace_flag,
+    harness::{Output, Running, Sandbox, column},
+};
 
 pub const PROMPT: &str = "Is this **exact**?\n\n\t日本語 <b> & `code`\n\nLast line.";
 
@@ -30,7 +33,11 @@ fn asking(page: &ChatPage, prompts: &[&str]) -> Sandbox {
 
 /// Starts one turn with no summary after it.
 pub fn start_send(sandbox: &Sandbox, prompt: &str) -> Running {
-    sandbox.spawn(&["send", "chat", prompt, "--submit", "--wait", "--json"])
+    let trace = trace_flag();
+    sandbox.spawn(
+        &[&["send", "chat", prompt, "--submit", "--wait", "--json"][..], &Vec::from_iter(trace.as_deref())]
+            .concat(),
+    )
 }
 
 #[track_caller]

@@ -69,7 +69,7 @@ fn tiptap_takes_each_prompt_as_the_first_of_a_run() {
 
 /// It leaves a paste to the browser, and reads the result from the page.
 #[test]
-#[ignore = "live: run by .ci/live/devtools"]
+#[ignore = "live: run by .ci/live/editors"]
 fn old_quill_takes_every_prompt() {
     assert_takes_every_prompt("oldQuill");
 }
