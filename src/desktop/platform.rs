@@ -75,6 +75,10 @@ pub trait Reader {
     /// The element as it is now, never from a cache.
     fn element(&self, node: &Node) -> WindowResult<Element>;
 
+    fn elements(&self, nodes: &[Node]) -> WindowResult<Vec<Element>> {
+        nodes.iter().map(|node| self.element(node)).collect()
+    }
+
     /// `None` at the top. It may lead above [`Reader::root`]; the caller stops there.
     fn parent(&self, node: &Node) -> WindowResult<Option<Node>>;
 

@@ -48,7 +48,7 @@ impl ThreadView {
             ReadFrom::Top | ReadFrom::Nowhere if composer.is_some() => to_composer.clone(),
             ReadFrom::Top | ReadFrom::Nowhere => vec![chat.root()?.ok_or(WindowError::Gone)?],
         };
-        let mut holders = path.iter().map(|node| chat.reader.element(node)).collect::<Result<Vec<_>, _>>()?;
+        let mut holders = chat.reader.elements(&path)?;
         // A browser's own buttons and notices are no part of the chat.
         let top = holders.iter().position(|holder| holder.role == Role::Document).unwrap_or(0);
         holders.drain(..top);

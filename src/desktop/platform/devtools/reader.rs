@@ -85,6 +85,10 @@ impl PageNode {
     }
 }
 
+fn numbers(nodes: &[Node]) -> Value {
+    nodes.iter().map(|node| PageNode::of(node).number).collect()
+}
+
 /// The script's `Sieve`: of each pattern, only its longest word.
 fn sieve(selector: &Selector) -> Value {
     let words = |patterns: &Patterns| -> Value {
@@ -128,11 +132,12 @@ impl Reader for DevTools {
         let Some(first) = scopes.first().map(PageNode::of).filter(|_| !selectors.is_empty()) else {
             return Ok(Vec::new());
         };
-        let numbers: Value = scopes.iter().map(|scope| PageNode::of(scope).number).collect();
+
         let (sieves, last) = (selectors.iter().map(sieve).collect::<Value>(), last.unwrap_or(usize::MAX));
         let mut most = last;
         loop {
-            let candidates: Vec<Described> = first.tab.call("find", json!([numbers, sieves, most]))?;
+            let candidates: Vec<Described> =
+                first.tab.call("find", json!([numbers(scopes), sieves, most]))?;
             let is_all = candidates.len() < most;
             let elements = candidates.into_iter().map(|candidate| first.element(candidate));
             let mut found: Vec<_> =
@@ -146,8 +151,13 @@ impl Reader for DevTools {
     }
 
     fn element(&self, node: &Node) -> WindowResult<Element> {
-        let node = PageNode::of(node);
-        Ok(node.element(node.call("element")?))
+        self.elements(std::slice::from_ref(node))?.pop().ok_or(WindowError::Gone)
+    }
+
+    fn elements(&self, nodes: &[Node]) -> WindowResult<Vec<Element>> {
+        let Some(first) = nodes.first().map(PageNode::of) else { return Ok(Vec::new()) };
+        let described: Vec<Described> = first.tab.call("elements", json!([numbers(nodes)]))?;
+        Ok(described.into_iter().map(|each| first.element(each)).collect())
     }
 
     fn parent(&self, node: &Node) -> WindowResult<Option<Node>> {

@@ -318,8 +318,8 @@ const mayMatch = (node, sieves) => {
 };
 
 const reading = {
-  /** @type {(number: number) => unknown[]} */
-  element: (number) => describe(nodeOf(number)),
+  /** @type {(wanted: number[]) => unknown[]} */
+  elements: (wanted) => wanted.map((number) => describe(nodeOf(number))),
 
   /** @type {(number: number) => unknown[]} */
   path: (number) => lineOf(nodeOf(number)).filter(isKept).reverse().map(numberOf),
