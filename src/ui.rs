@@ -69,6 +69,7 @@ impl PageServer {
             .route("/runs/{run}", get(runs::one))
             .route("/runs/{run}/export", get(runs::export))
             .route("/runs/{run}/answer", post(actions::answer))
+            .route("/runs/{run}/raise", post(actions::raise))
             .route("/runs/{run}/resume", post(actions::resume))
             .route("/runs/{run}/say", post(actions::say))
             .route("/runs/{run}/continue", post(actions::follow_up))

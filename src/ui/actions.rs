@@ -82,6 +82,11 @@ pub async fn answer(
     Ok(())
 }
 
+pub async fn raise(State(site): SiteState, Path(run): Path<String>) -> Result<(), FormRefusal> {
+    runner::raise(&site.ledger, &run)?;
+    Ok(())
+}
+
 pub async fn resume(
     State(site): SiteState,
     Path(run): Path<String>,

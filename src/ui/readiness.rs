@@ -75,7 +75,7 @@ fn is_same((one, found): &ReadyApp, (other, other_found): &ReadyApp) -> bool {
 }
 
 fn has_window(app: &App) -> bool {
-    app.route() == RouteKind::Desktop
+    matches!(&app.reach, Reach::Desktop(profile) if !profile.has_own_tabs())
 }
 
 /// Whether the app answers a prompt by itself. A mailbox or a handoff folder is ready with nobody behind it.

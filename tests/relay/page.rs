@@ -48,6 +48,7 @@ fn every_address_needs_this_launchs_token() {
         "/stop",
         "/runs/last/stop",
         "/runs/last/answer",
+        "/runs/last/raise",
         "/runs/last/resume",
         "/runs/last/say",
         "/runs/last/continue",

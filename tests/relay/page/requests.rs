@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{ended, served::Served};
-use crate::harness::{Sandbox, column};
+use crate::harness::Sandbox;
 
 const SEND: [&str; 6] = ["run", "test.rhai", "--detach", "--set", "topic=<b>どう思う？</b>", "--json"];
 
@@ -87,7 +87,7 @@ fn an_agent_that_dies_in_its_reply_is_asked_again_or_answered_for() {
             .is(200, "Send it again");
         page.post(&format!("/runs/last/{action}"), form).is(200, "");
         let run = sandbox.await_run(|run| run["ending"] == "finished");
-        assert_eq!(column(&run["turns"], "reply").last(), Some(&reply));
+        assert_eq!(crate::harness::column(&run["turns"], "reply").last(), Some(&reply));
         let log = sandbox.read("log");
         assert_eq!(
             log.lines().filter(|line| line.ends_with(r#"どう思う？</b>"}}"#)).count(),
@@ -101,7 +101,7 @@ fn an_agent_that_dies_in_its_reply_is_asked_again_or_answered_for() {
 #[cfg(target_os = "linux")]
 #[ignore = "live: run by .ci/live/page"]
 fn on_a_desktop_the_page_asks_for_send_until_it_is_pressed() {
-    use crate::desktop::support::{ChatPage, press_enter, sandbox};
+    use crate::desktop::support::{ChatPage, activate, desktop, press_enter, sandbox};
 
     let chat = ChatPage::open(json!({}));
     let sandbox = with_app("chat", sandbox(&[("chat", &chat)]).safety(json!({})));
@@ -110,6 +110,12 @@ fn on_a_desktop_the_page_asks_for_send_until_it_is_pressed() {
     sandbox.await_run(|run| run["waiting_for"][0]["kind"] == "act");
     let mut browser = super::browser::Browser::open(&page.address("/runs/last"));
     browser.sees("#request-1", "Press Send in chat");
+    let other = ChatPage::open(json!({}));
+    activate(other.window.id);
+    browser.choose("Bring it to the front");
+    crate::harness::until("the chat is in front", || {
+        desktop().focused_window().unwrap() == Some(chat.window.id)
+    });
     assert_eq!(chat.prompts(), [""; 0]);
     chat.answers(json!([{ "say": "From the window." }]));
     press_enter(chat.window.id);
