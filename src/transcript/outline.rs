@@ -28,9 +28,3 @@ pub fn steps(report: &Report) -> Vec<OutlineItem<'_>> {
     steps.extend(entries.map(OutlineItem::Entry));
     steps
 }
-
-/// Every turn, with the summary's last.
-#[allow(dead_code)]
-pub fn every_turn(report: &Report) -> impl Iterator<Item = &Turn> {
-    report.every_turn()
-}

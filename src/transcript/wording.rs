@@ -32,12 +32,6 @@ pub fn files(run: &Run) -> Option<String> {
     (!names.is_empty()).then(|| format!("Files: {}", names.join(", ")))
 }
 
-/// Whether stand-ins filled the seats.
-#[allow(dead_code)]
-pub fn is_rehearsal(run: &Run) -> bool {
-    run.is_rehearsal()
-}
-
 /// How a run ended, or what it is doing.
 pub fn standing(run: &Run) -> &'static str {
     match run.ending {
@@ -95,11 +89,6 @@ pub fn totals(report: &Report) -> Vec<String> {
         totals.push(report.usage.cost.map_or("cost unknown".into(), dollars));
     }
     totals
-}
-
-#[allow(dead_code)]
-pub fn is_digest(summary: &Summary) -> bool {
-    summary.is_digest()
 }
 
 pub fn digest_reason(summary: &Summary) -> String {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::names::anchor;
 use crate::{
     model::{Report, Seat, Turn, Usage},
-    transcript::{outline, wording},
+    transcript::wording,
 };
 
 /// The narrowest that a bar is drawn, in percent.
@@ -41,7 +41,8 @@ pub fn lanes(report: &Report) -> Vec<Lane<'_>> {
 
 /// Time in which no seat worked is left out, or a night between a stop and a resume would squeeze all else away.
 fn bars(report: &Report) -> Vec<Bar<'_>> {
-    let mut bars: Vec<_> = outline::every_turn(report)
+    let mut bars: Vec<_> = report
+        .every_turn()
         .enumerate()
         .map(|(index, turn)| Bar {
             turn,
