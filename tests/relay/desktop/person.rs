@@ -130,3 +130,19 @@ fn a_send_that_the_app_ignores_is_left_to_the_person() {
     sandbox.relay(&["stop"]).exits(0);
     assert_eq!(page.prompts(), [PROMPT]);
 }
+
+#[test]
+#[ignore = "live: run by .ci/live/desktop"]
+fn an_image_that_relay_cannot_attach_is_handed_to_the_person_and_holds_the_prompt_back() {
+    const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\xff";
+    let page = ChatPage::open(json!({}));
+    let sandbox = asking(&page, &[PROMPT]);
+    sandbox.write("画面 1.png", PNG);
+    sandbox.run(&["--submit", "--detach", "--file", "画面 1.png"]).exits(0);
+    let run = sandbox.await_run(|run| run["waiting_for"].to_string().contains("first attach"));
+    let question = run["waiting_for"][0]["question"].as_str().unwrap();
+    let path = question.split_once("first attach ").unwrap().1.trim_end_matches([')', '.']);
+    assert_eq!((std::fs::read(path).unwrap(), page.prompts()), (PNG.to_vec(), vec![]));
+    page.run(json!([{"type": run["turns"][0]["prompt"]}, {"submit": null}]));
+    assert_matches_pages(&sandbox.await_run(|run| run["ending"] == "finished"), &[("only", &page)]);
+}

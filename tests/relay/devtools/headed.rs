@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use relay::desktop::platform::{self, Element, Reader, Role, Selector, Window};
+use relay::desktop::platform::{self, Element, Reader, Role, Selector, Tree, Window};
 use serde_json::{Value, json};
 
 use super::browser::Browser;
@@ -183,8 +183,8 @@ fn two_real_uis_debate_in_a_minimised_browser_while_the_person_types() {
     assert!(titled("Mine").unwrap().minimised);
 }
 
-/// The page's text, and the role and name of all that a profile could name by those.
-fn as_read(reader: &dyn Reader, title: &str) -> Option<(Vec<String>, String)> {
+/// The text of the page's paragraphs, lists and code, and the role and name of all that a profile could name by those.
+fn as_read(reader: &dyn Reader, title: &str) -> Option<(Vec<String>, Vec<String>)> {
     let window = reader.windows().ok()?.into_iter().find(|window| window.title.contains(title))?;
     let page = reader
         .find(&[reader.root(&window).ok()??], &[Selector::roles(&[Role::Document])], Some(1))
@@ -193,11 +193,10 @@ fn as_read(reader: &dyn Reader, title: &str) -> Option<(Vec<String>, String)> {
     let tree = reader.tree(&page.node).ok()?;
     let elements = tree.walk().skip(1).map(|tree| &tree.element);
     let named = elements.filter(|element| element.role != Role::Text && !element.name.trim().is_empty());
-    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    Some((
-        named.map(|element| format!("{} {}", element.role, words(&element.name))).collect(),
-        words(&tree.text()),
-    ))
+    let prose =
+        tree.walk().filter(|tree| ["p", "li", "code"].contains(&tree.element.tag.as_str())).map(Tree::text);
+    let label = |element: &Element| format!("{} {}", element.role, element.name.trim());
+    Some((named.map(label).collect(), prose.collect()))
 }
 
 #[test]
