@@ -33,7 +33,8 @@ impl<A: Automation> Uia<A> {
                 branches.values().filter(|branch| branch.children.is_empty()).map(|leaf| &leaf.properties);
             let mut texts = texts.filter(|text| !text.name.trim().is_empty());
             // What a style sheet draws in an editor cannot be edited.
-            let is_placeholder = !properties.is_read_only() && texts.all(|text| text.is_read_only());
+            let is_placeholder =
+                properties.enabled && !properties.is_read_only() && texts.all(|text| text.is_read_only());
             return Ok(if is_placeholder { String::new() } else { join(node, &mut branches)?.text() });
         }
         let text = match value.clone() {

@@ -152,6 +152,11 @@ impl<'a> Source<'a> {
         matches!(self.kind().0, Control::Edit | Control::ComboBox | Control::CheckBox)
     }
 
+    /// AT-SPI, unlike UI Automation, does not call a read-only control enabled.
+    fn is_enabled(&self) -> bool {
+        self.is(ENABLED) || self.is(READ_ONLY)
+    }
+
     /// `IsReadOnlyOrDisabled`.
     fn is_read_only(&self) -> bool {
         !self.is(ENABLED) || self.is(READ_ONLY) || !self.is(EDITABLE) && !self.supports_read_only()
@@ -161,7 +166,7 @@ impl<'a> Source<'a> {
     fn aria_properties(&self) -> String {
         let flags = [
             ("busy", self.is(BUSY)),
-            (if self.is(ENABLED) { "readonly" } else { "disabled" }, self.is_read_only()),
+            (if self.is_enabled() { "readonly" } else { "disabled" }, self.is_read_only()),
             ("multiline", self.is(MULTI_LINE)),
             // In place of the number.
             ("valuenow", self.kind().0 == Control::ProgressBar && !self.is(INDETERMINATE)),
@@ -196,7 +201,7 @@ impl<'a> Source<'a> {
             class: self.attribute("class").into(),
             id: if self.role == PAGE { "RootWebArea" } else { self.attribute("id") }.into(),
             help: help.into(),
-            enabled: self.is(ENABLED),
+            enabled: self.is_enabled(),
             focused: self.is(FOCUSED),
             focusable: self.is(FOCUSABLE),
             writable: self.supports_read_only() && !self.is_read_only(),
