@@ -70,12 +70,17 @@ impl<'a> ProbeReply<'a> {
     /// Whether the run is within an element that Markdown makes.
     fn is_prose(&self, place: usize) -> bool {
         const TAGS: [&str; 6] = ["h1", "h2", "h3", "code", "pre", "blockquote"];
+        // Where a paragraph is known only by its shape, a label has that shape too, but lies outside the reply's body.
+        let is_box =
+            |above: &usize| self.page.elements[*above].role == Role::Group && !self.page.is_paragraph(*above);
+        let body = self.page.span(self.page.ancestors(self.anchor).find(is_box).unwrap_or(0));
         let mut inside = self.page.ancestors(place).take_while(|above| *above > self.prompt);
         inside.any(|above| {
             let element = &self.page.elements[above];
             TAGS.contains(&element.tag.as_str())
                 || matches!(element.role, Role::List | Role::Cell)
-                || self.page.is_paragraph(above) && element.class.is_empty()
+                || element.role == Role::Paragraph && element.class.is_empty()
+                || element.role == Role::Group && self.page.is_paragraph(above) && body.contains(&above)
         })
     }
 
