@@ -34,7 +34,7 @@ pub use unix::end_trees;
 #[cfg(windows)]
 use windows::Tree;
 #[cfg(windows)]
-pub use windows::ends_with_starter;
+pub use windows::is_in_job;
 
 use crate::{
     config::Home,

@@ -5,11 +5,8 @@ use std::{env, io, process::ExitStatus, sync::Once};
 use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 use tokio::process::Command;
 use windows::Win32::System::{
-    JobObjects::{
-        JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
-        JobObjectExtendedLimitInformation, QueryInformationJobObject,
-    },
-    Threading::CREATE_NO_WINDOW,
+    JobObjects::IsProcessInJob,
+    Threading::{CREATE_NO_WINDOW, GetCurrentProcess},
 };
 
 use super::Pipes;
@@ -42,13 +39,11 @@ pub(super) fn complete_environment() {
     });
 }
 
-/// Whether this process is in a job that Windows ends when the program that made the job exits.
-pub fn ends_with_starter() -> bool {
-    let mut job = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
-    let (class, length) = (JobObjectExtendedLimitInformation, size_of_val(&job) as u32);
-    // SAFETY: it writes at most `length` bytes to `job`.
-    unsafe { QueryInformationJobObject(None, class, (&raw mut job).cast(), length, None) }.is_ok()
-        && job.BasicLimitInformation.LimitFlags.contains(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
+/// Whether this process is in a job, which whoever made it can end, or have ended when it exits.
+pub fn is_in_job() -> bool {
+    let mut is_in_job = false.into();
+    // SAFETY: it writes only to `is_in_job`.
+    unsafe { IsProcessInJob(GetCurrentProcess(), None, &raw mut is_in_job) }.is_ok() && is_in_job.as_bool()
 }
 
 pub(super) struct Tree(Box<dyn ChildWrapper>);

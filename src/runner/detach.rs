@@ -71,10 +71,10 @@ pub async fn serve_detached(
     })?;
     let (mut warnings, mut has_answered) = (Vec::new(), false);
     #[cfg(windows)]
-    if crate::process::ends_with_starter() {
+    if crate::process::is_in_job() {
         warnings.push(
-            "This run will not outlive the app that started it: on Windows, that app ends everything that it has \
-             started when it exits. Keep it open, or afterwards go on with `relay resume` in a terminal."
+            "This run could not leave the app that started it. It will not outlive an app that ends its processes \
+             when it exits, as Codex does. Keep the app open, or afterwards use `relay resume` in a terminal."
                 .into(),
         );
     }

@@ -22,6 +22,7 @@ impl Client {
     /// Starts one whose `PATH` has these folders of the sandbox, and gives the result of its one call to a tool.
     fn call(sandbox: &Sandbox, limits: u32, folders: &[&str], tool: &str, arguments: Value) -> (Self, Value) {
         let path: Vec<_> = folders.iter().map(|folder| windows_path(sandbox.work().join(folder))).collect();
+        sandbox.write(sandbox.home().join("config/safety.json"), r#"{"mode": "open"}"#);
         let mut command = Command::new("wine");
         command.args([&built("RELAY_TEST_SEAT_EXE"), "client", &limits.to_string(), &path.join(";")]);
         command.args([&windows_path(built("RELAY_TEST_EXE")), "mcp"]).current_dir(sandbox.work());
@@ -64,7 +65,7 @@ fn programs_are_found_by_name_and_get_the_system_s_variables() {
     );
     // In place of Claude Desktop's alias. It would answer with the prompt.
     fs::copy(built("RELAY_TEST_SEAT_EXE"), sandbox.write("Microsoft/WindowsApps/Claude.exe", "")).unwrap();
-    let script = json!({"source": r#"seat("only", "bot").ask("Well?");"#});
+    let script = json!({"source": r#"seat("only", "bot").ask("Well?");"#, "submit": true});
     let (_client, result) =
         Client::call(&sandbox, 0, &["Microsoft/WindowsApps", "npm"], "start_relay", script);
     assert_eq!(result["ok"], true, "{result:#}");
@@ -79,7 +80,7 @@ fn programs_are_found_by_name_and_get_the_system_s_variables() {
 fn a_run_outlives_its_client_or_the_result_says_that_it_will_not() {
     for (limits, outlives) in [(KILL_ON_CLOSE | BREAKAWAY_OK, true), (KILL_ON_CLOSE, false)] {
         let hung = Hung::new();
-        let script = json!({"source": hung.sandbox.read("test.rhai")});
+        let script = json!({"source": hung.sandbox.read("test.rhai"), "submit": true});
         let (client, result) = Client::call(&hung.sandbox, limits, &[], "start_relay", script);
         assert_eq!(result["warnings"].to_string().contains("will not outlive"), !outlives, "{result:#}");
         let tree = hung.tree();
