@@ -114,7 +114,7 @@ fn every_link_in_the_docs_leads_somewhere() {
                 line.trim_start_matches(['#', ' '])
                     .to_lowercase()
                     .replace(' ', "-")
-                    .replace(['`', '.', ':', ','], "")
+                    .replace(|mark: char| mark.is_ascii_punctuation() && !"-_".contains(mark), "")
             };
             let has_heading = || {
                 fs::read_to_string(&file)
