@@ -1,13 +1,11 @@
 //! The checks between a text and the world: secrets, and leave to submit.
 
-#[allow(dead_code)]
 mod messages;
 pub mod secrets;
 mod submit;
 
 use std::ops::Deref;
 
-#[allow(unused_imports)]
 pub use messages::MessageGuard;
 pub use submit::submit_permission;
 
