@@ -292,12 +292,3 @@ fn benchmark() {
     );
     assert!(!missed, "a target was missed");
 }
-
-#[test]
-#[ignore = "benchmark: TEMP"]
-fn benchmark_tabs() {
-    for bytes in [1000, 100_000] {
-        let lags = in_tabs(bytes);
-        println!("{} {} {}", lags.relay, lags.peer, lags.hand_over);
-    }
-}
