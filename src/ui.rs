@@ -9,7 +9,6 @@ mod advice;
 mod apps;
 mod live;
 mod patch;
-mod readiness;
 mod runs;
 mod site;
 mod uploads;
@@ -26,7 +25,6 @@ use axum::{
     routing::{get, post},
     serve::ListenerExt,
 };
-pub use readiness::{Offer, ReadyApp, check_apps, offer_apps};
 pub use site::PageSettings;
 use site::{Site, SiteState};
 use tokio::net::TcpListener;

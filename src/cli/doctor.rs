@@ -16,7 +16,7 @@ use crate::{
     ledger::Ledger,
     model::{Origin, Plan, Problem, RouteKind, TurnEvent, TurnObserver},
     runner::{self, KillSwitch},
-    script, ui,
+    script,
 };
 
 /// How long a stop waits for the clipboard to be put back.
@@ -125,7 +125,7 @@ fn table(checks: &[Check], good: &str, bad: &str) -> String {
 
 /// The ready apps come first.
 async fn survey(config: &Arc<Config>, apps: Vec<App>) -> Result<Vec<Check>, Problem> {
-    let findings = ui::check_apps(config.clone(), Ledger::open(&config.home)?, apps);
+    let findings = runner::check_apps(config.clone(), Ledger::open(&config.home)?, apps);
     let checks =
         findings.map(|(app, finding)| Check { route: Some(app.route()), ..Check::of(&app.name, finding) });
     let mut checks: Vec<Check> = checks.collect().await;

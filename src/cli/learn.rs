@@ -189,11 +189,11 @@ async fn prove(
     let ended = loop {
         tokio::select! {
             ended = &mut turn => break ended?,
-            Some(event) = events.recv() => {
-                if let runner::Event::Asked(request) = event {
-                    output::say(&request.question);
-                }
-            }
+            Some(event) = events.recv() => match event {
+                runner::Event::Asked(request) => output::say(&request.question),
+                runner::Event::Warning(text) => output::warn(&text),
+                _ => {}
+            },
         }
     };
     let reply = ended.report.turns.last().and_then(|turn| turn.answer());

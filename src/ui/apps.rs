@@ -13,13 +13,12 @@ use serde::Deserialize;
 use super::{
     advice::for_page,
     live::{self, FollowQuery, PageView},
-    readiness::{Offer, check_apps, offer_apps},
     site::{Site, SiteState},
 };
 use crate::{
     config::{App, Config, Mode},
     model::{Job, Origin, Plan, Problem, text},
-    runner,
+    runner::{self, Offer, check_apps, offer_apps},
     script::{Checked, SHIPPED, library},
     transcript::html::{HtmlPart, message},
 };

@@ -6,7 +6,7 @@ use crate::{
     config::{Config, Mode},
     model::RouteKind,
     script::Checked,
-    ui::{self, ReadyApp},
+    runner::{self, ReadyApp},
 };
 
 /// `debate` is what a check of the shipped debate found.
@@ -69,7 +69,7 @@ fn cause(app: &Check) -> String {
 
 fn next_command(config: &Config, debate: &Checked, ready: &[ReadyApp]) -> String {
     const COMMAND: &str = "relay run debate.rhai \"Tabs or spaces?\"";
-    let offers = ui::offer_apps(config, debate, ready);
+    let offers = runner::offer_apps(config, debate, ready);
     let is_filled = |seat: &str, apps: &[String]| {
         apps.is_empty()
             || offers.iter().any(|offer| offer.seat == seat)
@@ -84,7 +84,7 @@ fn next_command(config: &Config, debate: &Checked, ready: &[ReadyApp]) -> String
         Some(offer) => format!("Open a second window of {}, so that each seat has one. Then try:", offer.app),
         None => "Try next:".into(),
     };
-    let flag = |offer: &ui::Offer| match format!("{}={}", offer.seat, offer.app) {
+    let flag = |offer: &runner::Offer| match format!("{}={}", offer.seat, offer.app) {
         seat if seat.contains(char::is_whitespace) => format!(" --seat \"{seat}\""),
         seat => format!(" --seat {seat}"),
     };

@@ -6,9 +6,9 @@ use futures_util::{Stream, StreamExt, stream};
 
 use crate::{
     config::{App, Config, Reach},
+    engine::readiness,
     ledger::Ledger,
     model::{Access, Problem, RouteKind},
-    runner,
     script::Checked,
 };
 
@@ -34,7 +34,7 @@ pub fn check_apps(
     let check = move |app: App| {
         let (config, ledger) = (config.clone(), ledger.clone());
         async move {
-            let finding = tokio::time::timeout(PATIENCE, runner::readiness(&config, &ledger, &app)).await;
+            let finding = tokio::time::timeout(PATIENCE, readiness(&config, &ledger, &app)).await;
             let silent = Problem::new(format!("no answer in {} seconds", PATIENCE.as_secs()));
             (app, finding.unwrap_or(Err(silent.help("check that it is running"))))
         }
