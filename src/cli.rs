@@ -59,7 +59,7 @@ Config and the ledger live in RELAY_HOME, by default .relay in your home folder.
 /// Passes a discussion between AI apps: bounded, stoppable, and always summed up.
 #[derive(Parser)]
 #[command(name = "relay", version, after_help = EXAMPLES)]
-struct CommandLine {
+struct Cli {
     #[command(subcommand)]
     command: CliCommand,
 }
@@ -113,7 +113,7 @@ enum CliCommand {
 
 pub fn main() -> ExitCode {
     crate::desktop::platform::clipboard::keep_if_asked();
-    let exit = refuse_joined_flags().and_then(|()| dispatch(CommandLine::parse().command));
+    let exit = refuse_joined_flags().and_then(|()| dispatch(Cli::parse().command));
     let code = exit.unwrap_or_else(|problem| {
         output::error(&problem);
         REFUSED
@@ -155,7 +155,7 @@ fn dispatch(command: CliCommand) -> Exit {
         CliCommand::Init => init::run(home),
         CliCommand::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut CommandLine::command(), "relay", &mut script);
+            clap_complete::generate(shell, &mut Cli::command(), "relay", &mut script);
             output::print(&String::from_utf8_lossy(&script)).map(|()| 0)
         }
         CliCommand::Detached => block_on(async {
@@ -181,7 +181,7 @@ fn refuse_joined_flags() -> Result<(), Problem> {
             .skip(1)
             .filter_map(|words| words.strip_prefix("--")?.split([' ', '=']).next());
         for flag in flags {
-            if has_flag(&CommandLine::command(), flag) {
+            if has_flag(&Cli::command(), flag) {
                 let problem = Problem::new(format!(
                     "`--{flag}` follows a full-width or special space, so it is not read as a flag"
                 ));

@@ -57,7 +57,7 @@ struct Row<'a> {
 }
 
 /// The outcome of a transaction that can refuse, as well as fail.
-type Checked<T> = rusqlite::Result<Result<T, Problem>>;
+type CheckedMail<T> = rusqlite::Result<Result<T, Problem>>;
 
 impl Mailbox {
     pub fn new(ledger: Ledger) -> Self {
@@ -109,7 +109,7 @@ fn refuse_secrets(guard: &Guard, what: &str, text: &str) -> Result<(), Problem> 
     guard.clear(what, text).map(drop).map_err(|problem| problem.help(help))
 }
 
-fn insert(ledger: &Connection, row: &Row) -> Checked<i64> {
+fn insert(ledger: &Connection, row: &Row) -> CheckedMail<i64> {
     let bytes = row.message.len() as i64;
     let sql = "SELECT count(*), coalesce(sum(bytes), 0) FROM mail WHERE NOT fetched";
     let (waiting, held): (i64, i64) = ledger.prepare_cached(sql)?.query_row([], |row| row.try_into())?;

@@ -28,11 +28,11 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 #[cfg(unix)]
-use unix::Tree;
+use unix::ProcessTree;
 #[cfg(unix)]
 pub use unix::end_trees;
 #[cfg(windows)]
-use windows::Tree;
+use windows::ProcessTree;
 #[cfg(windows)]
 pub use windows::is_in_job;
 
@@ -126,12 +126,12 @@ pub struct Child {
     name: String,
     /// Declared before the pipes, so that on a drop the program dies before it can take the end of its input
     /// for the end of a prompt.
-    tree: Tree,
+    tree: ProcessTree,
     pipes: Pipes,
     input: Input,
     input_is_complete: bool,
     stderr: Tail,
-    exit: Option<Exit>,
+    exit: Option<Exited>,
 }
 
 /// What is still to be written to a program.
@@ -143,7 +143,7 @@ struct Input {
 }
 
 /// A program that has exited, while something that it started may still hold its pipes.
-struct Exit {
+struct Exited {
     status: ExitStatus,
     at: Instant,
     last_output: Instant,
@@ -163,7 +163,7 @@ impl Child {
             return Err(Problem::new(message).help("make the folder, or correct its path"));
         }
         command.env(RUN_VARIABLE, run).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (tree, pipes) = Tree::spawn(command).map_err(|error| {
+        let (tree, pipes) = ProcessTree::spawn(command).map_err(|error| {
             Problem::new(format!("cannot start `{name}`: {error}")).help("check that it runs in a terminal")
         })?;
         let stderr = Tail::new(STDERR_BYTES);
@@ -217,7 +217,7 @@ impl Child {
                 () = write(stdin, &mut self.input) => Ok(None),
                 status = self.tree.wait() => {
                     let (status, at) = (status?, Instant::now());
-                    self.exit = Some(Exit { status, at, last_output: at, output: Vec::new(), own: None, left_a_writer: false });
+                    self.exit = Some(Exited { status, at, last_output: at, output: Vec::new(), own: None, left_a_writer: false });
                     Ok(None)
                 }
                 bytes = read(stdout) => Ok(bytes?.map(Event::Stdout)),

@@ -33,7 +33,8 @@ impl Hotkey {
     ) -> Result<Self, Problem> {
         let display = display().map_err(Problem::new)?;
         let hotkey: HotKey = keys.parse().map_err(|error| Problem::new(format!("{error}")))?;
-        let claim = Claim { hotkey, home: home.clone(), lock: format!("hotkey-{}-{display}", hotkey.id()) };
+        let claim =
+            HotkeyClaim { hotkey, home: home.clone(), lock: format!("hotkey-{}-{display}", hotkey.id()) };
         let (report, first_attempt) = mpsc::channel();
         let (holding, dropped) = mpsc::channel();
         // Windows delivers a hotkey to the thread that registered it.
@@ -43,19 +44,19 @@ impl Hotkey {
     }
 }
 
-struct Claim {
+struct HotkeyClaim {
     hotkey: HotKey,
     home: Home,
     /// The name of the lock that the holder has.
     lock: String,
 }
 
-struct Held {
+struct HeldHotkey {
     _manager: GlobalHotKeyManager,
     _lock: File,
 }
 
-impl Claim {
+impl HotkeyClaim {
     fn keep(&self, report: &Sender<Result<(), Problem>>, dropped: &Receiver<()>, pressed: impl Fn()) {
         let mut held = match self.attempt() {
             Ok(held) => held,
@@ -73,7 +74,7 @@ impl Claim {
     }
 
     /// `None` while another relay process has the hotkey.
-    fn attempt(&self) -> Result<Option<Held>, Problem> {
+    fn attempt(&self) -> Result<Option<HeldHotkey>, Problem> {
         let unlockable = |error| Problem::new(format!("cannot lock a file in RELAY_HOME: {error}"));
         // Attempts take turns, so that nobody takes one that is about to fail for a holder. The locks are released
         // by closing them, because `File::unlock` fails under Wine.
@@ -81,7 +82,7 @@ impl Claim {
         turn.lock().map_err(unlockable)?;
         let lock = self.home.lock_file(&self.lock)?;
         match lock.try_lock() {
-            Ok(()) => Ok(Some(Held { _manager: self.register().map_err(refusal)?, _lock: lock })),
+            Ok(()) => Ok(Some(HeldHotkey { _manager: self.register().map_err(refusal)?, _lock: lock })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(unlockable(error)),
         }

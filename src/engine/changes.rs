@@ -6,7 +6,7 @@ use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 
-use self::baseline::Baseline;
+use self::baseline::FolderSnapshot;
 use super::{context::Context, error::ActionError, record::Record};
 use crate::{
     config::Home,
@@ -22,7 +22,7 @@ const MOST_FILES_NAMED: usize = 50;
 pub struct Changes {
     context: Arc<Context>,
     /// Each folder that is watched, and whether its start could be kept.
-    folders: Vec<(Baseline, Result<(), Problem>)>,
+    folders: Vec<(FolderSnapshot, Result<(), Problem>)>,
     /// How many diffs the script has asked for.
     asked: u32,
 }
@@ -39,7 +39,7 @@ impl Changes {
             return Ok(());
         }
         let store = self.path(&format!("{}.git", self.folders.len() + 1));
-        let baseline = Baseline { folder, store, run: context.run.clone() };
+        let baseline = FolderSnapshot { folder, store, run: context.run.clone() };
         let kept = if baseline.exists() {
             Ok(())
         } else if context.is_replaying() {

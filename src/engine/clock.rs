@@ -13,7 +13,7 @@ const LONGEST_GAP: Duration = Duration::from_millis(500);
 
 /// Divides a run's time into working, and waiting for a person.
 #[derive(Clone)]
-pub struct Clock(Arc<Mutex<ClockState>>);
+pub struct RunClock(Arc<Mutex<ClockState>>);
 
 struct ClockState {
     spent: Spent,
@@ -24,9 +24,9 @@ struct ClockState {
 }
 
 /// While this lives, time counts as waiting.
-pub struct Wait(Clock);
+pub struct Wait(RunClock);
 
-impl Clock {
+impl RunClock {
     pub fn new(spent: Spent) -> Self {
         Self(Arc::new(Mutex::new(ClockState {
             spent,

@@ -13,7 +13,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    clock::{Clock, Wait},
+    clock::{RunClock, Wait},
     earlier::EarlierRuns,
     frontend::{Audience, Event, Frontend},
     limits::Bounds,
@@ -56,7 +56,7 @@ pub struct Context {
     pub earlier: EarlierRuns,
     pub guard: Guard,
     message_guard: MessageGuard,
-    pub clock: Clock,
+    pub clock: RunClock,
     bounds: Mutex<Bounds>,
     /// Whether the ledger has the script's next turn.
     is_replaying: AtomicBool,
@@ -81,7 +81,7 @@ impl std::ops::Deref for Context {
 
 impl Context {
     pub fn new(mut setup: Setup) -> Result<Arc<Self>, Problem> {
-        let clock = Clock::new(setup.ledger.spent(&setup.run)?);
+        let clock = RunClock::new(setup.ledger.spent(&setup.run)?);
         let (switch, deadline) = (setup.front.switch.clone(), clock.clone());
         setup.ledger = setup.ledger.until(move |_| switch.stopped_by().is_some() || deadline.is_overdue());
         let (bounds, warnings) =

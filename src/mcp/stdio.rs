@@ -44,7 +44,7 @@ pub struct StdioTransport {
     link: ClientLink,
     worker: Handle,
     incoming: mpsc::UnboundedReceiver<Incoming>,
-    outgoing: mpsc::UnboundedSender<Outgoing>,
+    outgoing: mpsc::UnboundedSender<OutgoingLine>,
 }
 
 #[derive(Debug)]
@@ -91,7 +91,7 @@ impl ClientLink {
 }
 
 /// A line for the client, the request that it answers, and who waits to hear that it was written.
-type Outgoing = (Vec<u8>, Option<RequestId>, oneshot::Sender<io::Result<()>>);
+type OutgoingLine = (Vec<u8>, Option<RequestId>, oneshot::Sender<io::Result<()>>);
 
 impl StdioTransport {
     /// Each direction has a thread, so that a client that has stopped reading can still send a stop.
@@ -101,7 +101,7 @@ impl StdioTransport {
             let mut input = io::stdin().lock();
             while next(&mut input, REQUEST_BYTES).is_some_and(|message| sender.send(message).is_ok()) {}
         });
-        let ((outgoing, mut lines), mail) = (mpsc::unbounded_channel::<Outgoing>(), link.clone());
+        let ((outgoing, mut lines), mail) = (mpsc::unbounded_channel::<OutgoingLine>(), link.clone());
         thread::spawn(move || {
             while let Some((line, request, done)) = lines.blocking_recv() {
                 let written = io::stdout().write_all(&line);

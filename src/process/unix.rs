@@ -20,7 +20,7 @@ use super::Pipes;
 /// The time between SIGTERM and SIGKILL: enough for git to remove its lock files.
 const GRACE: Duration = Duration::from_millis(20);
 
-pub(super) struct Tree {
+pub(super) struct ProcessTree {
     child: tokio::process::Child,
     started: Instant,
     /// `None` once the tree has ended.
@@ -35,7 +35,7 @@ struct Root {
     leader: Option<pid_t>,
 }
 
-impl Tree {
+impl ProcessTree {
     pub(super) fn spawn(mut command: Command) -> io::Result<(Self, Pipes)> {
         let mut root = Root { mark: getrandom::u64().map_err(io::Error::other)?, leader: None };
         command.env(root.variable(), "1");
@@ -68,7 +68,7 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.end();
     }

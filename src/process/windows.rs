@@ -46,9 +46,9 @@ pub fn is_in_job() -> bool {
     unsafe { IsProcessInJob(GetCurrentProcess(), None, &raw mut is_in_job) }.is_ok() && is_in_job.as_bool()
 }
 
-pub(super) struct Tree(Box<dyn ChildWrapper>);
+pub(super) struct ProcessTree(Box<dyn ChildWrapper>);
 
-impl Tree {
+impl ProcessTree {
     pub(super) fn spawn(command: Command) -> io::Result<(Self, Pipes)> {
         let mut child = CommandWrap::from(command)
             .wrap(CreationFlags(CREATE_NO_WINDOW.0))
@@ -73,7 +73,7 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.end();
     }

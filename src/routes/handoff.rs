@@ -17,9 +17,9 @@ use tokio::time::timeout;
 
 use self::{
     compose::Envelope,
-    folder::{DONE, Folder, Letter, done_path, name_of},
+    folder::{DONE, Folder, HandoffFile, done_path, name_of},
     git::{Git, GitError},
-    message::{Key, Message},
+    message::{HandoffMessage, HeaderKey},
 };
 use super::route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
@@ -43,7 +43,7 @@ struct Correspondence {
     language: Language,
     seating: Seating,
     folder: Option<Folder>,
-    open: Option<Bookmark>,
+    open: Option<HandoffBookmark>,
     /// The ids of this seat's requests that want no reply any more.
     closed: Vec<String>,
     /// The hashes of the replies that were taken.
@@ -53,7 +53,7 @@ struct Correspondence {
 
 /// How far a request has got.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Bookmark {
+struct HandoffBookmark {
     id: String,
     path: String,
     posted: bool,
@@ -123,7 +123,8 @@ impl Route for Correspondence {
         if prompt.watch.stopped() {
             return Err(Failure::Stopped);
         }
-        self.open = Some(Bookmark { id: prompt.id.clone(), path: path.clone(), ..Bookmark::default() });
+        self.open =
+            Some(HandoffBookmark { id: prompt.id.clone(), path: path.clone(), ..HandoffBookmark::default() });
         self.mark(prompt, |_| {});
         let written = || prompt.watch.signal(TurnEvent::Milestone("written".into()));
         match self.folder().await.map_err(Failure::NotSent)?.post(&path, &draft.text, true, written).await {
@@ -167,7 +168,7 @@ impl Route for Correspondence {
     }
 
     async fn cancel(&mut self) -> Option<String> {
-        let Bookmark { id, path, .. } = self.open.take()?;
+        let HandoffBookmark { id, path, .. } = self.open.take()?;
         self.closed.push(id);
         let (reader, folder) = (&self.reader, self.folder.as_mut()?);
         match timeout(WITHDRAW_WAIT, folder.withdraw(&path, WITHDRAWN)).await {
@@ -206,7 +207,7 @@ impl Correspondence {
         Ok(self.folder.insert(folder))
     }
 
-    fn mark(&mut self, prompt: &Prompt, change: impl FnOnce(&mut Bookmark)) {
+    fn mark(&mut self, prompt: &Prompt, change: impl FnOnce(&mut HandoffBookmark)) {
         if let Some(bookmark) = &mut self.open {
             change(bookmark);
             prompt.watch.signal(TurnEvent::Bookmark(json!(bookmark)));
@@ -285,7 +286,7 @@ impl Correspondence {
         Ok(answer)
     }
 
-    fn take(&mut self, prompt: &Prompt, letter: &Letter, message: &Message) -> Answer {
+    fn take(&mut self, prompt: &Prompt, letter: &HandoffFile, message: &HandoffMessage) -> Answer {
         if self.open.as_ref().is_some_and(|open| open.reply.is_none()) {
             self.mark(prompt, |bookmark| bookmark.reply = Some(letter.path.clone()));
             prompt.watch.signal(TurnEvent::Milestone("answered".into()));
@@ -294,7 +295,7 @@ impl Correspondence {
         self.taken.insert(message.hash());
         let model = Setting {
             requested: self.seating.options.model.clone(),
-            observed: message.field(Key::Model).map(Into::into),
+            observed: message.field(HeaderKey::Model).map(Into::into),
         };
         Answer {
             // A bare "done" says all that it has to say in its header.
@@ -305,7 +306,7 @@ impl Correspondence {
     }
 
     /// Why a file stays in the inbox, unless another seat or run may be waiting for it.
-    fn explain(&self, prompt: &Prompt, letter: &Letter) -> Option<String> {
+    fn explain(&self, prompt: &Prompt, letter: &HandoffFile) -> Option<String> {
         let why = match &*letter.message {
             Err(problem) => problem.to_string(),
             Ok(_) if name_of(&letter.path).to_lowercase().starts_with("readme") => return None,

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use self::{
     link::Link,
-    wire::{Ask, Placement, RemoteResult, Tell, Work},
+    wire::{Ask, Placement, RemoteResult, RemoteWork, Tell},
 };
 use super::route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
 use crate::{
@@ -104,7 +104,7 @@ impl Route for Remote {
             return Err(Failure::Stopped);
         }
         self.turn = Some(Open { id: prompt.id.clone(), ledger, accepted: false, outcome: None });
-        let work = Work {
+        let work = RemoteWork {
             media: prompt.media.to_vec(),
             placement: self.placement.clone(),
             first_run: self.first_run.clone(),
@@ -171,13 +171,13 @@ impl Remote {
 
     /// Listens until the turn is accepted or over, connecting again as often as it takes. `work` is the
     /// prompt, while the host has yet to accept it.
-    async fn pursue(&mut self, prompt: &Prompt<'_>, work: Option<Work>) -> Result<(), Failure> {
+    async fn pursue(&mut self, prompt: &Prompt<'_>, work: Option<RemoteWork>) -> Result<(), Failure> {
         let (start, mut broke_at, mut must_ask) = (Instant::now(), None, work.is_some());
         loop {
             let ask = match work.clone().filter(|_| !prompt.watch.stopped()) {
                 Some(work) => {
                     let time_left = work.time_left.saturating_sub(start.elapsed());
-                    Ask::Start { id: prompt.id.clone(), work: Box::new(Work { time_left, ..work }) }
+                    Ask::Start { id: prompt.id.clone(), work: Box::new(RemoteWork { time_left, ..work }) }
                 }
                 None => Ask::Follow { id: prompt.id.clone() },
             };

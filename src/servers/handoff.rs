@@ -21,9 +21,9 @@ use crate::{
     routes::{
         handoff::{
             compose::Envelope,
-            folder::{DONE, Folder, Letter},
+            folder::{DONE, Folder, HandoffFile},
             git::{Git, GitError},
-            message::{Key, Message},
+            message::{HandoffMessage, HeaderKey},
         },
         remote::wire::RemoteResult,
     },
@@ -160,7 +160,7 @@ impl HandoffServer {
     }
 
     /// Waits for a request, and takes it.
-    async fn next(&mut self) -> Result<(PendingRequest, Message), Problem> {
+    async fn next(&mut self) -> Result<(PendingRequest, HandoffMessage), Problem> {
         loop {
             let synced = self.folder.sync().await;
             let is_current = self.tolerate(synced)?.is_some();
@@ -179,7 +179,10 @@ impl HandoffServer {
         }
     }
 
-    async fn take(&mut self, letter: &Letter) -> Result<Option<(PendingRequest, Message)>, Problem> {
+    async fn take(
+        &mut self,
+        letter: &HandoffFile,
+    ) -> Result<Option<(PendingRequest, HandoffMessage)>, Problem> {
         let message = (*letter.message).as_ref().map_err(Problem::to_string);
         let (request, message) =
             match message.and_then(|message| Ok((self.address(letter, message)?, message))) {
@@ -204,7 +207,7 @@ impl HandoffServer {
     }
 
     /// Where the reply goes, or why the file is no request.
-    fn address(&self, letter: &Letter, message: &Message) -> Result<PendingRequest, String> {
+    fn address(&self, letter: &HandoffFile, message: &HandoffMessage) -> Result<PendingRequest, String> {
         let guard = Guard::new(&self.config.safety);
         let (id, status) = (message.id(), message.status());
         if !message.is_message() {
@@ -217,11 +220,12 @@ impl HandoffServer {
         let asker = message.sender().ok_or("its heading and its name give no sender")?;
         let field = |key| guard.scrub(message.field(key).unwrap_or("-"));
         // All of the stated id counts, since two requests may differ only at its end.
-        let id = message.field(Key::Id).map_or_else(|| message.hash(), |id| guard.scrub(id));
+        let id = message.field(HeaderKey::Id).map_or_else(|| message.hash(), |id| guard.scrub(id));
         let key = format!("handoff {} {} {id}", asker.inbox(), self.settings.name.inbox());
-        let (reader, subject, target) = (self.settings.name.clone(), field(Key::Subject), field(Key::Target));
+        let (reader, subject, target) =
+            (self.settings.name.clone(), field(HeaderKey::Subject), field(HeaderKey::Target));
         Ok(PendingRequest {
-            thread: message.field(Key::Thread).map(|thread| format!("{asker} {}", guard.scrub(thread))),
+            thread: message.field(HeaderKey::Thread).map(|thread| format!("{asker} {}", guard.scrub(thread))),
             envelope: Envelope { asker, reader, id, subject, target, language: message.language },
             path: letter.path.clone(),
             upstream: letter.blob.is_some(),
@@ -231,13 +235,14 @@ impl HandoffServer {
     }
 
     /// An error means that the app was sent nothing.
-    async fn perform(&self, request: &PendingRequest, message: &Message) -> Result<(), Problem> {
+    async fn perform(&self, request: &PendingRequest, message: &HandoffMessage) -> Result<(), Problem> {
         let HandoffSettings { app, allow, submit, confirm_token, .. } = &self.settings;
         if self.is_stopped() {
             return Err(Problem::new("the server was stopped"));
         }
-        let access =
-            message.field(Key::Access).map_or(Ok(*allow), |access| access.to_lowercase().parse::<Access>());
+        let access = message
+            .field(HeaderKey::Access)
+            .map_or(Ok(*allow), |access| access.to_lowercase().parse::<Access>());
         let access = access.map_err(|error| Problem::new(format!("its access {error}")))?;
         if access > *allow {
             let message = format!("it asks for `{access}` access, and this server allows `{allow}`");
@@ -246,8 +251,8 @@ impl HandoffServer {
         let setting = |key| message.field(key).map(String::from);
         let options = SeatOptions {
             access,
-            model: setting(Key::Model),
-            effort: setting(Key::Effort),
+            model: setting(HeaderKey::Model),
+            effort: setting(HeaderKey::Effort),
             ..Default::default()
         };
         let earlier = self.state.conversation(request.thread.as_deref());

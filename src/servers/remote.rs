@@ -18,7 +18,7 @@ use crate::{
     ledger::{self, Ledger},
     model::{Access, Budget, Job, Origin, Plan, Problem, RouteKind, SeatOptions, SingleSend},
     orders::Order,
-    routes::remote::wire::{self, Ask, GREETING, Placement, RemoteResult, Tell, VERSION, Work},
+    routes::remote::wire::{self, Ask, GREETING, Placement, RemoteResult, RemoteWork, Tell, VERSION},
     runner,
 };
 
@@ -86,11 +86,11 @@ async fn check(placement: &Placement, ledger: &Ledger) -> Result<Tell, Problem> 
     })
 }
 
-async fn start(id: &str, work: Work, ledger: &Ledger) -> Result<(), Problem> {
+async fn start(id: &str, work: RemoteWork, ledger: &Ledger) -> Result<(), Problem> {
     if ledger.run_with_key(&key(id))?.is_some() {
         return Ok(());
     }
-    let Work { placement, text, media, history, session, first_run, time_left } = work;
+    let RemoteWork { placement, text, media, history, session, first_run, time_left } = work;
     let (options, folder) = place(&placement, &App::from_entry(&placement.app, &placement.entry)?)?;
     let (allow, entry) = (options.access, Some(placement.entry));
     let first_run = first_run.and_then(|run| ledger.find_run(&run).ok());

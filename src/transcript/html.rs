@@ -22,7 +22,7 @@ pub fn render(report: Report, full: bool) -> String {
     let run = &report.run;
     let mut parts = vec![header(report, wording::reason(run))];
     for request in &run.waiting_for {
-        parts.push(HtmlPart::new(format!("request-{}", request.id), OpenRequest { run, request }));
+        parts.push(HtmlPart::new(format!("request-{}", request.id), RequestCard { run, request }));
     }
     parts.extend(Body::default().parts(report, &[], None));
     fill(&ExportPage { title: &wording::title(run), parts: &parts }) + "\n"
@@ -50,7 +50,7 @@ struct Header<'a> {
 
 #[derive(Template)]
 #[template(path = "transcript/html/request.html")]
-struct OpenRequest<'a> {
+struct RequestCard<'a> {
     run: &'a Run,
     request: &'a Request,
 }

@@ -5,8 +5,8 @@ use crate::{
     cli::output,
     config::{Config, Mode},
     model::RouteKind,
-    script::Checked,
     runner::{self, ReadyApp},
+    script::Checked,
 };
 
 /// `debate` is what a check of the shipped debate found.

@@ -16,7 +16,7 @@ const SMALL: usize = 150;
 /// Of a long list, such as a thread, only this many children at the end are read again.
 const RECENT: usize = 6;
 
-struct Known {
+struct KnownElement {
     element: Element,
     children: Vec<NodeId>,
     /// How many elements its tree has.
@@ -26,7 +26,7 @@ struct Known {
 #[derive(Default)]
 pub struct Snapshots {
     ids: HashMap<String, NodeId>,
-    known: HashMap<NodeId, Known>,
+    known: HashMap<NodeId, KnownElement>,
     /// Those that have changed, and have not been handed out yet.
     pending: Vec<NodeId>,
 }
@@ -117,7 +117,7 @@ impl Snapshots {
             self.pending.push(id);
         }
         let size = 1 + children.iter().map(|child| self.known[child].size).sum::<usize>();
-        self.known.insert(id, Known { element, children, size });
+        self.known.insert(id, KnownElement { element, children, size });
         id
     }
 }

@@ -32,13 +32,13 @@ pub enum Pasted {
 
 /// What is to be seen of a paste.
 #[derive(Clone, PartialEq)]
-struct Content {
+struct ComposerContent {
     arrival: Arrival,
     held: String,
     attachments: Vec<String>,
 }
 
-impl Content {
+impl ComposerContent {
     /// For a text that became attachments with these labels, or with none was sent.
     fn gone(attachments: Vec<String>) -> Self {
         Self { arrival: Arrival::Exact, held: String::new(), attachments }
@@ -111,7 +111,7 @@ impl Chat {
         text: &str,
         form: TextForm,
         was_sent: &mut dyn FnMut() -> WindowResult<bool>,
-    ) -> WindowResult<Content> {
+    ) -> WindowResult<ComposerContent> {
         let missing = || self.misfit("there is no composer", "composer");
         let composer = self.await_composer(PATIENCE)?.ok_or_else(missing)?;
         let may_attach = text.len() >= LONG_PASTE;
@@ -132,12 +132,12 @@ impl Chat {
             // Searching the page holds it up, so the paste gets a head start.
             if now.is_none() && self.since(start) >= SETTLED {
                 if was_sent()? {
-                    return Ok(Some(Content::gone(Vec::new())));
+                    return Ok(Some(ComposerContent::gone(Vec::new())));
                 }
                 if may_attach {
                     let mut labels = labels()?;
                     labels.retain(|label| !before.contains(label));
-                    now = (!labels.is_empty()).then(|| Content::gone(labels));
+                    now = (!labels.is_empty()).then(|| ComposerContent::gone(labels));
                 }
             }
             if now != last {
@@ -153,14 +153,14 @@ impl Chat {
     }
 
     /// What the composer holds of `text`, or `None` if it is empty.
-    fn content(&self, text: &str) -> WindowResult<Option<Content>> {
+    fn content(&self, text: &str) -> WindowResult<Option<ComposerContent>> {
         let Some(composer) = self.composer()? else { return Ok(None) };
         let held = self.draft(&composer)?;
         let arrival = text_match::arrival(text, &held);
-        Ok((!held.is_empty()).then(|| Content { arrival, held, attachments: Vec::new() }))
+        Ok((!held.is_empty()).then(|| ComposerContent { arrival, held, attachments: Vec::new() }))
     }
 
-    fn verdict(&self, content: Content) -> Pasted {
+    fn verdict(&self, content: ComposerContent) -> Pasted {
         let accepted = match self.profile.accept {
             Accept::BlankLines => Arrival::BlankLines,
             Accept::Spacing => Arrival::Spacing,

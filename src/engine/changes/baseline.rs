@@ -20,13 +20,13 @@ const OUTPUT_BYTES: usize = 64 << 20;
 /// Files are kept byte for byte, and no attribute of the project's names a program to run on them.
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding !diff\n";
 
-pub struct Baseline {
+pub struct FolderSnapshot {
     pub folder: PathBuf,
     pub store: PathBuf,
     pub run: String,
 }
 
-impl Baseline {
+impl FolderSnapshot {
     pub fn exists(&self) -> bool {
         self.store.join("complete").exists()
     }

@@ -5,11 +5,11 @@ use regex::bytes::Regex;
 use super::{Finding, JWT, PASSWORD, PRIVATE_KEY, URL_PASSWORD, head, looks, run, vendors};
 
 /// Looks at the text around a marker, given where that starts and ends.
-type Reader = fn(&str, usize, usize) -> Option<Finding>;
+type ShapeReader = fn(&str, usize, usize) -> Option<Finding>;
 
 pub fn find(text: &str) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut scan = |signs: &[&str], markers: fn() -> &'static Regex, read: Reader| {
+    let mut scan = |signs: &[&str], markers: fn() -> &'static Regex, read: ShapeReader| {
         let mut from = signs.iter().any(|sign| text.contains(sign)).then_some(0);
         while let Some(marker) = from.and_then(|from| markers().find_at(text.as_bytes(), from)) {
             let finding = read(text, marker.start(), marker.end());

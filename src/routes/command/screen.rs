@@ -13,7 +13,7 @@ pub fn render(output: &str) -> Cow<'_, str> {
     if !output.contains(['\x1b', '\x08', '\r']) {
         return output.into();
     }
-    let (mut parser, mut screen) = (Parser::<DefaultCharAccumulator>::new(), Screen::default());
+    let (mut parser, mut screen) = (Parser::<DefaultCharAccumulator>::new(), OutputScreen::default());
     output.bytes().for_each(|byte| parser.advance(&mut screen, byte));
     screen.line();
     let lines: Vec<String> = screen.lines.iter().map(String::from_iter).collect();
@@ -21,14 +21,14 @@ pub fn render(output: &str) -> Cow<'_, str> {
 }
 
 #[derive(Default)]
-struct Screen {
+struct OutputScreen {
     lines: Vec<Vec<char>>,
     row: usize,
     /// Counted in characters, and never past the end of the line.
     column: usize,
 }
 
-impl Screen {
+impl OutputScreen {
     fn line(&mut self) -> &mut Vec<char> {
         self.lines.resize_with(self.lines.len().max(self.row + 1), Vec::new);
         self.column = self.column.min(self.lines[self.row].len());
@@ -60,7 +60,7 @@ impl Screen {
     }
 }
 
-impl Perform for Screen {
+impl Perform for OutputScreen {
     fn print(&mut self, character: char) {
         self.line();
         let line = &mut self.lines[self.row];

@@ -14,7 +14,7 @@ use notify::{
 };
 use tokio::{sync::Notify, time::timeout};
 
-use super::message::{END, Message};
+use super::message::{END, HandoffMessage};
 
 /// The last thing that happened to a file.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -86,7 +86,7 @@ pub fn quiet_needed(text: Option<&str>, touch: Touch) -> Duration {
     let seconds = match (text, touch) {
         (Some(text), _) if text.trim_end().ends_with(END) && fences_are_closed(text) => 0.0,
         (_, Touch::Open) => 60.0,
-        (Some(text), _) if Message::read("", text).body.is_empty() => 10.0,
+        (Some(text), _) if HandoffMessage::read("", text).body.is_empty() => 10.0,
         (Some(_), Touch::Renamed) => 0.0,
         (Some(text), _) if text.ends_with('\n') && fences_are_closed(text) => 2.0,
         _ => 5.0,

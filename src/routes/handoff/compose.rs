@@ -3,14 +3,14 @@
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
-use super::message::{END, Key, kind_name};
+use super::message::{END, HeaderKey, kind_name};
 use crate::{
     config::app::handoff::{Language, Party},
     model::{SeatOptions, Status, text},
 };
 
 /// A file that is ready to be posted.
-pub struct Draft {
+pub struct HandoffDraft {
     pub inbox: String,
     pub name: String,
     pub text: String,
@@ -28,13 +28,13 @@ pub struct Envelope {
 }
 
 impl Envelope {
-    pub fn request(&self, thread: &str, options: &SeatOptions, prompt: &str) -> Draft {
+    pub fn request(&self, thread: &str, options: &SeatOptions, prompt: &str) -> HandoffDraft {
         let kind = self.say("request", "依頼");
         let extra = [
-            (Key::Thread, Some(thread)),
-            (Key::Access, Some(options.access.name())),
-            (Key::Model, options.model.as_deref()),
-            (Key::Effort, options.effort.as_deref()),
+            (HeaderKey::Thread, Some(thread)),
+            (HeaderKey::Access, Some(options.access.name())),
+            (HeaderKey::Model, options.model.as_deref()),
+            (HeaderKey::Effort, options.effort.as_deref()),
         ];
         let header = self.header(&self.asker, &self.reader, kind, true, &extra);
         // The fence keeps the prompt's own headings and lists from passing for the request's.
@@ -43,10 +43,10 @@ impl Envelope {
         self.draft(&self.asker, &self.reader, kind, format!("{header}\n{body}"))
     }
 
-    pub fn reply(&self, status: Status, model: Option<&str>, body: &str) -> Draft {
+    pub fn reply(&self, status: Status, model: Option<&str>, body: &str) -> HandoffDraft {
         let kind = kind_name(status, self.language);
         let asks = status == Status::Question;
-        let header = self.header(&self.reader, &self.asker, kind, asks, &[(Key::Model, model)]);
+        let header = self.header(&self.reader, &self.asker, kind, asks, &[(HeaderKey::Model, model)]);
         let title = self.say("Reply", "返信");
         self.draft(&self.reader, &self.asker, kind, format!("{header}\n## {title}\n\n{body}"))
     }
@@ -87,17 +87,17 @@ impl Envelope {
         to: &Party,
         kind: &str,
         asks: bool,
-        extra: &[(Key, Option<&str>)],
+        extra: &[(HeaderKey, Option<&str>)],
     ) -> String {
         let wanted = if asks { self.say("yes", "要") } else { self.say("no", "不要") };
         let fields = [
-            (Key::Kind, Some(kind)),
-            (Key::Subject, Some(&*self.subject)),
-            (Key::Target, Some(&*self.target)),
-            (Key::ReplyWanted, Some(wanted)),
-            (Key::Id, Some(&*self.id)),
+            (HeaderKey::Kind, Some(kind)),
+            (HeaderKey::Subject, Some(&*self.subject)),
+            (HeaderKey::Target, Some(&*self.target)),
+            (HeaderKey::ReplyWanted, Some(wanted)),
+            (HeaderKey::Id, Some(&*self.id)),
         ];
-        let line = |(key, value): &(Key, Option<&str>)| {
+        let line = |(key, value): &(HeaderKey, Option<&str>)| {
             Some(format!(
                 "- {}{}{}\n",
                 key.name(self.language),
@@ -111,13 +111,13 @@ impl Envelope {
         )
     }
 
-    fn draft(&self, from: &Party, to: &Party, kind: &str, text: String) -> Draft {
+    fn draft(&self, from: &Party, to: &Party, kind: &str, text: String) -> HandoffDraft {
         let (time, from) = (
             Timestamp::now().to_zoned_datetime(TimeZone::system()).strftime("%Y%m%d-%H%M"),
             from.to_string().replace('_', "-"),
         );
         let name = format!("{time}_{from}_{kind}_{}.md", self.file_subject());
-        Draft { inbox: to.inbox(), name, text: format!("{text}\n\n{END}\n") }
+        HandoffDraft { inbox: to.inbox(), name, text: format!("{text}\n\n{END}\n") }
     }
 
     /// The id keeps apart the files of one minute.

@@ -13,9 +13,9 @@ use tokio::time::Instant;
 
 use super::{
     arrivals::{Arrivals, quiet_needed},
-    compose::Draft,
-    git::{Files, Git, GitError},
-    message::{Message, hash},
+    compose::HandoffDraft,
+    git::{Git, GitError, GitFiles},
+    message::{HandoffMessage, hash},
 };
 use crate::model::{Problem, text};
 
@@ -27,15 +27,15 @@ const FETCH_PAUSES: (Duration, Duration) = (Duration::from_millis(200), Duration
 
 /// A finished file.
 #[derive(Clone)]
-pub struct Letter {
+pub struct HandoffFile {
     /// Within the handoff folder, with a slash.
     pub path: String,
     /// Its blob, if it is on the upstream.
     pub blob: Option<String>,
-    pub message: Arc<Result<Message, Problem>>,
+    pub message: Arc<Result<HandoffMessage, Problem>>,
 }
 
-impl Letter {
+impl HandoffFile {
     pub fn answers(&self, id: &str) -> bool {
         (*self.message).as_ref().is_ok_and(|message| message.names(id) && message.is_reply())
     }
@@ -50,7 +50,7 @@ struct Sighting {
     stamp: (u64, Option<SystemTime>),
     since: Instant,
     text: Option<String>,
-    message: Arc<Result<Message, Problem>>,
+    message: Arc<Result<HandoffMessage, Problem>>,
 }
 
 pub struct Folder {
@@ -58,7 +58,7 @@ pub struct Folder {
     pub git: Option<Git>,
     arrivals: Arrivals,
     sightings: HashMap<String, Sighting>,
-    blobs: HashMap<String, Letter>,
+    blobs: HashMap<String, HandoffFile>,
     next_look: Instant,
     next_fetch: Instant,
     active_at: Instant,
@@ -109,7 +109,7 @@ impl Folder {
     }
 
     /// The finished files in `inbox` , in the order of their names.
-    pub async fn letters(&mut self, inbox: &str) -> Vec<Letter> {
+    pub async fn letters(&mut self, inbox: &str) -> Vec<HandoffFile> {
         let is_wanted = |path: &str| {
             path.split_once('/').is_some_and(|(folder, name)| {
                 let is_text =
@@ -128,8 +128,8 @@ impl Folder {
                     Some(letter) => letter,
                     None => {
                         let message =
-                            git.read(path, blob).await.map(|text| Message::read(name_of(path), &text));
-                        Letter { path: path.clone(), blob: Some(blob.clone()), message: message.into() }
+                            git.read(path, blob).await.map(|text| HandoffMessage::read(name_of(path), &text));
+                        HandoffFile { path: path.clone(), blob: Some(blob.clone()), message: message.into() }
                     }
                 };
                 letters.push(letter.clone());
@@ -140,7 +140,7 @@ impl Folder {
         letters
     }
 
-    fn on_disk(&mut self, inbox: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<Letter> {
+    fn on_disk(&mut self, inbox: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<HandoffFile> {
         let (now, mut known, mut letters) = (Instant::now(), std::mem::take(&mut self.sightings), Vec::new());
         self.next_look = now + DISK_POLL;
         let folders = names_in(&self.dir).filter(|folder| folder.to_lowercase() == inbox);
@@ -163,15 +163,19 @@ impl Folder {
             let since = unchanged.as_ref().map_or(now, |sighting| sighting.since);
             let sighting = unchanged.filter(|sighting| sighting.text.is_some()).unwrap_or_else(|| {
                 let text = text::read(&self.dir.join(&path), text::INPUT_BYTES);
-                let message =
-                    text.as_ref().map(|text| Message::read(name_of(&path), text)).map_err(Problem::clone);
+                let message = text
+                    .as_ref()
+                    .map(|text| HandoffMessage::read(name_of(&path), text))
+                    .map_err(Problem::clone);
                 Sighting { stamp, since, text: text.ok(), message: message.into() }
             });
             match since + quiet_needed(sighting.text.as_deref(), self.arrivals.touch(name_of(&path))) {
                 finished if finished > now => self.next_look = self.next_look.min(finished),
-                _ => {
-                    letters.push(Letter { path: path.clone(), blob: None, message: sighting.message.clone() })
-                }
+                _ => letters.push(HandoffFile {
+                    path: path.clone(),
+                    blob: None,
+                    message: sighting.message.clone(),
+                }),
             }
             self.sightings.insert(path, sighting);
         }
@@ -179,13 +183,13 @@ impl Folder {
     }
 
     /// The files in `done/` that may once have been at `path`.
-    pub async fn filed(&self, path: &str) -> Vec<Letter> {
+    pub async fn filed(&self, path: &str) -> Vec<HandoffFile> {
         let mut letters = Vec::new();
         let name = name_of(path);
         let stem = format!("{DONE}/{}", name.rsplit_once('.').map_or(name, |(stem, _)| stem));
         let mut add = |path: &str, text: Result<String, Problem>| {
-            let message = text.map(|text| Message::read(name, &text)).into();
-            letters.push(Letter { path: path.into(), blob: None, message });
+            let message = text.map(|text| HandoffMessage::read(name, &text)).into();
+            letters.push(HandoffFile { path: path.into(), blob: None, message });
         };
         for path in names_in(&self.dir.join(DONE))
             .map(|name| format!("{DONE}/{name}"))
@@ -210,7 +214,7 @@ impl Folder {
     }
 
     /// Where `draft` will go. An inbox that exists keeps its letter case.
-    pub fn path_for(&self, draft: &Draft) -> String {
+    pub fn path_for(&self, draft: &HandoffDraft) -> String {
         let upstream =
             self.git.iter().flat_map(|git| git.files.keys()).filter_map(|path| path.split('/').next());
         let inbox = upstream.map(String::from).find(|folder| folder.to_lowercase() == draft.inbox);
@@ -238,7 +242,7 @@ impl Folder {
         };
         let blob = git.store(text).await?;
         written();
-        let add = |files: &Files| {
+        let add = |files: &GitFiles| {
             let is_new = !files.contains_key(path) && !files.contains_key(&handled);
             Vec::from_iter(is_new.then(|| (path.to_owned(), Some(blob.clone()))))
         };
@@ -263,7 +267,7 @@ impl Folder {
         }
         let tracked = || files.iter().filter_map(|(path, blob)| Some((*path, (*blob)?)));
         let (Some(git), Some((first, _))) = (&mut self.git, tracked().next()) else { return Ok(moved) };
-        let moves = |files: &Files| {
+        let moves = |files: &GitFiles| {
             let present =
                 tracked().filter(|(path, blob)| files.get(*path).is_some_and(|found| found == blob));
             let edits = present.flat_map(|(path, blob)| {
@@ -287,10 +291,10 @@ impl Folder {
     }
 
     /// Moves `letters` to `done/`, with the request that they answer if its reader left it behind.
-    pub async fn tidy(&mut self, letters: &[Letter], request: Option<&str>) -> Result<(), GitError> {
+    pub async fn tidy(&mut self, letters: &[HandoffFile], request: Option<&str>) -> Result<(), GitError> {
         let request = request.and_then(|path| Some((path, self.blob_of(path)?)));
         let request = request.as_ref().map(|(path, blob)| (*path, blob.as_deref()));
-        let files: Vec<_> = letters.iter().map(Letter::place).chain(request).collect();
+        let files: Vec<_> = letters.iter().map(HandoffFile::place).chain(request).collect();
         if files.is_empty() { Ok(()) } else { self.file_away(&files, "").await.map(drop) }
     }
 

@@ -17,7 +17,7 @@ use crate::model::{Problem, text};
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The blob of each file, by its path within the handoff folder.
-pub type Files = BTreeMap<String, String>;
+pub type GitFiles = BTreeMap<String, String>;
 
 /// A path within the handoff folder, and its new blob or none.
 pub type Edit = (String, Option<String>);
@@ -30,9 +30,9 @@ pub struct Git {
     remote: String,
     upstream: String,
     tip: String,
-    pub files: Files,
+    pub files: GitFiles,
     /// The files of the checked-out commit, which may be behind.
-    pub checked_out: Files,
+    pub checked_out: GitFiles,
     /// Why the working tree could not follow the upstream.
     pub conflict: Option<String>,
 }
@@ -127,7 +127,7 @@ impl Git {
         Ok(answer.map_err(GitError::Lasting)?.is_some())
     }
 
-    async fn list(&self, commit: &str) -> Result<Files, GitError> {
+    async fn list(&self, commit: &str) -> Result<GitFiles, GitError> {
         let folder = if self.prefix.is_empty() { "." } else { &self.prefix };
         let listed = self.program.run(&["ls-tree", "-r", "-z", commit, "--", folder], b"").await?;
         let file = |entry: &str| {
@@ -148,7 +148,11 @@ impl Git {
 
     /// Pushes the edits that `plan` makes of the upstream's files, and says whether it asked for any. Of
     /// several clones that plan the same edit, exactly one is told yes.
-    pub async fn push(&mut self, title: &str, plan: impl Fn(&Files) -> Vec<Edit>) -> Result<bool, GitError> {
+    pub async fn push(
+        &mut self,
+        title: &str,
+        plan: impl Fn(&GitFiles) -> Vec<Edit>,
+    ) -> Result<bool, GitError> {
         let (start, mut attempts) = (Instant::now(), Vec::new());
         loop {
             let error = match self.attempt(title, &plan, &mut attempts).await {
@@ -169,7 +173,7 @@ impl Git {
     async fn attempt(
         &mut self,
         title: &str,
-        plan: &impl Fn(&Files) -> Vec<Edit>,
+        plan: &impl Fn(&GitFiles) -> Vec<Edit>,
         attempts: &mut Vec<String>,
     ) -> Result<bool, GitError> {
         self.fetch().await?;

@@ -12,7 +12,7 @@ use crate::{
 pub const END: &str = "<!-- end -->";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Key {
+pub enum HeaderKey {
     Kind,
     Subject,
     Target,
@@ -28,19 +28,24 @@ pub enum Key {
 }
 
 /// Each key as relay writes it in English and in Japanese, and its other spellings, folded.
-const KEYS: [(Key, &str, &str, &[&str]); 12] = [
-    (Key::Kind, "Kind", "種類", &["type", "status", "種別", "状態"]),
-    (Key::Subject, "Subject", "件名", &["title"]),
-    (Key::Target, "Target", "対象", &[]),
-    (Key::ReplyWanted, "Reply wanted", "返信要否", &["reply", "replyneeded", "replyrequired", "needsreply"]),
-    (Key::Id, "Request ID", "依頼ID", &["id", "inreplyto", "リクエストid", "要求id", "依頼番号"]),
-    (Key::Thread, "Thread", "スレッド", &[]),
-    (Key::Access, "Access", "権限", &[]),
-    (Key::Model, "Model", "モデル", &[]),
-    (Key::Effort, "Effort", "推論の強さ", &[]),
-    (Key::From, "From", "送信者", &["sender", "差出人", "送信元"]),
-    (Key::To, "To", "宛先", &["recipient"]),
-    (Key::Date, "Date", "日時", &["日付"]),
+const KEYS: [(HeaderKey, &str, &str, &[&str]); 12] = [
+    (HeaderKey::Kind, "Kind", "種類", &["type", "status", "種別", "状態"]),
+    (HeaderKey::Subject, "Subject", "件名", &["title"]),
+    (HeaderKey::Target, "Target", "対象", &[]),
+    (
+        HeaderKey::ReplyWanted,
+        "Reply wanted",
+        "返信要否",
+        &["reply", "replyneeded", "replyrequired", "needsreply"],
+    ),
+    (HeaderKey::Id, "Request ID", "依頼ID", &["id", "inreplyto", "リクエストid", "要求id", "依頼番号"]),
+    (HeaderKey::Thread, "Thread", "スレッド", &[]),
+    (HeaderKey::Access, "Access", "権限", &[]),
+    (HeaderKey::Model, "Model", "モデル", &[]),
+    (HeaderKey::Effort, "Effort", "推論の強さ", &[]),
+    (HeaderKey::From, "From", "送信者", &["sender", "差出人", "送信元"]),
+    (HeaderKey::To, "To", "宛先", &["recipient"]),
+    (HeaderKey::Date, "Date", "日時", &["日付"]),
 ];
 
 /// The kinds of reply, each led by the English and the Japanese word that relay writes.
@@ -53,7 +58,7 @@ const KINDS: [(Status, &[&str]); 3] = [
     ),
 ];
 
-impl Key {
+impl HeaderKey {
     pub fn name(self, language: Language) -> &'static str {
         let (_, english, japanese, _) = KEYS[self as usize];
         if language == Language::English { english } else { japanese }
@@ -67,12 +72,12 @@ pub fn kind_name(status: Status, language: Language) -> &'static str {
 }
 
 #[derive(Clone, Debug)]
-pub struct Message {
+pub struct HandoffMessage {
     name: String,
     heading: String,
-    fields: Vec<(Key, String)>,
+    fields: Vec<(HeaderKey, String)>,
     /// The lines of the body, above any code block, that read as fields: a greeting may have come first.
-    body_fields: Vec<(Key, String)>,
+    body_fields: Vec<(HeaderKey, String)>,
     pub language: Language,
     /// What follows the heading and the list of fields.
     pub body: String,
@@ -80,7 +85,7 @@ pub struct Message {
     pub text: String,
 }
 
-impl Message {
+impl HandoffMessage {
     pub fn read(name: &str, text: &str) -> Self {
         let text = text.trim_end().strip_suffix(END).unwrap_or(text).trim_end();
         let (mut heading, mut fields, mut language) = (String::new(), Vec::new(), Language::English);
@@ -106,7 +111,7 @@ impl Message {
                 None if item == "---" && (start == header_end || fields.is_empty()) => {}
                 None if item.is_empty() => {
                     // Some writers leave a line between all items, so a list goes on until its id has come.
-                    let is_id = |line| field(line).is_some_and(|(key, ..)| key == Key::Id);
+                    let is_id = |line| field(line).is_some_and(|(key, ..)| key == HeaderKey::Id);
                     let id_follows =
                         !text[..read].lines().any(is_id) && text[read..].lines().take(20).any(is_id);
                     is_list_over |= !fields.is_empty() && !id_follows;
@@ -139,7 +144,7 @@ impl Message {
         Self { name: name.into(), heading, fields, body_fields, language, body, text: text.into() }
     }
 
-    pub fn field(&self, key: Key) -> Option<&str> {
+    pub fn field(&self, key: HeaderKey) -> Option<&str> {
         let found = self.fields.iter().find(|(known, value)| *known == key && !value.is_empty());
         found.map(|(_, value)| value.as_str())
     }
@@ -151,21 +156,24 @@ impl Message {
 
     pub fn sender(&self) -> Option<Party> {
         let named =
-            [self.heading_parts().map(|(sender, _)| sender), self.field(Key::From), self.name_part(1)];
+            [self.heading_parts().map(|(sender, _)| sender), self.field(HeaderKey::From), self.name_part(1)];
         named.into_iter().flatten().find_map(|name| name.trim().replace(' ', "-").parse().ok())
     }
 
     /// The kind as it was written.
     pub fn kind(&self) -> Option<&str> {
-        let in_body = || self.stray_field(Key::Kind).filter(|_| self.field(Key::Id).is_none());
-        self.field(Key::Kind).or_else(|| self.heading_kind()).or_else(in_body).or_else(|| self.name_part(2))
+        let in_body = || self.stray_field(HeaderKey::Kind).filter(|_| self.field(HeaderKey::Id).is_none());
+        self.field(HeaderKey::Kind)
+            .or_else(|| self.heading_kind())
+            .or_else(in_body)
+            .or_else(|| self.name_part(2))
     }
 
     fn heading_kind(&self) -> Option<&str> {
         Some(self.heading_parts()?.1.split_once(':')?.1.trim())
     }
 
-    fn stray_field(&self, key: Key) -> Option<&str> {
+    fn stray_field(&self, key: HeaderKey) -> Option<&str> {
         self.body_fields.iter().find(|(known, _)| *known == key).map(|(_, value)| value.as_str())
     }
 
@@ -181,7 +189,7 @@ impl Message {
     }
 
     pub fn wants_reply(&self) -> bool {
-        let value = self.field(Key::ReplyWanted).unwrap_or_default().to_lowercase();
+        let value = self.field(HeaderKey::ReplyWanted).unwrap_or_default().to_lowercase();
         let word = value.split(|sign: char| !sign.is_ascii_alphabetic()).next().unwrap_or_default();
         !["no", "not", "none", "false"].contains(&word)
             && !["不要", "否", "なし", "いいえ"].iter().any(|no| value.starts_with(no))
@@ -189,13 +197,17 @@ impl Message {
 
     /// The request id that it states, in its header or else on a line of its own outside any quotation.
     pub fn id(&self) -> Option<String> {
-        id_words(self.field(Key::Id).or_else(|| self.stray_field(Key::Id))?).next()
+        id_words(self.field(HeaderKey::Id).or_else(|| self.stray_field(HeaderKey::Id))?).next()
     }
 
     /// Whether it names the request `id`. Its subject or file name counts only if it states no id.
     pub fn names(&self, id: &str) -> bool {
-        let places =
-            [self.field(Key::Subject), self.field(Key::Target), Some(&self.heading), Some(&self.name)];
+        let places = [
+            self.field(HeaderKey::Subject),
+            self.field(HeaderKey::Target),
+            Some(&self.heading),
+            Some(&self.name),
+        ];
         match self.id() {
             Some(stated) => stated == id,
             None => places.into_iter().flatten().flat_map(id_words).any(|word| {
@@ -215,7 +227,8 @@ impl Message {
             let rest =
                 ["## Request\n\n", "## 依頼\n\n"].iter().find_map(|title| self.body.strip_prefix(title))?;
             let (fence, rest) = rest.split_once('\n').filter(|(fence, _)| fence.starts_with("```"))?;
-            Some(rest.split_once(&format!("\n{fence}\n"))?.0).filter(|_| self.field(Key::Thread).is_some())
+            Some(rest.split_once(&format!("\n{fence}\n"))?.0)
+                .filter(|_| self.field(HeaderKey::Thread).is_some())
         };
         quoted().unwrap_or(&self.text)
     }
@@ -259,7 +272,7 @@ fn id_words(text: &str) -> impl Iterator<Item = String> {
 }
 
 /// Reads `- **Kind**： done` and its like.
-fn field(line: &str) -> Option<(Key, String, Language)> {
+fn field(line: &str) -> Option<(HeaderKey, String, Language)> {
     let line: String = line.nfkc().take(400).collect();
     let line = line.trim().strip_prefix('|').map_or(line.clone(), |row| row.replacen('|', ":", 1));
     let (label, value) = line.split_once(':').filter(|_| !line.starts_with(['>', '#']))?;

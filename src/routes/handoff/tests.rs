@@ -5,7 +5,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use super::{
     arrivals::{Touch, quiet_needed},
     compose::Envelope,
-    message::{Key, Message},
+    message::{HandoffMessage, HeaderKey},
 };
 use crate::{
     config::app::handoff::Language,
@@ -34,7 +34,7 @@ fn replies_are_read_as_they_come() {
         ),
         (Status::Aborted, "- Kind (種類): aborted (異常停止)\n- Subject: Re: ab12-3-1\n"),
     ] {
-        let message = Message::read("reply.md", &format!("{header}\n- first: point\n\nText.\n"));
+        let message = HandoffMessage::read("reply.md", &format!("{header}\n- first: point\n\nText.\n"));
         assert!(
             message.names("ab12-3-1") && !message.names("ab12-3-10") && !message.names("b12-3-1"),
             "{header}"
@@ -50,27 +50,27 @@ fn replies_are_read_as_they_come() {
 
 #[test]
 fn the_file_name_gives_what_the_header_lacks() {
-    let message = Message::read("20310102-0304_team_質問_name-ab12-3-1.md", "Which one?");
+    let message = HandoffMessage::read("20310102-0304_team_質問_name-ab12-3-1.md", "Which one?");
     assert!(message.names("ab12-3-1"));
     assert_eq!((message.status(), message.sender()), (Some(Status::Question), "team".parse().ok()));
 }
 
 #[test]
 fn a_stated_id_outranks_any_other_mention() {
-    let message = Message::read("1_team_done_ab12-3-1.md", "- ID: other\n\nAs with\n- ID: ab12-3-1\n");
+    let message = HandoffMessage::read("1_team_done_ab12-3-1.md", "- ID: other\n\nAs with\n- ID: ab12-3-1\n");
     assert!(message.names("other") && !message.names("ab12-3-1"));
 }
 
 #[test]
 fn progress_and_unfilled_forms_are_not_replies() {
     for kind in ["not done", "未完了", "done | question | aborted", "受領", "request", "in progress"] {
-        assert!(!Message::read("a.md", &format!("- Kind: {kind}\n")).is_reply(), "{kind}");
+        assert!(!HandoffMessage::read("a.md", &format!("- Kind: {kind}\n")).is_reply(), "{kind}");
     }
 }
 
 #[test]
 fn a_sender_cannot_name_a_path() {
-    assert_eq!(Message::read("a.md", "# ../../x → team：request\n").sender(), None);
+    assert_eq!(HandoffMessage::read("a.md", "# ../../x → team：request\n").sender(), None);
 }
 
 #[test]
@@ -98,14 +98,14 @@ proptest! {
     ) {
         let envelope = envelope(&text, if is_japanese { Language::Japanese } else { Language::English });
         let draft = envelope.request("run/seat", &SeatOptions::default(), &text);
-        let request = Message::read(&draft.name, &draft.text);
+        let request = HandoffMessage::read(&draft.name, &draft.text);
         prop_assert_eq!(request.prompt(), &text);
-        prop_assert_eq!((request.field(Key::Access), request.field(Key::Model)), (Some("none"), None));
+        prop_assert_eq!((request.field(HeaderKey::Access), request.field(HeaderKey::Model)), (Some("none"), None));
         prop_assert!(!request.is_reply() && draft.name.len() < 200 && draft.name.split('_').count() == 4);
 
         let draft = envelope.reply(Status::Done, None, &text);
-        let reply = Message::read(&draft.name, &draft.text);
-        prop_assert!(reply.names("ab12-3-1") && reply.field(Key::Model).is_none());
+        let reply = HandoffMessage::read(&draft.name, &draft.text);
+        prop_assert!(reply.names("ab12-3-1") && reply.field(HeaderKey::Model).is_none());
         prop_assert_eq!((reply.status(), &*reply.body), (Some(Status::Done), text.trim_start_matches('\n').trim_end()));
     }
 
@@ -119,7 +119,7 @@ proptest! {
         place: prop::sample::Index,
     ) {
         let (above, below) = lines.split_at(place.index(lines.len() + 1));
-        let message = Message::read(&name, &[above, &["The point.".into()], below].concat().join("\n"));
+        let message = HandoffMessage::read(&name, &[above, &["The point.".into()], below].concat().join("\n"));
         prop_assert!(message.body.contains("The point.") && message.prompt().contains("The point."));
         prop_assert!(message.id().is_none_or(|id| message.names(&id)));
         prop_assert!(message.status().is_none() || message.is_reply());
@@ -136,20 +136,21 @@ fn a_body_that_looks_like_fields_stays_whole_and_leaves_the_kind_alone() {
         "Status: completed 2 of 5",
     ] {
         let message =
-            Message::read("r.md", &format!("# team → relay：aborted\n\n- Request ID: a-1\n\n{body}"));
+            HandoffMessage::read("r.md", &format!("# team → relay：aborted\n\n- Request ID: a-1\n\n{body}"));
         assert_eq!((message.body.as_str(), message.status()), (body, Some(Status::Aborted)));
     }
 }
 
 #[test]
 fn a_greeting_does_not_hide_the_kind() {
-    let read = |kind| Message::read("r.md", &format!("Hi,\n\n- Kind: {kind}\n- Request ID: a-1\n\nText"));
+    let read =
+        |kind| HandoffMessage::read("r.md", &format!("Hi,\n\n- Kind: {kind}\n- Request ID: a-1\n\nText"));
     assert!(read("progress").names("a-1") && !read("progress").is_reply());
     assert_eq!(read("question").status(), Some(Status::Question));
 }
 
 #[test]
 fn only_a_whole_no_declines_a_reply() {
-    let wants = |value| Message::read("r.md", &format!("- Reply wanted: {value}")).wants_reply();
+    let wants = |value| HandoffMessage::read("r.md", &format!("- Reply wanted: {value}")).wants_reply();
     assert_eq!(["now please", "No.", "不要です"].map(wants), [true, false, false]);
 }

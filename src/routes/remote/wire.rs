@@ -28,7 +28,7 @@ pub struct Placement {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Work {
+pub struct RemoteWork {
     pub placement: Placement,
     pub text: String,
     pub media: Vec<Attachment>,
@@ -46,7 +46,7 @@ pub enum Ask {
     /// Starts the turn, unless its id is known.
     Start {
         id: String,
-        work: Box<Work>,
+        work: Box<RemoteWork>,
     },
     /// An id that is not known is written off, so that it can never start.
     Follow {

@@ -50,7 +50,7 @@ impl Body {
         );
         if !run.seats.is_empty() {
             self.seats.take_if(|_| changed_from.is_some() || run.ending.is_some());
-            let render = || HtmlPart::new("seats", Seats { run, lanes: timeline::lanes(report) });
+            let render = || HtmlPart::new("seats", SeatTable { run, lanes: timeline::lanes(report) });
             parts.push(self.seats.get_or_insert_with(render).clone());
         }
         self.render_steps(report, drafts, quotes, changed_from.unwrap_or(u32::MAX));
@@ -131,7 +131,7 @@ struct SummingUp<'a> {
 
 #[derive(Template)]
 #[template(path = "transcript/html/seats.html")]
-struct Seats<'a> {
+struct SeatTable<'a> {
     run: &'a Run,
     lanes: Vec<Lane<'a>>,
 }

@@ -254,7 +254,10 @@ fn doctor_and_inspect_send_nothing_and_leave_no_tab() {
 fn a_learnt_profile_works_and_its_trace_replays() {
     let (browser, site, sandbox) = open(json!({}));
     let (sandbox, folder) = (sandbox.apps(json!({})), browser.folder.to_str().unwrap());
-    sandbox.relay(&["learn", "chat", "--devtools", folder, "--url", &site.url(), "--submit"]).exits(0).says("restrict automated use");
+    sandbox
+        .relay(&["learn", "chat", "--devtools", folder, "--url", &site.url(), "--submit"])
+        .exits(0)
+        .says("restrict automated use");
     assert_eq!(column(&site.submissions(), "tab").into_iter().collect::<BTreeSet<_>>().len(), 1);
     let running = sandbox.spawn(&["send", "chat", PROMPT, "--submit", "--wait", "--trace", "trace.jsonl"]);
     assert_answered(&ended(&sandbox, running), &site.replies()[3]);

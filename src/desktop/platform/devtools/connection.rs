@@ -28,7 +28,7 @@ const CONSENT_WAIT: Duration = Duration::from_secs(120);
 static CONNECTIONS: Mutex<BTreeMap<SocketAddr, WindowResult<Arc<Connection>>>> = Mutex::new(BTreeMap::new());
 
 /// A command's result, or the browser's words on why there is none.
-pub type Response = Result<Value, String>;
+pub type CommandResult = Result<Value, String>;
 
 pub struct Connection {
     writer: Mutex<WebSocket<TcpStream>>,
@@ -41,7 +41,7 @@ pub struct Connection {
 
 struct Caller {
     session: Option<String>,
-    response: mpsc::Sender<Response>,
+    response: mpsc::Sender<CommandResult>,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -110,7 +110,7 @@ impl Connection {
     }
 
     /// Sends a command to the browser, or to the tab that `session` is attached to.
-    pub fn call(&self, session: Option<&str>, method: &str, params: Value) -> WindowResult<Response> {
+    pub fn call(&self, session: Option<&str>, method: &str, params: Value) -> WindowResult<CommandResult> {
         let (id, (response, answered)) = (self.last_id.fetch_add(1, Ordering::Relaxed) + 1, mpsc::channel());
         let mut command = json!({ "id": id, "method": method });
         command["params"] = params;
