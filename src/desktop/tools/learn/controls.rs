@@ -187,12 +187,13 @@ fn replaced(recording: &Recording) -> Option<&Element> {
     };
     let is_new = |other: &Element| other.role == Role::Button && lacks(&recording.after.elements, other);
     let has_given_way = |frame: &Vec<Element>| lacks(frame, button) && frame.iter().any(is_new);
-    midway(recording).iter().any(has_given_way).then_some(button)
+    recording.frames.iter().any(has_given_way).then_some(button)
 }
 
 /// The frames in which the reply was still to grow. The first is left out, as signs of work come a moment late.
 fn midway(recording: &Recording) -> &[Vec<Element>] {
-    let whole = size(&recording.after.elements);
+    // A search and a tree need not give the same text, so a frame is measured against the last frame.
+    let whole = recording.frames.last().map_or(0, |last| size(last));
     let growing = recording.frames.iter().take_while(|frame| size(frame) + SLACK < whole).count();
     recording.frames.get(1..growing).unwrap_or_default()
 }
