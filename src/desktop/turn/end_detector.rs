@@ -71,7 +71,8 @@ pub struct EndDetector {
     late_changes: usize,
     /// When the last sign of work went.
     freed: Duration,
-    busy_hint: Option<String>,
+    /// The hint at the last look that showed both work and text. Only one that differs can have come with the end.
+    busy_hint: Option<Option<String>>,
     lacked_copy: bool,
 }
 
@@ -93,7 +94,7 @@ impl EndDetector {
         if seen.is_busy() {
             self.saw_busy = true;
             self.late_changes = 0;
-            self.busy_hint.clone_from(&seen.hint);
+            self.busy_hint = has_text.then(|| seen.hint.clone());
         }
         self.first_text = self.first_text.or(has_text.then_some(now));
         self.proven |= seen.stop || seen.locked || seen.active && has_text;
@@ -126,7 +127,7 @@ impl EndDetector {
         let needed = match () {
             () if !is_confirmed && self.lacked_copy && seen.copy == Some(true) => seconds(2),
             () if !is_confirmed => self.quiet,
-            () if seen.hint.is_some() && (seen.hint == self.busy_hint || !self.saw_busy) => seconds(5),
+            () if seen.hint.is_some() && self.busy_hint.as_ref().is_none_or(|then| *then == seen.hint) => seconds(5),
             () if !self.saw_lasting_sign && self.names_stop => BATCH * 5,
             () if !self.saw_lasting_sign || self.late_changes > 1 => seconds(2),
             // One late change is the last words, shown a batch after Stop went.
@@ -182,6 +183,13 @@ mod tests {
                 [(0, Observation { hint: thinking.clone(), ..stop("a") }), (500, other), (4000, idle("ab"))];
             assert!(outcome(true, &steps).1 > 4000);
         }
+    }
+
+    #[test]
+    fn a_status_line_that_came_between_two_looks_may_mean_work() {
+        let with_status = Observation { hint: Some("Thinking".into()), ..idle("a") };
+        assert!(outcome(true, &[(0, stop("")), (900, with_status.clone()), (3000, idle("ab"))]).1 > 3000);
+        assert_eq!(outcome(true, &[(0, stop("a")), (900, with_status)]), (ReplyState::Finished, 1065));
     }
 
     #[test]
