@@ -99,6 +99,7 @@ impl DriverState {
         let kind = chat.window.kind();
         let lost = match earlier {
             _ if new_chat => None,
+            Some(earlier) if earlier != session && chat.profile.has_own_tabs() => return Err(lost_tab(chat)),
             Some(earlier) => (earlier != session).then(|| {
                 format!("The seat's {kind} was closed, and this one may not hold its conversation.")
             }),
@@ -135,11 +136,7 @@ impl DriverState {
             let driver = self.driver(turn.clone()).map_err(|error| Failure::Unknown(error.into()))?;
             // Another window may show the same conversation, but a new tab cannot.
             if driver.chat.profile.has_own_tabs() && driver.chat.window.session() != bookmark.session {
-                let problem =
-                    Problem::new(format!("the tab of `{}` that had this turn is gone", driver.chat.name));
-                return Err(Failure::Unknown(
-                    problem.help("open the conversation again and look at its last reply"),
-                ));
+                return Err(Failure::Unknown(lost_tab(&driver.chat).into()));
             }
             driver.resume(text, bookmark);
         }
@@ -173,6 +170,13 @@ impl DriverState {
         }
         Some(result)
     }
+}
+
+fn lost_tab(chat: &Chat) -> WindowError {
+    WindowError::new(
+        format!("the tab of `{}` that had the conversation is gone", chat.name),
+        "open the conversation again",
+    )
 }
 
 fn facts(chat: &Chat) -> Facts {

@@ -30,10 +30,26 @@ function button(label, onclick) {
   return Object.assign(make("button", { type: "button" }, label), { onclick });
 }
 
+const COPY = {
+  writeText: (text) => navigator.clipboard.writeText(text),
+  write: (text) => navigator.clipboard.write([new ClipboardItem({ "text/html": "<b>rich</b>", "text/plain": text })]),
+  async selection(text) {
+    const field = document.body.appendChild(make("textarea", {}, text));
+    field.select();
+    document.execCommand("copy");
+    field.remove();
+  },
+  async event(text) {
+    const fill = (event) => [event.preventDefault(), event.clipboardData.setData("text/plain", text)];
+    document.addEventListener("copy", fill, { once: true });
+    document.execCommand("copy");
+  },
+};
+
 function copyButton(text) {
   return button(labels.copy, async () => {
     if (options.copiesLate) await Promise.all([report("copying"), sleep(options.copiesLate)]);
-    if (options.copy !== "dead") await navigator.clipboard.writeText(text()).finally(() => report("copied"));
+    if (options.copy !== "dead") await COPY[options.copiesBy ?? "writeText"](text()).finally(() => report("copied"));
   });
 }
 
@@ -145,7 +161,7 @@ composer.onpaste = async (event) => {
   report("pasted", text);
 };
 
-// `files` is "input", "paste", "ignored" or "too large". An upload keeps Send disabled for a moment.
+// `files` is "input", "paste", "ignored", "too large" or "dropped". An upload keeps Send disabled for a moment.
 const picker = make("input", { type: "file", hidden: "", accept: "image/*,.pdf" });
 const files = [];
 let uploads = 0;
@@ -156,6 +172,7 @@ async function upload(file) {
   send.disabled = ++uploads > 0;
   await sleep(1200);
   if (options.files === "too large") steps.notice(["alert", "That file is too large"]);
+  else if (options.files === "dropped") chips.replaceChildren();
   else files.push({ name: file.name, type: file.type, bytes: [...new Uint8Array(await file.arrayBuffer())] });
   send.disabled = --uploads > 0;
 }

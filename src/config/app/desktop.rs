@@ -67,6 +67,9 @@ pub struct Desktop {
     /// What a long paste turns into. Without it, any new element beside the composer counts.
     #[serde(default, skip_serializing_if = "AnyOf::is_empty")]
     pub attachment: Selectors,
+    /// What a web chat shows to a guest. In a tab, relay then waits for the person to sign in.
+    #[serde(default, skip_serializing_if = "AnyOf::is_empty")]
+    pub signed_out: Selectors,
     /// Modes of the app that have no such composer, by name, each with something that only it shows.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub unsupported: BTreeMap<String, Selectors>,

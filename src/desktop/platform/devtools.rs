@@ -12,7 +12,7 @@ mod tab;
 
 use std::{
     cell::{Cell, RefCell},
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     rc::Rc,
     sync::Arc,
 };
@@ -43,12 +43,15 @@ pub struct DevTools {
 }
 
 /// What the browser says of a tab.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct TargetInfo {
     target_id: String,
     title: String,
     url: String,
+    /// Its profile.
+    #[serde(default)]
+    browser_context_id: String,
 }
 
 impl TargetInfo {
@@ -95,14 +98,32 @@ impl DevTools {
         let (tabs, uses, was_shown, lease) = Default::default();
         let mut this = Self { connection, tabs, has_own_tab, is_new: false, uses, was_shown, lease };
         let Some(url) = url else { return Ok(this) };
-        let (site, open) = (tab::site_of(url), if session.is_some() { this.targets()? } else { Vec::new() });
+        let (site, open) = (tab::site_of(url), this.targets()?);
         let is_known =
             |info: &TargetInfo| info.site() == site && session == Some(&info.window(site.clone()).session());
+        let profiles: HashSet<String> = open.iter().map(|info| info.browser_context_id.clone()).collect();
         let known = open.into_iter().find(is_known);
         this.is_new = known.is_none();
-        let info = known.map_or_else(|| this.open_tab(url), Ok)?;
+        let info =
+            known.map_or_else(|| this.check_one_profile(profiles).and_then(|()| this.open_tab(url)), Ok)?;
         this.remember(info, site);
         Ok(this)
+    }
+
+    /// A new tab goes to whichever profile was used last, and so to that one's account.
+    fn check_one_profile(&self, mut profiles: HashSet<String>) -> WindowResult<()> {
+        // Those that other programs have made for themselves never get it.
+        let made = self.connection.call(None, "Target.getBrowserContexts", json!({}))?.unwrap_or_default();
+        profiles.retain(|profile| {
+            !made["browserContextIds"].as_array().is_some_and(|made| made.contains(&json!(profile)))
+        });
+        if profiles.len() > 1 {
+            return Err(WindowError::new(
+                "the browser has several profiles open, so relay cannot tell whose account a new tab would use",
+                "close the windows of the other profiles, private ones too, or give the chat a profile folder of its own",
+            ));
+        }
+        Ok(())
     }
 
     fn open_tab(&self, url: &Url) -> WindowResult<TargetInfo> {
@@ -112,7 +133,7 @@ impl DevTools {
             WindowError::new(format!("the browser opened no tab: {why}"), help)
         })?;
         let target_id = opened["targetId"].as_str().ok_or_else(tab::closed)?.into();
-        Ok(TargetInfo { target_id, title: String::new(), url: String::new() })
+        Ok(TargetInfo { target_id, ..TargetInfo::default() })
     }
 
     fn remember(&self, info: TargetInfo, site: String) -> Rc<Tab> {

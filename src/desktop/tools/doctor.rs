@@ -62,14 +62,14 @@ struct Checkup {
 impl Checkup {
     /// Whether the step works.
     fn step(&mut self, name: &'static str, outcome: WindowResult<StepResult>) -> bool {
+        // Why no window or page was found may quote a folder or an address.
+        let is_private =
+            ["window", "tree"].contains(&name) || matches!(outcome, Err(WindowError::Elsewhere(_)));
         let finding = outcome.unwrap_or_else(|error| StepResult::Fails(error.into()));
         let (works, cause) = match &finding {
             StepResult::Works(_) => (Some(true), None),
             StepResult::Unseen(_) => (None, None),
-            // Why no window or page was found may quote a folder or an address.
-            StepResult::Fails(problem) => {
-                (Some(false), (!["window", "tree"].contains(&name)).then(|| problem.message.clone()))
-            }
+            StepResult::Fails(problem) => (Some(false), (!is_private).then(|| problem.message.clone())),
         };
         if let Some(recorder) = &self.recorder {
             recorder.check(name, works, self.step_began.elapsed(), cause);

@@ -16,7 +16,7 @@ use crate::{
             tracker::Tracker,
             view::{ReadFrom, ThreadView},
         },
-        window::{chat::PATIENCE, compose::Pasted},
+        window::{attach::AttachedFiles, chat::PATIENCE, compose::Pasted},
     },
     model::{Attachment, Failure, Problem, TurnEvent},
 };
@@ -72,13 +72,15 @@ impl Driver {
         submit: bool,
         new_chat: bool,
     ) -> WindowResult<Delivered> {
-        (self.turn, self.answered) = (None, None);
+        self.turn = None;
+        let mut earlier = self.answered.take().filter(|_| self.chat.profile.has_own_tabs());
         log::debug!("`{}`: delivering {} bytes", self.chat.name, text.len());
         let chat = &self.chat;
         let (_hold, tracker) = loop {
             if chat.window.is_tab() {
                 chat.await_sign_in()?;
             }
+            earlier.iter_mut().try_for_each(|(turn, _)| check_same_chat(chat, &mut turn.tracker))?;
             let hold = chat.hold()?;
             if !std::mem::replace(&mut self.was_raised, true) {
                 chat.forget();
@@ -95,7 +97,9 @@ impl Driver {
         };
         let turn = self.turn.insert(WindowTurn::new(tracker, Stage::Unpasted));
         let mut was_sent = false;
-        let pasted = media.iter().try_for_each(|file| chat.attach(file)).and_then(|()| {
+        let mut files = None;
+        let pasted = chat.attach(media).and_then(|attached| {
+            files = attached;
             chat.paste_unless(text, || {
                 let snapshot = turn.tracker.look(chat)?;
                 turn.tracker.saw_busy |= snapshot.signs.stop.is_some();
@@ -116,7 +120,7 @@ impl Driver {
         if was_sent || !submit && pasted != Pasted::Garbled {
             return Ok(Delivered::Pasted);
         }
-        let uploaded = if media.is_empty() { Ok(()) } else { check_uploads(chat, &mut turn.tracker) };
+        let uploaded = files.map_or(Ok(()), |files| check_uploads(chat, &files, &mut turn.tracker));
         match uploaded.and_then(|()| chat.submit(text, &pasted)) {
             Ok(()) => turn.stage = Stage::Pressed,
             Err(WindowError::Stopped) => return Err(WindowError::Stopped),
@@ -296,10 +300,22 @@ impl Driver {
     }
 }
 
+/// A seat's own tab must still show its last turn. The person may have opened one of their own chats in it.
+fn check_same_chat(chat: &Chat, last_turn: &mut Tracker) -> WindowResult<()> {
+    chat.until(PATIENCE / 2, || Ok(last_turn.look(chat)?.reply.map(drop)))?.ok_or_else(|| {
+        let cause = format!("the tab of `{}` no longer shows the seat's conversation", chat.name);
+        WindowError::new(cause, "go back to that conversation")
+    })
+}
+
 /// An app may show a file at first, and then find that it cannot take it.
-fn check_uploads(chat: &Chat, tracker: &mut Tracker) -> WindowResult<()> {
-    chat.await_uploads()?;
-    match tracker.look(chat)?.signs.first(NoticeKind::Error) {
+fn check_uploads(chat: &Chat, files: &AttachedFiles, tracker: &mut Tracker) -> WindowResult<()> {
+    chat.await_uploads(files)?;
+    let signs = tracker.look(chat)?.signs;
+    match [NoticeKind::Error, NoticeKind::Question, NoticeKind::Aside]
+        .into_iter()
+        .find_map(|kind| signs.first(kind))
+    {
         Some(error) => {
             Err(WindowError::new(format!("`{}` shows: {}", chat.name, error.text), "check the files there"))
         }

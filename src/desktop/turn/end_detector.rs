@@ -127,7 +127,9 @@ impl EndDetector {
         let needed = match () {
             () if !is_confirmed && self.lacked_copy && seen.copy == Some(true) => seconds(2),
             () if !is_confirmed => self.quiet,
-            () if seen.hint.is_some() && self.busy_hint.as_ref().is_none_or(|then| *then == seen.hint) => seconds(5),
+            () if seen.hint.is_some() && self.busy_hint.as_ref().is_none_or(|then| *then == seen.hint) => {
+                seconds(5)
+            }
             () if !self.saw_lasting_sign && self.names_stop => BATCH * 5,
             () if !self.saw_lasting_sign || self.late_changes > 1 => seconds(2),
             // One late change is the last words, shown a batch after Stop went.

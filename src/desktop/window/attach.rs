@@ -14,34 +14,61 @@ use crate::{
 /// How long an app may keep Send disabled while it uploads.
 const UPLOAD: Duration = Duration::from_secs(120);
 
+/// What the page showed of a prompt's files as it took them.
+pub struct AttachedFiles {
+    /// How many signs stood beside the composer before, and one more for each file.
+    least_signs: usize,
+    /// The files that it showed by name.
+    named: Vec<String>,
+}
+
 impl Chat {
-    /// Returns once the page shows the file beside the composer: by its name, as a picture, or with a button.
-    pub fn attach(&self, file: &Attachment) -> WindowResult<()> {
-        let composer = || Ok::<_, WindowError>(self.composer()?.ok_or(WindowError::Gone)?.node);
-        let name = file.file_name();
-        let shown = || {
-            let is_sign = |element: &&Element| element.role != Role::Text || element.name.trim() == name;
-            Ok::<_, WindowError>(self.beside(&composer()?)?.iter().filter(is_sign).count())
-        };
-        let (before, node) = (shown()?, composer()?);
-        self.act(|actor, target| actor.attach(target, &node, file))?;
-        self.until(PATIENCE, || Ok((shown()? > before).then_some(())))?.ok_or_else(|| {
-            WindowError::new(format!("`{}` did not take {name}", self.name), "attach it yourself")
-        })
+    /// Returns once the page has shown each file beside the composer. `None` if there are no files.
+    pub fn attach(&self, files: &[Attachment]) -> WindowResult<Option<AttachedFiles>> {
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let names: Vec<String> = files.iter().map(|file| file.file_name().into()).collect();
+        let least_signs = self.signs_of(&names)?.len() + files.len();
+        for file in files {
+            let (before, composer) =
+                (self.signs_of(&names)?.len(), self.composer()?.ok_or(WindowError::Gone)?);
+            self.act(|actor, target| actor.attach(target, &composer.node, file))?;
+            let shown = self.until(PATIENCE, || Ok((self.signs_of(&names)?.len() > before).then_some(())))?;
+            shown.ok_or_else(|| self.not_taken(file.file_name()))?;
+        }
+        let signs = self.signs_of(&names)?;
+        let named = names.into_iter().filter(|name| signs.contains(name)).collect();
+        Ok(Some(AttachedFiles { least_signs, named }))
     }
 
-    /// Waits while Send is there and disabled.
-    pub fn await_uploads(&self) -> WindowResult<()> {
-        let is_free = |send: &[Element]| send.is_empty() || send.iter().any(|send| send.enabled);
-        let buttons = || {
-            Ok::<Vec<_>, WindowError>(
-                self.find(&self.profile.send, None)?
-                    .into_iter()
-                    .filter(|send| send.role != Role::Text)
-                    .collect(),
-            )
+    /// Waits while Send is disabled, and then checks that the files are still there. A failed upload takes one away.
+    pub fn await_uploads(&self, files: &AttachedFiles) -> WindowResult<()> {
+        let is_free = || {
+            let mut buttons = self.find(&self.profile.send, None)?;
+            buttons.retain(|send| send.role != Role::Text);
+            Ok((buttons.is_empty() || buttons.iter().any(|send| send.enabled)).then_some(()))
         };
-        self.until(UPLOAD, || Ok(is_free(&buttons()?).then_some(()))).map(drop)
+        let (is_over, signs) = (self.until(UPLOAD, is_free)?.is_some(), self.signs_of(&files.named)?);
+        match files.named.iter().find(|name| !signs.contains(name)) {
+            Some(name) => Err(self.not_taken(name)),
+            None if !is_over || signs.len() < files.least_signs => Err(self.not_taken("every file")),
+            None => Ok(()),
+        }
+    }
+
+    /// The labels beside the composer that may stand for a file: one of `names`, or that of a picture or a button.
+    fn signs_of(&self, names: &[String]) -> WindowResult<Vec<String>> {
+        let beside = self.beside(&self.composer()?.ok_or(WindowError::Gone)?.node)?.into_iter();
+        let labelled = beside.map(|element| (element.role, element.name.trim().to_owned()));
+        Ok(labelled
+            .filter(|(role, label)| *role != Role::Text || names.contains(label))
+            .map(|(_, label)| label)
+            .collect())
+    }
+
+    fn not_taken(&self, what: &str) -> WindowError {
+        WindowError::new(format!("`{}` did not take {what}", self.name), "attach it yourself")
     }
 
     /// Whatever could be an attachment.

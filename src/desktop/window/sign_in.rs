@@ -4,15 +4,28 @@ use std::time::Duration;
 
 use super::chat::{Chat, PATIENCE};
 use crate::{
+    config::app::desktop::Desktop,
     desktop::{
         WindowError, WindowResult,
-        platform::{Element, Role, Selector},
+        platform::{Role, Selector},
     },
     model::TurnEvent,
 };
 
 /// How long the page is left alone while its title stays the same. A challenge may start over when it is read.
 const LEFT_ALONE: Duration = Duration::from_secs(10);
+
+const NOWHERE: &str = "its page has nowhere to write a prompt";
+
+enum PageKind {
+    Chat,
+    /// A chat that would take the prompt without the person's account.
+    ForGuests,
+    /// It has only fields of one line, as for signing in.
+    Form,
+    /// It has no text box, as a challenge or a page that is starting up.
+    Blank,
+}
 
 impl Chat {
     /// Returns once the tab shows a chat, whether or not the profile fits it.
@@ -40,25 +53,37 @@ impl Chat {
     /// What the tab still shows after `patience`, if that is no chat. A site may pass through another on its way there.
     pub fn in_place_of_chat(&self, patience: Duration) -> WindowResult<Option<String>> {
         let (_hold, start) = (self.hold()?, self.now());
-        let nowhere = || "its page has nowhere to write a prompt".to_owned();
         // A page with no text box at all may still be starting up, and so gets longer.
         let shown = self.until(patience * 4, || {
-            let instead = match self.text_boxes_without_composer() {
+            let instead = match self.page_kind() {
+                Ok(PageKind::Chat) => return Ok(Some(None)),
+                Ok(PageKind::Blank) => {
+                    return self.pause((self.since(start) / 2).min(patience / 2)).map(|()| None);
+                }
+                Ok(PageKind::Form) => NOWHERE.into(),
+                Ok(PageKind::ForGuests) => "you are not signed in".into(),
                 Err(WindowError::Elsewhere(what)) => what,
-                boxes => match boxes? {
-                    Some(boxes) if boxes.is_empty() => return Ok(None),
-                    // A form for signing in has only fields of one line.
-                    Some(boxes) if boxes.iter().all(|found| found.tag == "input") => nowhere(),
-                    _ => return Ok(Some(None)),
-                },
+                Err(error) => return Err(error),
             };
             Ok((self.since(start) >= patience).then_some(Some(instead)))
         })?;
-        Ok(shown.unwrap_or_else(|| Some(nowhere())))
+        Ok(shown.unwrap_or(Some(NOWHERE.into())))
     }
 
-    /// `None` if the composer is there.
-    fn text_boxes_without_composer(&self) -> WindowResult<Option<Vec<Element>>> {
-        self.composer()?.is_none().then(|| self.find(&[Selector::roles(&[Role::Textbox])], None)).transpose()
+    fn page_kind(&self) -> WindowResult<PageKind> {
+        let shows = |selectors: &[Selector]| self.find(selectors, Some(1)).map(|found| !found.is_empty());
+        let Desktop { signed_out, reply, .. } = &self.profile;
+        // A reply may hold a link with any words.
+        if !signed_out.is_empty() && !shows(reply)? && shows(signed_out)? {
+            return Ok(PageKind::ForGuests);
+        }
+        if self.composer()?.is_some() {
+            return Ok(PageKind::Chat);
+        }
+        Ok(match &self.find(&[Selector::roles(&[Role::Textbox])], None)?[..] {
+            [] => PageKind::Blank,
+            boxes if boxes.iter().all(|found| found.tag == "input") => PageKind::Form,
+            _ => PageKind::Chat,
+        })
     }
 }

@@ -47,17 +47,17 @@ impl Browser {
         let folder = home.path().join("私の profile");
         fs::create_dir(&folder).unwrap();
         fs::write(folder.join("Local State"), settings.to_string()).unwrap();
-        let mut command = Command::new(env::var("RELAY_TEST_BROWSER").unwrap_or("chromium".into()));
-        command.args(FLAGS).arg(format!("--user-data-dir={}", folder.display())).args(arguments);
-        #[cfg(unix)]
-        // SAFETY: it has no precondition.
-        command.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
-        let process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let process = launch(&folder, arguments);
         let (port, path) = eventually("the browser listens", || {
             let written = fs::read_to_string(folder.join("DevToolsActivePort")).ok()?;
             written.split_once('\n').map(|(port, path)| (port.parse().unwrap(), path.to_owned()))
         });
         Self { folder, port, path, process, _home: home }
+    }
+
+    /// Starts the program again, which hands `arguments` to the one that runs.
+    pub fn launch(&self, arguments: &[&str]) -> Child {
+        launch(&self.folder, arguments)
     }
 
     /// The entry for `apps.json` that gives each seat a tab of `site`.
@@ -101,6 +101,15 @@ impl Browser {
         let params = json!({"expression": expression, "awaitPromise": true, "returnByValue": true});
         self.ask_tab(tab, "Runtime.evaluate", params)["result"]["value"].clone()
     }
+}
+
+fn launch(folder: &Path, arguments: &[&str]) -> Child {
+    let mut command = Command::new(env::var("RELAY_TEST_BROWSER").unwrap_or("chromium".into()));
+    command.args(FLAGS).arg(format!("--user-data-dir={}", folder.display())).args(arguments);
+    #[cfg(unix)]
+    // SAFETY: it has no precondition.
+    command.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
+    command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
 impl Drop for Browser {

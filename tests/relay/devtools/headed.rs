@@ -129,6 +129,16 @@ fn in_safe_mode_the_tab_is_named_and_comes_forward_only_when_asked() {
 
 #[test]
 #[ignore = "live: run by .ci/live/devtools"]
+fn with_two_profiles_open_no_account_is_guessed() {
+    let ((browser, _), site) = (listening(), ChatSite::serve(json!({})));
+    browser.launch(&["--profile-directory=Work", "data:text/html,<title>Work</title>"]).wait().unwrap();
+    eventually("the other profile's window opens", || titled("Work"));
+    start_send(&browser.sandbox(&[("chat", &site)]), PROMPT).wait().says("several profiles open");
+    assert!(site.events("ready").is_empty());
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
 fn a_discarded_tab_gives_no_answer() {
     let ((browser, _), site) = (listening(), ChatSite::serve(json!({})));
     site.answers(json!([{"say": "It began"}, {"wait": 1500}, {"hold": null}]));

@@ -106,7 +106,11 @@ fn files_arrive_whole_through_the_file_input_or_else_by_paste() {
 #[ignore = "live: run by .ci/live/devtools"]
 fn a_prompt_does_not_go_without_its_file() {
     let browser = Browser::headless();
-    for (way, cause) in [("ignored", "did not take shot.png"), ("too large", "That file is too large")] {
+    for (way, cause) in [
+        ("ignored", "did not take shot.png"),
+        ("dropped", "did not take shot.png"),
+        ("too large", "That file is too large"),
+    ] {
         let site = ChatSite::serve(json!({"files": way}));
         let sandbox = browser.sandbox(&[("chat", &site)]);
         sandbox.write("shot.png", PNG);
@@ -141,7 +145,7 @@ fn a_killed_run_whose_tab_is_gone_sends_nothing_again() {
     drop(running);
     browser.ask("Target.closeTarget", json!({"targetId": browser.tabs(&site.url())[0]["targetId"]}));
     until("the tab closes", || browser.tabs(&site.url()).is_empty());
-    sandbox.relay(&["resume", "last"]).exits(1).says("that had this turn is gone");
+    sandbox.relay(&["resume", "last"]).exits(1).says("that had the conversation is gone");
     assert_eq!(site.prompts().len(), 1);
 }
 
@@ -275,4 +279,50 @@ fn a_reply_with_a_frame_that_cannot_be_read_goes_to_the_person() {
     let (_browser, site, sandbox) = open(json!({}));
     site.answers(json!([{"say": "Here it is."}, {"frame": "The plan"}, {"wait": 300}]));
     assert_unanswered(&ended(&sandbox, send(&sandbox, &[])), "partial", "the document \"The plan\"");
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn each_way_of_copying_gives_the_reply() {
+    let browser = Browser::headless();
+    for way in ["write", "selection", "event"] {
+        let site = ChatSite::serve(json!({"copiesBy": way}));
+        let sandbox = browser.sandbox(&[("chat", &site)]);
+        let turn = ended(&sandbox, send(&sandbox, &[]));
+        assert_answered(&turn, &site.replies().concat());
+        assert_eq!(turn["notes"], json!([]), "{way}");
+    }
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn a_guest_s_chat_gets_no_prompt() {
+    let (_browser, site, sandbox) = open(json!({"profile": {"signed_out": {"name": "New chat"}}}));
+    send(&sandbox, &[]).wait().exits(1).says("you are not signed in");
+    assert!(site.events("pasting").is_empty());
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn the_next_prompt_goes_to_no_other_conversation() {
+    let browser = Browser::headless();
+    for (is_closed, cause) in [(false, "no longer shows the seat's"), (true, "conversation is gone")] {
+        let site = ChatSite::serve(json!({}));
+        let script =
+            r#"let only = seat("only", "chat"); only.ask("One"); approve("Go on?"); only.ask("Two");"#;
+        let sandbox = browser.sandbox(&[("chat", &site)]).script(script);
+        sandbox.run(&["--submit", "--detach"]).exits(0);
+        sandbox.await_run(|run| run["waiting_for"][0]["kind"] == "approve");
+        if is_closed {
+            browser.ask("Target.closeTarget", json!({"targetId": browser.tabs(&site.url())[0]["targetId"]}));
+            until("the tab closes", || browser.tabs(&site.url()).is_empty());
+        } else {
+            site.run(json!([{"switchChat": []}, {"count": null}]));
+            site.await_event("count");
+        }
+        sandbox.relay(&["approve", "last"]).exits(0);
+        sandbox.await_run(|run| run["waiting_for"].to_string().contains(cause));
+        sandbox.relay(&["stop"]).exits(0);
+        assert_eq!(site.events("pasting").len(), 1);
+    }
 }

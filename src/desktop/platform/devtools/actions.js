@@ -14,15 +14,13 @@ let personAt = null;
 /** Takes what the page copies, in place of the clipboard. @type {{ take: (text: string) => void, until: number } | null} */
 let diversion = null;
 
-for (const kind of ["keydown", "pointerdown", "pointermove", "wheel"]) {
-  const notePerson = (/** @type {Event} */ event) => {
-    if (!event.isTrusted || isOwnInput) return;
-    personAt = performance.now();
-    // What they go on to copy is for their clipboard.
-    if (kind.endsWith("down")) diversion = null;
-  };
-  addEventListener(kind, notePerson, { capture: true, passive: true });
-}
+/** @type {(event: Event) => void} */
+const notePerson = (event) => {
+  if (!event.isTrusted || isOwnInput) return;
+  personAt = performance.now();
+  // What they go on to copy is for their clipboard.
+  if (event.type.endsWith("down")) diversion = null;
+};
 
 /** Has `diverted` stand in for one of the page's ways of copying, while relay awaits a copy.
  * @type {(owner: any, method: string, diverted: (take: (text: string) => void, value: any) => unknown) => void} */
@@ -33,20 +31,29 @@ const divert = (owner, method, diverted) => {
     (diversion && performance.now() < diversion.until && diverted(diversion.take, values[0])) || original.apply(owner, values);
 };
 
-divert(navigator.clipboard, "writeText", async (take, text) => take(String(text)));
-divert(navigator.clipboard, "write", async (take, /** @type {ClipboardItem[]} */ items) => {
-  const item = items.find((each) => each.types.includes("text/plain"));
-  if (item) take(await (await item.getType("text/plain")).text());
-});
-divert(document, "execCommand", (take, command) => {
-  if (String(command).toLowerCase() !== "copy") return false;
-  const [source, clipboardData] = [document.activeElement ?? document, new DataTransfer()];
-  const selected = isField(source) ? source.value.slice(source.selectionStart ?? 0, source.selectionEnd ?? 0) : "";
-  const selection = selected || String(getSelection());
-  const holder = selected ? source : (getSelection()?.anchorNode?.parentElement ?? source);
-  take(offer(holder, "copy", clipboardData) ? clipboardData.getData("text/plain") : selection);
-  return true;
-});
+const prepared = new WeakSet();
+
+/** The page, and each frame that relay works in, has its own input and its own clipboard calls. @type {(page: Document) => void} */
+const prepare = (page) => {
+  const view = page.defaultView;
+  if (!view || prepared.has(page)) return;
+  prepared.add(page);
+  for (const kind of ["keydown", "pointerdown", "pointermove", "wheel"]) view.addEventListener(kind, notePerson, { capture: true, passive: true });
+  divert(view.navigator.clipboard, "writeText", async (take, text) => take(String(text)));
+  divert(view.navigator.clipboard, "write", async (take, /** @type {ClipboardItem[]} */ items) => {
+    const item = items.find((each) => each.types.includes("text/plain"));
+    if (item) take(await (await item.getType("text/plain")).text());
+  });
+  divert(page, "execCommand", (take, command) => {
+    if (String(command).toLowerCase() !== "copy") return false;
+    const [source, selection, clipboardData] = [page.activeElement ?? page, page.getSelection(), new DataTransfer()];
+    const inField = isField(source) ? source.value.slice(source.selectionStart ?? 0, source.selectionEnd ?? 0) : "";
+    const [text, holder] = inField ? [inField, source] : [String(selection), selection?.anchorNode?.parentElement ?? source];
+    take(offer(holder, "copy", clipboardData) ? clipboardData.getData("text/plain") : text);
+    return true;
+  });
+};
+prepare(document);
 
 /** Whether the page dealt with the event itself. @type {(node: Node, kind: string, data: DataTransfer) => boolean} */
 const offer = (node, kind, clipboardData) =>
@@ -56,6 +63,7 @@ const offer = (node, kind, clipboardData) =>
 const elementOf = (number) => {
   const element = lineOf(nodeOf(number)).find(isElement);
   if (!element) throw GONE;
+  prepare(element.ownerDocument);
   return element;
 };
 
@@ -92,7 +100,7 @@ const write = (box, text) => {
     else lines.forEach((line) => content.append(paragraph(line)));
     box.replaceChildren(content);
     box.focus();
-    getSelection()?.setPosition(box, box.childNodes.length);
+    box.ownerDocument.getSelection()?.setPosition(box, box.childNodes.length);
   }
   box.dispatchEvent(new InputEvent("input", { inputType: "insertFromPaste", bubbles: true, composed: true }));
 };

@@ -1,7 +1,7 @@
 //! Finding where a running browser listens. Relay starts no browser.
 
 use std::{
-    env, fs,
+    env, fs, io,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream},
     path::{Path, PathBuf},
     time::Duration,
@@ -33,8 +33,8 @@ impl Endpoint {
     pub fn reach(browser: &Browser) -> Result<Self, Problem> {
         let (host, listening) = match browser.place() {
             BrowserPlace::Port(host, port) => (host, Some((port, None))),
-            BrowserPlace::Installed(folders) => (None, port_and_path(&user_data(folders))),
-            BrowserPlace::Folder(folder) => (None, port_and_path(&existing(folder)?)),
+            BrowserPlace::Installed(folders) => (None, port_and_path(&user_data(folders))?),
+            BrowserPlace::Folder(folder) => (None, port_and_path(&existing(folder)?)?),
         };
         let (port, path) = listening.ok_or_else(|| not_listening(browser))?;
         let hosts =
@@ -64,10 +64,21 @@ impl Endpoint {
 }
 
 /// The port and the path that a browser writes into its folder while it listens.
-fn port_and_path(folder: &Path) -> Option<(u16, Option<String>)> {
-    let written = fs::read_to_string(folder.join("DevToolsActivePort")).ok()?;
+fn port_and_path(folder: &Path) -> Result<Option<(u16, Option<String>)>, Problem> {
+    let written = match fs::read_to_string(folder.join("DevToolsActivePort")) {
+        // macOS may keep one program out of another's folder.
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            let problem =
+                Problem::new(format!("cannot read the browser's port in {}: {error}", folder.display()));
+            return Err(
+                problem.help("set `devtools` to the address that chrome://inspect/#remote-debugging shows")
+            );
+        }
+        written => written.unwrap_or_default(),
+    };
     let mut lines = written.lines();
-    Some((lines.next()?.parse().ok()?, lines.next().filter(|path| path.starts_with('/')).map(Into::into)))
+    let port = lines.next().and_then(|port| port.parse().ok());
+    Ok(port.map(|port| (port, lines.next().filter(|path| path.starts_with('/')).map(Into::into))))
 }
 
 fn existing(folder: &Path) -> Result<PathBuf, Problem> {
