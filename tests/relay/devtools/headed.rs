@@ -202,9 +202,16 @@ fn as_read(reader: &dyn Reader, title: &str) -> Option<(Vec<String>, Vec<String>
         .pop()?;
     let tree = reader.tree(&page.node).ok()?;
     let elements = tree.walk().skip(1).map(|tree| &tree.element);
-    let named = elements.filter(|element| element.role != Role::Text && !element.name.trim().is_empty());
-    let prose =
-        tree.walk().filter(|tree| ["p", "li", "code"].contains(&tree.element.tag.as_str())).map(Tree::text);
+    // Chromium adds advice of its own to an image's name.
+    let named = elements.filter(|element| {
+        ![Role::Text, Role::Image].contains(&element.role) && !element.name.trim().is_empty()
+    });
+    // Chromium gives some buttons no text but their name.
+    let is_prose = |tree: &&Tree| {
+        ["p", "li", "code"].contains(&tree.element.tag.as_str())
+            && tree.walk().all(|inner| inner.element.role != Role::Button)
+    };
+    let prose = tree.walk().filter(is_prose).map(|tree| tree.text().replace('◦', "•"));
     let label = |element: &Element| format!("{} {}", element.role, element.name.trim());
     Some((named.map(label).collect(), prose.collect()))
 }
