@@ -67,8 +67,10 @@ impl RealChat {
 
     /// What the server was asked and what it answered, each with `ui`, `prompt` and `reply`.
     pub fn exchanges(&self) -> Vec<Value> {
-        let log = fs::read_to_string(&self.log).unwrap();
-        log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        let log = fs::read(&self.log).unwrap();
+        // The last line may be half written.
+        let whole = log.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n"));
+        whole.map(|line| serde_json::from_slice(line).unwrap()).collect()
     }
 
     /// Runs the debate, with `meanwhile` at the keyboard, and checks its record against the server's.
