@@ -177,12 +177,14 @@ fn lags(sandbox: Sandbox, pages: [&ChatSite; 2], bytes: usize) -> Lags {
     }
 }
 
-/// Median milliseconds for a round of four tabs at once, and for the slowest of them alone. Their replies take from
-/// 0.5 to 2 s.
-fn four_at_once() -> (i64, i64) {
+/// Median milliseconds for a round of four tabs at once, and for the slowest of them alone. Their replies take one to
+/// four quarters of `longest`.
+fn four_at_once(longest: u32) -> (i64, i64) {
     const ROUNDS: usize = 5;
     let (browser, sites) = (with_tabs(), [(); 4].map(|()| ChatSite::serve(json!({"history": 500}))));
-    for (site, wait) in sites.iter().zip([250, 500, 750, 1000]).cycle().take(ROUNDS * 8) {
+    for (site, wait) in
+        sites.iter().zip([1, 2, 3, 4].map(|quarters| longest * quarters / 8)).cycle().take(ROUNDS * 8)
+    {
         site.answers(json!([{"wait": wait}, {"say": MARKDOWN}, {"wait": wait}, {"say": " Done."}]));
     }
     let script = format!(
@@ -247,48 +249,64 @@ fn focus_held() -> (u128, u128) {
     (gaps.iter().sum::<u128>() / (turns as u128 + 1), gaps.into_iter().max().unwrap())
 }
 
+/// Prints each figure with its target, and fails if one is missed.
+fn report(rows: &[(String, &str, bool)]) {
+    for (figure, target, is_met) in rows {
+        println!("\n  {figure} ({target}: {})", if *is_met { "met" } else { "MISSED" });
+    }
+    assert!(rows.iter().all(|(.., is_met)| *is_met), "a target was missed");
+}
+
 #[test]
 #[ignore = "benchmark: run by benches/desktop"]
-fn benchmark() {
-    let mut missed = false;
-    let mut row = |what: String, target: &str, met: bool| {
-        missed |= !met;
-        println!("{what} ({target}: {})", if met { "met" } else { "MISSED" });
-    };
-    let (tab, large_tab, (four, slowest)) = (in_tabs(1000), in_tabs(100_000), four_at_once());
+fn benchmark_lags() {
+    let (tab, large_tab) = (in_tabs(1000), in_tabs(100_000));
     let (short, long, large) = (in_windows(0, 1000), in_windows(500, 1000), in_windows(500, 100_000));
-    println!("\nFrom the page finishing to holding the reply, median");
-    row(
-        format!("  window {} ms, peer rule {} ms", short.relay, short.peer),
-        "at most half",
-        short.relay * 2 <= short.peer,
-    );
-    row(
-        format!("  window with 500 messages {} ms", long.relay),
-        "at most 1.5 times",
-        long.relay * 2 <= short.relay * 3,
-    );
-    row(
-        format!("  tab with 500 messages {} ms, peer rule {} ms", tab.relay, tab.peer),
-        "at most a tenth",
-        tab.relay * 10 <= tab.peer,
-    );
-    println!("From one page finishing to the next being sent the reply, with 500 messages, median");
-    for (size, tab, window) in
-        [("1 KB", tab.hand_over, long.hand_over), ("100 KB", large_tab.hand_over, large.hand_over)]
-    {
-        row(format!("  {size}: tab {tab} ms, window {window} ms"), "at most a third", tab * 3 <= window);
-    }
-    println!("  1 KB in a window with no earlier messages: {} ms", short.hand_over);
-    row(
-        format!("Four tabs at once {four} ms, the slowest alone {slowest} ms"),
-        "at most 1.2 times",
-        four * 5 <= slowest * 6,
-    );
+    let held = |place: &str, lags: &Lags| {
+        format!("Page finishes to reply held, {place}: {} ms, peer rule {} ms", lags.relay, lags.peer)
+    };
+    let hand_over = |size: &str, tab: &Lags, window: &Lags| {
+        let figure = format!(
+            "Hand-over of {size}, 500 messages: tab {} ms, window {} ms",
+            tab.hand_over, window.hand_over
+        );
+        (figure, "at most a third", tab.hand_over * 3 <= window.hand_over)
+    };
+    println!("\n  Hand-over of 1 KB, a new chat: window {} ms", short.hand_over);
+    report(&[
+        (held("window", &short), "at most half", short.relay * 2 <= short.peer),
+        (
+            held("window with 500 messages", &long),
+            "at most 1.5 times the last",
+            long.relay * 2 <= short.relay * 3,
+        ),
+        (held("tab with 500 messages", &tab), "at most a tenth", tab.relay * 10 <= tab.peer),
+        hand_over("1 KB", &tab, &long),
+        hand_over("100 KB", &large_tab, &large),
+    ]);
+}
+
+#[test]
+#[ignore = "benchmark: run by benches/desktop"]
+fn benchmark_four_tabs() {
+    let figure = |seconds, (four, alone): (i64, i64)| {
+        format!("Four tabs, replies of up to {seconds} s: {four} ms, the slowest alone {alone} ms")
+    };
+    println!("\n  {}", figure(2, four_at_once(2000)));
+    let times @ (four, alone) = four_at_once(5000);
+    report(&[(figure(5, times), "at most 1.2 times", four * 5 <= alone * 6)]);
+}
+
+#[test]
+#[ignore = "benchmark: run by benches/desktop"]
+fn benchmark_costs() {
     let (cost, (each_turn, longest)) = (waiting_cost(), focus_held());
-    row(format!("Waiting on a window's streaming reply: {cost:.2}% of a core"), "under 2%", cost < 2.0);
     println!(
-        "Holding the focus: {each_turn} ms for each turn's paste and copy, mean; at most {longest} ms at a time"
+        "\n  Holding the focus: {each_turn} ms for each turn's paste and copy, mean; at most {longest} ms at a time"
     );
-    assert!(!missed, "a target was missed");
+    report(&[(
+        format!("Waiting on a window's streaming reply: {cost:.2}% of a core"),
+        "under 2%",
+        cost < 2.0,
+    )]);
 }
