@@ -56,6 +56,7 @@ impl Browser {
     }
 
     /// Starts the program again, which hands `arguments` to the one that runs.
+    #[cfg(target_os = "linux")]
     pub fn launch(&self, arguments: &[&str]) -> Child {
         launch(&self.folder, arguments)
     }
