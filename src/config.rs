@@ -9,7 +9,7 @@ mod safety;
 
 use std::collections::BTreeMap;
 
-pub use app::{App, Reach};
+pub use app::{App, RouteSettings};
 pub use document::{Document, parse_options};
 pub use home::Home;
 pub use safety::{Mode, Safety, SecretRules};

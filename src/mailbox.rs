@@ -10,11 +10,11 @@ mod reading;
 mod seats;
 
 pub use letter::Letter;
-pub use reading::{Page, Parcel};
+pub use reading::{FetchLimit, FetchedMail};
 use rusqlite::{Connection, named_params};
-pub use seats::Progress;
+pub use seats::PromptProgress;
 
-pub use crate::config::app::mailbox::Client;
+pub use crate::config::app::mailbox::ClientName;
 use crate::{
     config::Safety,
     guard::Guard,
@@ -33,8 +33,8 @@ pub struct Mailbox {
 
 /// A message to send.
 pub struct Draft<'a> {
-    pub sender: &'a Client,
-    pub recipient: Option<&'a Client>,
+    pub sender: &'a ClientName,
+    pub recipient: Option<&'a ClientName>,
     /// The message that this answers. Its sender is then the default recipient.
     pub reply_to: Option<i64>,
     pub message: &'a str,
@@ -42,7 +42,7 @@ pub struct Draft<'a> {
 
 /// A new row of `mail`.
 #[derive(Default)]
-struct Row<'a> {
+struct NewMail<'a> {
     sender: &'a str,
     recipient: Option<&'a str>,
     /// Now, if not given.
@@ -81,7 +81,7 @@ impl Mailbox {
             return self.answer(prompt, draft.sender, &guard.mask("the reply", draft.message));
         }
         refuse_secrets(&guard, "the message", draft.message)?;
-        let row = Row {
+        let row = NewMail {
             sender: draft.sender,
             recipient: draft
                 .recipient
@@ -89,7 +89,7 @@ impl Mailbox {
                 .or(original.as_ref().map(|letter| &*letter.sender)),
             reply_to: draft.reply_to,
             message: draft.message,
-            ..Row::default()
+            ..NewMail::default()
         };
         self.ledger.write_durably(|ledger| insert(ledger, &row))?
     }
@@ -109,7 +109,7 @@ fn refuse_secrets(guard: &Guard, what: &str, text: &str) -> Result<(), Problem> 
     guard.clear(what, text).map(drop).map_err(|problem| problem.help(help))
 }
 
-fn insert(ledger: &Connection, row: &Row) -> CheckedMail<i64> {
+fn insert(ledger: &Connection, row: &NewMail) -> CheckedMail<i64> {
     let bytes = row.message.len() as i64;
     let sql = "SELECT count(*), coalesce(sum(bytes), 0) FROM mail WHERE NOT fetched";
     let (waiting, held): (i64, i64) = ledger.prepare_cached(sql)?.query_row([], |row| row.try_into())?;

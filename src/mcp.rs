@@ -26,7 +26,7 @@ use tool::{Tool, ToolCall, ToolEntry};
 
 use crate::{
     config::Home,
-    mailbox::Client,
+    mailbox::ClientName,
     model::{Problem, text},
 };
 
@@ -58,7 +58,7 @@ const INSTRUCTIONS: &str = "relay carries text between the user's AI apps. send_
 /// stop does not queue behind them.
 pub async fn serve(
     home: Home,
-    client: Option<Client>,
+    client: Option<ClientName>,
     sound: Option<String>,
     worker: Handle,
 ) -> Result<(), Problem> {

@@ -14,10 +14,10 @@ mod route;
 pub mod stand_in;
 
 pub use agent::{changes::project_files, copies::remove_left_logins};
-pub use route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+pub use route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply};
 
 use crate::{
-    config::{App, Reach},
+    config::{App, RouteSettings},
     model::Problem,
 };
 
@@ -26,13 +26,13 @@ pub fn open(app: &App, seating: Seating) -> Result<Box<dyn Route>, Problem> {
     if let Some(host) = &app.host {
         return remote::open(host, app, seating);
     }
-    match &app.reach {
-        Reach::Desktop(settings) => desktop::open(&app.name, settings, seating),
-        Reach::Agent(settings) => agent::open(&app.name, settings, seating),
-        Reach::Api(settings) => api::open(&app.name, settings, seating),
-        Reach::Command(settings) => command::open(&app.name, settings, seating),
-        Reach::Mailbox(settings) => mailbox::open(&app.name, settings, seating),
-        Reach::Handoff(settings) => handoff::open(&app.name, settings, seating),
-        Reach::Human => Ok(Box::new(human::Human)),
+    match &app.settings {
+        RouteSettings::Desktop(settings) => desktop::open(&app.name, settings, seating),
+        RouteSettings::Agent(settings) => agent::open(&app.name, settings, seating),
+        RouteSettings::Api(settings) => api::open(&app.name, settings, seating),
+        RouteSettings::Command(settings) => command::open(&app.name, settings, seating),
+        RouteSettings::Mailbox(settings) => mailbox::open(&app.name, settings, seating),
+        RouteSettings::Handoff(settings) => handoff::open(&app.name, settings, seating),
+        RouteSettings::Human => Ok(Box::new(human::Human)),
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Exit, output, signals};
 use crate::{
-    config::{App, Config, Home, Reach, app::desktop::Desktop},
+    config::{App, Config, Home, RouteSettings, app::desktop::Desktop},
     desktop::{
         hotkey::Hotkey,
         tools::doctor::{self, StepResult},
@@ -33,7 +33,7 @@ With an app, the exit code is 1 if a check fails.";
 /// Say which apps are ready, and what to do about the rest. Nothing is sent
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Arguments {
+pub struct DoctorArguments {
     /// Check only this app; for a desktop app, every step of a turn
     app: Option<String>,
     /// Print the checks as JSON
@@ -85,11 +85,11 @@ impl Check {
     }
 }
 
-pub async fn run(Arguments { app, json, trace }: Arguments, home: &Home) -> Exit {
+pub async fn run(DoctorArguments { app, json, trace }: DoctorArguments, home: &Home) -> Exit {
     let config = Arc::new(Config::load(home)?);
     let app = app.map(|name| config.app(&name)).transpose()?;
     let (checks, report) = match app {
-        Some(App { name, host: None, reach: Reach::Desktop(profile), .. }) => {
+        Some(App { name, host: None, settings: RouteSettings::Desktop(profile), .. }) => {
             let trace = trace.map(|path| TraceFile::open(&path, name)).transpose()?;
             let Some(mut checks) = walk(name, profile, trace).await? else { return Ok(STOPPED) };
             let conclusion = conclusion(name, &checks);

@@ -7,12 +7,12 @@ use crate::{
     config::{Home, app::handoff::Party},
     model::Access,
     runner::KillSwitch,
-    servers::handoff::{HandoffEvent, HandoffServer, HandoffSettings, SyncMode},
+    servers::handoff::{HandoffEvent, HandoffServer, ServerSettings, SyncMode},
 };
 
 /// Answer the requests in a handoff folder with an app on this machine
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct HandoffArguments {
     #[command(subcommand)]
     action: HandoffAction,
 }
@@ -56,12 +56,15 @@ struct ServeArguments {
     submit: SubmitFlags,
 }
 
-pub async fn run(Arguments { action: HandoffAction::Serve(serve) }: Arguments, home: &Home) -> Exit {
+pub async fn run(
+    HandoffArguments { action: HandoffAction::Serve(serve) }: HandoffArguments,
+    home: &Home,
+) -> Exit {
     let ServeArguments { folder, name, app, dir, sync, max_requests, allow, submit } = serve;
     let (SubmitFlags { submit, confirm_token }, here) = (submit, super::working_folder()?);
     let (folder, dir) = (Home::resolve_in(&here, &folder), Home::resolve_in(&here, &dir.unwrap_or_default()));
     let settings =
-        HandoffSettings { folder, name, app, dir, sync, max_requests, allow, submit, confirm_token };
+        ServerSettings { folder, name, app, dir, sync, max_requests, allow, submit, confirm_token };
     let switch = KillSwitch::default();
     signals::stop_on_signal(&switch)?;
     let (server, description) = HandoffServer::open(home, settings, switch.clone(), show).await?;

@@ -1,6 +1,6 @@
 use super::{Exit, output};
 use crate::{
-    config::{Config, Home, Reach},
+    config::{Config, Home, RouteSettings},
     desktop::tools::inspect::{Inspection, inspect},
     model::Problem,
 };
@@ -27,7 +27,7 @@ pub struct Arguments {
 pub async fn run(Arguments { app, text }: Arguments, home: &Home) -> Exit {
     let config = Config::load(home)?;
     let app = config.app(&app)?;
-    let (Reach::Desktop(profile), None) = (&app.reach, &app.host) else {
+    let (RouteSettings::Desktop(profile), None) = (&app.settings, &app.host) else {
         let problem = Problem::new(format!("`{}` has no window on this machine to inspect", app.name));
         return Err(problem.help(format!("`relay doctor {}` checks it", app.name)));
     };

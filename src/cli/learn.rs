@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use super::{Exit, flags::SubmitFlags, output, run, signals};
 use crate::{
     config::{
-        Config, DEFAULT_APPS, Home, Reach,
+        Config, DEFAULT_APPS, Home, RouteSettings,
         app::desktop::{Browser, BrowserPlace, Desktop, PageUrl},
         parse_options,
     },
@@ -168,8 +168,8 @@ pub async fn run(Arguments { name, window, devtools, url, trace, flags }: Argume
 fn known_profile(config: &Config, name: &str) -> Result<Desktop, Problem> {
     match config.apps.get(name) {
         None => Ok(Desktop::default()),
-        Some(app) => match &app.reach {
-            Reach::Desktop(profile) if app.host.is_none() => Ok((**profile).clone()),
+        Some(app) => match &app.settings {
+            RouteSettings::Desktop(profile) if app.host.is_none() => Ok((**profile).clone()),
             _ => Err(Problem::new(format!("`{name}` is already an app, and not a window on this machine"))
                 .help("choose another name")),
         },

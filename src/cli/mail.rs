@@ -10,7 +10,7 @@ use super::{
 use crate::{
     config::{Home, Safety},
     ledger::Ledger,
-    mailbox::{Client, Draft, Letter, Mailbox, Page},
+    mailbox::{ClientName, Draft, FetchLimit, Letter, Mailbox},
     model::{Problem, text},
 };
 
@@ -21,7 +21,7 @@ use crate::{
   relay mail fetch --wait 60                 fetch the shell's own mail, waiting for some
   relay mail fetch --all                     look at everyone's, marking nothing
   relay mail import                          copy the mail of mcp-relay")]
-pub struct Arguments {
+pub struct MailArguments {
     #[command(subcommand)]
     action: MailAction,
 }
@@ -47,10 +47,10 @@ struct SendArguments {
     text: Option<String>,
     /// The sender
     #[arg(long, value_name = "NAME", default_value = "shell", aliases = ["as", "client", "sender"])]
-    from: Client,
+    from: ClientName,
     /// The one client that should get it [default: all others]
     #[arg(long, value_name = "NAME", alias = "recipient")]
-    to: Option<Client>,
+    to: Option<ClientName>,
     /// The message, or the run's prompt, that this answers
     #[arg(long, value_name = "ID")]
     reply_to: Option<i64>,
@@ -61,7 +61,7 @@ struct SendArguments {
 struct FetchArguments {
     /// Whose mail
     #[arg(long = "as", value_name = "NAME", default_value = "shell", aliases = ["client", "reader"])]
-    reader: Client,
+    reader: ClientName,
     /// The most messages [default: all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     limit: Option<u32>,
@@ -81,7 +81,7 @@ struct FetchArguments {
 struct StatusArguments {
     /// Whose mail [default: whatever nobody has fetched]
     #[arg(long = "as", value_name = "NAME", aliases = ["client", "reader"])]
-    reader: Option<Client>,
+    reader: Option<ClientName>,
     /// Print it as JSON
     #[arg(long)]
     json: bool,
@@ -93,7 +93,7 @@ struct StatusArguments {
     home: Option<PathBuf>,
 }
 
-pub async fn run(Arguments { action }: Arguments, home: &Home) -> Exit {
+pub async fn run(MailArguments { action }: MailArguments, home: &Home) -> Exit {
     let home = match &action {
         MailAction::Status(StatusArguments { home: Some(path), .. }) => &Home::at(path)?,
         _ => home,
@@ -137,23 +137,23 @@ async fn fetch(
     mailbox: &Mailbox,
     FetchArguments { reader, limit, wait, all, json }: FetchArguments,
 ) -> Result<(), Problem> {
-    let page = Page::of(limit.map_or(usize::MAX, |limit| limit as usize));
+    let limit = FetchLimit::of(limit.map_or(usize::MAX, |limit| limit as usize));
     if all {
-        let letters = mailbox.history(None, page)?;
+        let letters = mailbox.history(None, limit)?;
         return if json { output::print_json(&letters) } else { output::print(&listing(&letters)) };
     }
     let patience = tokio::time::sleep(wait.unwrap_or_default());
-    let parcel = mailbox.fetch(&reader, page, None, patience).await?;
-    if parcel.letters.is_empty() && !json {
+    let fetched = mailbox.fetch(&reader, limit, None, patience).await?;
+    if fetched.letters.is_empty() && !json {
         output::say(&format!("No unread mail for {reader}."));
         return Ok(());
     }
     let written = if json {
-        stdout::write_json(&parcel.letters)
+        stdout::write_json(&fetched.letters)
     } else {
-        stdout::write_text(&listing(&parcel.letters))
+        stdout::write_text(&listing(&fetched.letters))
     };
-    written.map(|()| parcel.delivered()).map_err(|error| {
+    written.map(|()| fetched.delivered()).map_err(|error| {
         Problem::new(format!("cannot write the mail: {error}")).help("it is still unread; fetch it again")
     })
 }

@@ -1,5 +1,5 @@
 use super::{Exit, output, runtime::RuntimeThread};
-use crate::{config::Home, mailbox::Client, mcp, notice, runner::throttle};
+use crate::{config::Home, mailbox::ClientName, mcp, notice, runner::throttle};
 
 /// Serve MCP on standard input and output. An AI app starts this; `relay setup` tells it how
 #[derive(clap::Args)]
@@ -8,7 +8,7 @@ use crate::{config::Home, mailbox::Client, mcp, notice, runner::throttle};
 pub struct Arguments {
     /// This client's name in the mailbox. You are notified when mail comes for it
     #[arg(long, value_name = "NAME")]
-    client: Option<Client>,
+    client: Option<ClientName>,
     /// Play a sound with each notification: the system's usual one, or the one named
     #[arg(long, value_name = "SOUND", num_args = 0..=1, default_missing_value = notice::USUAL_SOUND)]
     sound: Option<String>,

@@ -18,7 +18,7 @@ use crate::{
   relay schedule add --cron \"0 7 * * mon-fri\" --until 2027-03-05 council.rhai --set topic=@today.md
   relay schedule add --at 23:00 debate.rhai \"Tabs or spaces?\"
   relay schedule list")]
-pub struct Arguments {
+pub struct ScheduleArguments {
     #[command(subcommand)]
     action: ScheduleAction,
 }
@@ -65,7 +65,7 @@ struct AddArguments {
     run: PlanArguments,
 }
 
-pub async fn run(Arguments { action }: Arguments, home: &Home) -> Exit {
+pub async fn run(ScheduleArguments { action }: ScheduleArguments, home: &Home) -> Exit {
     match action {
         ScheduleAction::Add(arguments) => add(*arguments, home).await,
         ScheduleAction::List { json } => list(home, json),

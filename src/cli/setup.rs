@@ -14,7 +14,7 @@ Examples:
   relay setup claude-code              add the server, /get and a preview of unread mail
   relay setup claude-code --remove     take them out again"
 )]
-pub struct Arguments {
+pub struct SetupArguments {
     client: McpClient,
     /// Say what would change, and change nothing
     #[arg(long)]
@@ -24,7 +24,7 @@ pub struct Arguments {
     remove: bool,
 }
 
-pub fn run(Arguments { client, dry_run, remove }: Arguments, home: &Home) -> Exit {
+pub fn run(SetupArguments { client, dry_run, remove }: SetupArguments, home: &Home) -> Exit {
     let SetupPlan { changes, warning, program } = SetupPlan::new(client, home, remove)?;
     warning.iter().for_each(|warning| output::warn(warning));
     let name = client.mailbox_name();

@@ -15,7 +15,7 @@ Examples:
 /// Serve a page on this machine to watch, read, answer and start runs
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Arguments {
+pub struct UiArguments {
     /// The port on 127.0.0.1 [default: any that is free]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
@@ -27,7 +27,7 @@ pub struct Arguments {
     allow: Access,
 }
 
-pub async fn run(Arguments { port, allow_host, allow }: Arguments, home: &Home) -> Exit {
+pub async fn run(UiArguments { port, allow_host, allow }: UiArguments, home: &Home) -> Exit {
     runner::refuse_inside_a_run()?;
     let (folder, worker) = (super::working_folder()?, RuntimeThread::start()?);
     let server = ui::PageServer::bind(

@@ -21,20 +21,20 @@ pub struct App {
     pub name: String,
     /// The machine that it runs on, reached through `ssh`.
     pub host: Option<String>,
-    pub reach: Reach,
+    pub settings: RouteSettings,
     /// The entry as written, without `host`.
     pub entry: Map<String, Value>,
 }
 
 /// An app's route, with that route's settings.
 #[derive(Clone, Debug)]
-pub enum Reach {
+pub enum RouteSettings {
     Desktop(Box<desktop::Desktop>),
-    Agent(agent::Agent),
-    Api(api::Api),
-    Command(command::Command),
-    Mailbox(mailbox::Mailbox),
-    Handoff(handoff::Handoff),
+    Agent(agent::AgentSettings),
+    Api(api::ApiSettings),
+    Command(command::CommandSettings),
+    Mailbox(mailbox::MailboxSettings),
+    Handoff(handoff::HandoffSettings),
     Human,
 }
 
@@ -47,14 +47,14 @@ struct Common {
 
 impl App {
     pub fn route(&self) -> RouteKind {
-        match self.reach {
-            Reach::Desktop(_) => RouteKind::Desktop,
-            Reach::Agent(_) => RouteKind::Agent,
-            Reach::Api(_) => RouteKind::Api,
-            Reach::Command(_) => RouteKind::Command,
-            Reach::Mailbox(_) => RouteKind::Mailbox,
-            Reach::Handoff(_) => RouteKind::Handoff,
-            Reach::Human => RouteKind::Human,
+        match self.settings {
+            RouteSettings::Desktop(_) => RouteKind::Desktop,
+            RouteSettings::Agent(_) => RouteKind::Agent,
+            RouteSettings::Api(_) => RouteKind::Api,
+            RouteSettings::Command(_) => RouteKind::Command,
+            RouteSettings::Mailbox(_) => RouteKind::Mailbox,
+            RouteSettings::Handoff(_) => RouteKind::Handoff,
+            RouteSettings::Human => RouteKind::Human,
         }
     }
 
@@ -73,26 +73,26 @@ impl App {
         let mut entry: Map<String, Value> = document.extract(keys, value)?;
         let Common { route, host } = document.extract(keys, value)?;
         entry.remove("host");
-        let settings = &entry.clone().into_iter().filter(|(key, _)| key != "route").collect();
-        let reach = match route {
+        let keys_of_route = &entry.clone().into_iter().filter(|(key, _)| key != "route").collect();
+        let settings = match route {
             RouteKind::Desktop => {
-                let profile: Box<desktop::Desktop> = document.extract(keys, settings)?;
+                let profile: Box<desktop::Desktop> = document.extract(keys, keys_of_route)?;
                 profile.check().map_err(|problem| document.problem(keys, problem))?;
-                Reach::Desktop(profile)
+                RouteSettings::Desktop(profile)
             }
-            RouteKind::Agent => Reach::Agent(document.extract(keys, settings)?),
-            RouteKind::Api => Reach::Api(document.extract(keys, settings)?),
-            RouteKind::Command => Reach::Command(document.extract(keys, settings)?),
-            RouteKind::Mailbox => Reach::Mailbox(document.extract(keys, settings)?),
-            RouteKind::Handoff => Reach::Handoff(document.extract(keys, settings)?),
-            RouteKind::Human => Reach::Human,
+            RouteKind::Agent => RouteSettings::Agent(document.extract(keys, keys_of_route)?),
+            RouteKind::Api => RouteSettings::Api(document.extract(keys, keys_of_route)?),
+            RouteKind::Command => RouteSettings::Command(document.extract(keys, keys_of_route)?),
+            RouteKind::Mailbox => RouteSettings::Mailbox(document.extract(keys, keys_of_route)?),
+            RouteKind::Handoff => RouteSettings::Handoff(document.extract(keys, keys_of_route)?),
+            RouteKind::Human => RouteSettings::Human,
             RouteKind::StandIn => {
                 let problem =
                     Problem::new("a stand-in is not an app").help("run with --rehearse or --replies");
                 return Err(document.problem(&[name, "route"], problem));
             }
         };
-        Ok(Self { name: name.into(), host, reach, entry })
+        Ok(Self { name: name.into(), host, settings, entry })
     }
 }
 

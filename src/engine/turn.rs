@@ -21,7 +21,7 @@ use crate::{
         Answered, Attachment, Cause, Failure, Milestone, Outcome, Problem, RequestKind, Response, RouteKind,
         Turn, TurnState,
     },
-    routes::{Answer, Capabilities, Delivery, Prompt},
+    routes::{Capabilities, Delivery, Prompt, WholeReply},
 };
 
 /// How long a route may take to cancel its work.
@@ -121,7 +121,7 @@ impl TurnRunner<'_> {
     }
 
     /// The route's two steps. `None` means that the reply is not waited for.
-    async fn exchange(&mut self) -> Result<Result<Option<Answer>, Failure>, Interruption> {
+    async fn exchange(&mut self) -> Result<Result<Option<WholeReply>, Failure>, Interruption> {
         let Outgoing { call, text, media, step, recorded, .. } = self.outgoing;
         // Where the route cannot pass on the images and PDFs, a person attaches them and presses Send.
         let needs_person =

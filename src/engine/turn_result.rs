@@ -15,7 +15,7 @@ use crate::{
         Answered, Cause, Outcome, Problem, Remedy, Response, RouteKind, Status, Turn, TurnState,
         text::estimate_tokens,
     },
-    routes::Answer,
+    routes::WholeReply,
 };
 
 /// A turn that has ended.
@@ -42,7 +42,7 @@ impl TurnEnd<'_> {
         match response {
             Response::Reply { text, mut notes } => {
                 notes.push(format!("The reply was brought by {by} ({how})."));
-                self.answer(Answer { text, ..Answer::default() }, notes).await
+                self.answer(WholeReply { text, ..WholeReply::default() }, notes).await
             }
             Response::Skip => self.settle(TurnState::Skipped, None, |_| {}),
             Response::Resend | Response::Approved(_) | Response::Withdrawn => Ok(()),
@@ -51,7 +51,7 @@ impl TurnEnd<'_> {
 
     pub async fn answer(
         &self,
-        Answer { text, status, facts }: Answer,
+        WholeReply { text, status, facts }: WholeReply,
         notes: Vec<String>,
     ) -> Result<(), Outcome> {
         if text.len() > self.active.bounds.reply_bytes.value {

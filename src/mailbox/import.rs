@@ -4,13 +4,13 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{Client, Mailbox, Row, insert, reading::mark};
+use super::{ClientName, Mailbox, NewMail, insert, reading::mark};
 use crate::{config::Safety, guard::Guard, model::Problem};
 
 /// The only clients that mcp-relay knows.
 const CLIENTS: [&str; 2] = ["desktop", "code"];
 
-struct Old {
+struct ImportedMail {
     id: i64,
     sender: String,
     message: String,
@@ -29,7 +29,7 @@ impl Mailbox {
         let messages = read(path).map_err(|error| unreadable(&error))?;
         let (guard, mut count, mut notes) = (Guard::new(safety), 0, Vec::new());
         for old in &messages {
-            let sender: Client = old.sender.parse().map_err(|error| unreadable(&error))?;
+            let sender: ClientName = old.sender.parse().map_err(|error| unreadable(&error))?;
             let message = guard.mask(&format!("message {}", old.id), &old.message);
             if self.import_one(old, &sender, &message)? {
                 count += 1;
@@ -39,10 +39,15 @@ impl Mailbox {
         Ok((count, notes))
     }
 
-    fn import_one(&self, old: &Old, sender: &str, message: &str) -> Result<bool, Problem> {
+    fn import_one(&self, old: &ImportedMail, sender: &str, message: &str) -> Result<bool, Problem> {
         let source = format!("{} {}", old.id, old.timestamp);
-        let row =
-            Row { sender, message, sent_at: Some(&old.timestamp), imported: Some(&source), ..Row::default() };
+        let row = NewMail {
+            sender,
+            message,
+            sent_at: Some(&old.timestamp),
+            imported: Some(&source),
+            ..NewMail::default()
+        };
         // mcp-relay also marks a sender's own messages, which says nothing of whether they arrived.
         let reads = CLIENTS.iter().zip(&old.read_at).filter(|(reader, _)| **reader != sender);
         self.ledger.write_durably(|ledger| {
@@ -60,11 +65,11 @@ impl Mailbox {
     }
 }
 
-fn read(path: &Path) -> rusqlite::Result<Vec<Old>> {
+fn read(path: &Path) -> rusqlite::Result<Vec<ImportedMail>> {
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let mut statement = database.prepare("SELECT * FROM messages ORDER BY id")?;
     let rows = statement.query_map([], |row| {
-        Ok(Old {
+        Ok(ImportedMail {
             id: row.get("id")?,
             sender: row.get("sender")?,
             message: row.get("message")?,

@@ -1,6 +1,6 @@
 //! Noticing mail that is addressed to a name under which nobody fetches.
 
-use super::{Client, Mailbox};
+use super::{ClientName, Mailbox};
 use crate::model::Problem;
 
 /// The names that `relay setup` and `relay mail` give to clients.
@@ -8,7 +8,7 @@ const USUAL: &[&str] = &["desktop", "code", "codex", "antigravity", "shell"];
 
 impl Mailbox {
     /// What to tell whoever writes to `recipient`, if no client has ever fetched under that name.
-    pub fn doubt(&self, recipient: &Client) -> Result<Option<String>, Problem> {
+    pub fn doubt(&self, recipient: &ClientName) -> Result<Option<String>, Problem> {
         let sql = "SELECT 1 FROM mail_readers WHERE name = ?";
         if self.ledger.read(|ledger| ledger.prepare_cached(sql)?.exists([&**recipient]))? {
             return Ok(None);

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, ToSql, named_params, params};
 use serde::Serialize;
 
-use super::{Client, Letter, Mailbox, letter};
+use super::{ClientName, Letter, Mailbox, letter};
 use crate::{ledger::Version, model::Problem};
 
 /// SQL: the row of `mail` is meant for `:reader`.
@@ -19,22 +19,22 @@ const CATCH_UP: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// How much to give at once. The first message is given whatever its size.
 #[derive(Clone, Copy)]
-pub struct Page {
+pub struct FetchLimit {
     pub messages: usize,
     /// Of the messages as JSON.
     pub bytes: usize,
 }
 
-/// Fetched mail on its way to its reader. Unless it is [`Parcel::delivered`], it becomes unread again.
-pub struct Parcel {
+/// Fetched mail on its way to its reader. Unless it is [`FetchedMail::delivered`], it becomes unread again.
+pub struct FetchedMail {
     pub letters: Vec<Letter>,
     mailbox: Mailbox,
-    reader: Client,
+    reader: ClientName,
     marked: Vec<i64>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Status {
+pub struct MailStatus {
     pub total: i64,
     /// For the reader, or with none, fetched by nobody.
     pub unread: i64,
@@ -43,7 +43,7 @@ pub struct Status {
 }
 
 /// A row of `mail_readers`.
-struct Reader<'a> {
+struct MailReader<'a> {
     name: &'a str,
     since: String,
     read_to: i64,
@@ -57,52 +57,63 @@ impl Mailbox {
     /// before gives the same again.
     pub async fn fetch(
         &self,
-        reader: &Client,
-        page: Page,
+        reader: &ClientName,
+        limit: FetchLimit,
         key: Option<&str>,
         patience: impl Future<Output = ()>,
-    ) -> Result<Parcel, Problem> {
+    ) -> Result<FetchedMail, Problem> {
         tokio::pin!(patience);
         loop {
-            let (seen, parcel) = (self.version()?, self.fetch_now(reader, page, key)?);
-            if !parcel.letters.is_empty() {
-                return Ok(parcel);
+            let (seen, fetched) = (self.version()?, self.fetch_now(reader, limit, key)?);
+            if !fetched.letters.is_empty() {
+                return Ok(fetched);
             }
             tokio::select! {
                 biased;
-                () = &mut patience => return Ok(parcel),
+                () = &mut patience => return Ok(fetched),
                 changed = self.ledger.changed(seen) => changed?,
             };
         }
     }
 
-    fn fetch_now(&self, reader: &Client, page: Page, key: Option<&str>) -> Result<Parcel, Problem> {
+    fn fetch_now(
+        &self,
+        reader: &ClientName,
+        limit: FetchLimit,
+        key: Option<&str>,
+    ) -> Result<FetchedMail, Problem> {
         self.take(reader, key, |ledger, reader| {
             let condition =
                 "id IN (SELECT mail FROM mail_reads WHERE reader = :reader AND key = :key) ORDER BY id";
             let values = named_params! { ":reader": reader.name, ":key": key };
-            let again = key.map(|_| select(ledger, condition, values, Page::ALL)).transpose()?;
+            let again = key.map(|_| select(ledger, condition, values, FetchLimit::ALL)).transpose()?;
             if let Some(again) = again.filter(|again| !again.is_empty()) {
                 return Ok(again);
             }
-            let letters = reader.unread(ledger, reader.read_to, page)?;
+            let letters = reader.unread(ledger, reader.read_to, limit)?;
             reader.read_to = letters.last().map_or(reader.read_to, |last| last.id);
             Ok(letters)
         })
     }
 
     /// As [`Mailbox::history`], for the mail meant for `reader`, which it marks as read.
-    pub fn fetch_again(&self, reader: &Client, after: Option<i64>, page: Page) -> Result<Parcel, Problem> {
-        self.take(reader, None, |ledger, reader| history(ledger, Some(reader.name), after, page))
+    pub fn fetch_again(
+        &self,
+        reader: &ClientName,
+        after: Option<i64>,
+        limit: FetchLimit,
+    ) -> Result<FetchedMail, Problem> {
+        self.take(reader, None, |ledger, reader| history(ledger, Some(reader.name), after, limit))
     }
 
     /// The messages that follow the id `after`, or else the latest, oldest first. Nothing is marked.
-    pub fn history(&self, after: Option<i64>, page: Page) -> Result<Vec<Letter>, Problem> {
-        self.ledger.read(|ledger| history(ledger, None, after, page))
+    pub fn history(&self, after: Option<i64>, limit: FetchLimit) -> Result<Vec<Letter>, Problem> {
+        self.ledger.read(|ledger| history(ledger, None, after, limit))
     }
 
     pub fn letter(&self, id: i64) -> Result<Letter, Problem> {
-        let found = self.ledger.read(|ledger| select(ledger, "id = :id", &[(":id", &id)], Page::ALL))?.pop();
+        let found =
+            self.ledger.read(|ledger| select(ledger, "id = :id", &[(":id", &id)], FetchLimit::ALL))?.pop();
         found.ok_or_else(|| {
             Problem::new(format!("there is no message {id}"))
                 .help("it may have been cleared, or taken back by a run that stopped; check the id")
@@ -113,31 +124,31 @@ impl Mailbox {
         self.ledger.version()
     }
 
-    pub fn status(&self, reader: Option<&Client>) -> Result<Status, Problem> {
+    pub fn status(&self, reader: Option<&ClientName>) -> Result<MailStatus, Problem> {
         self.ledger.read(|ledger| {
             let sql = "SELECT count(*) FROM mail WHERE recipient IS NOT 'relay'";
             let total = ledger.query_row(sql, [], |row| row.get(0))?;
-            let (unread, preview) = match reader.map(|name| Reader::load(ledger, name)).transpose()? {
+            let (unread, preview) = match reader.map(|name| MailReader::load(ledger, name)).transpose()? {
                 Some(reader) => {
                     reader.with_unread(reader.read_to, |unread, values| survey(ledger, unread, values))
                 }
                 None => survey(ledger, "NOT fetched", &[]),
             }?;
-            Ok(Status { total, unread, preview })
+            Ok(MailStatus { total, unread, preview })
         })
     }
 
     /// Counts and previews the unread mail that no process has yet told the person about.
-    pub fn announce(&self, reader: &Client) -> Result<(i64, Vec<String>), Problem> {
-        let news = |ledger: &Connection, reader: &Reader| {
+    pub fn announce(&self, reader: &ClientName) -> Result<(i64, Vec<String>), Problem> {
+        let news = |ledger: &Connection, reader: &MailReader| {
             let after = reader.read_to.max(reader.announced_to);
             reader.with_unread(after, |unread, values| survey(ledger, unread, values))
         };
-        if self.ledger.read(|ledger| news(ledger, &Reader::load(ledger, reader)?))?.0 == 0 {
+        if self.ledger.read(|ledger| news(ledger, &MailReader::load(ledger, reader)?))?.0 == 0 {
             return Ok((0, Vec::new()));
         }
         self.ledger.write(|ledger| {
-            let mut reader = Reader::load(ledger, reader)?;
+            let mut reader = MailReader::load(ledger, reader)?;
             let news = news(ledger, &reader)?;
             reader.announced_to =
                 ledger.query_row("SELECT coalesce(max(id), 0) FROM mail", [], |row| row.get(0))?;
@@ -148,12 +159,12 @@ impl Mailbox {
     /// Chooses and marks in one transaction, so that two readers of one name never get the same message.
     fn take(
         &self,
-        name: &Client,
+        name: &ClientName,
         key: Option<&str>,
-        choose: impl FnOnce(&Connection, &mut Reader) -> rusqlite::Result<Vec<Letter>>,
-    ) -> Result<Parcel, Problem> {
+        choose: impl FnOnce(&Connection, &mut MailReader) -> rusqlite::Result<Vec<Letter>>,
+    ) -> Result<FetchedMail, Problem> {
         let (letters, marked) = self.ledger.write_durably(|ledger| {
-            let mut reader = Reader::load(ledger, name)?;
+            let mut reader = MailReader::load(ledger, name)?;
             let letters = choose(ledger, &mut reader)?;
             let (now, mut marked) = (letter::now(), Vec::new());
             for letter in &letters {
@@ -166,11 +177,11 @@ impl Mailbox {
             }
             Ok((letters, marked))
         })?;
-        Ok(Parcel { letters, mailbox: self.clone(), reader: name.clone(), marked })
+        Ok(FetchedMail { letters, mailbox: self.clone(), reader: name.clone(), marked })
     }
 }
 
-impl Page {
+impl FetchLimit {
     const ALL: Self = Self::of(usize::MAX);
 
     /// So many messages, of any size.
@@ -179,13 +190,13 @@ impl Page {
     }
 }
 
-impl Parcel {
+impl FetchedMail {
     pub fn delivered(mut self) {
         self.marked.clear();
     }
 }
 
-impl Drop for Parcel {
+impl Drop for FetchedMail {
     fn drop(&mut self) {
         let (reader, Some(first)) = (&*self.reader, self.marked.first()) else { return };
         // If this fails too, the mail is still in the history.
@@ -203,7 +214,7 @@ impl Drop for Parcel {
 
 type Values<'a> = &'a [(&'a str, &'a dyn ToSql)];
 
-impl<'a> Reader<'a> {
+impl<'a> MailReader<'a> {
     fn load(ledger: &Connection, name: &'a str) -> rusqlite::Result<Self> {
         let sql = "SELECT since, read_to, announced_to FROM mail_readers WHERE name = ?";
         let known = ledger.prepare_cached(sql)?.query_row([name], |row| row.try_into()).optional()?;
@@ -224,9 +235,9 @@ impl<'a> Reader<'a> {
         query(&format!("id > :after AND {ADDRESSED} AND {UNREAD}"), values)
     }
 
-    fn unread(&self, ledger: &Connection, after: i64, page: Page) -> rusqlite::Result<Vec<Letter>> {
+    fn unread(&self, ledger: &Connection, after: i64, limit: FetchLimit) -> rusqlite::Result<Vec<Letter>> {
         self.with_unread(after, |unread, values| {
-            select(ledger, &format!("{unread} ORDER BY id"), values, page)
+            select(ledger, &format!("{unread} ORDER BY id"), values, limit)
         })
     }
 }
@@ -248,12 +259,12 @@ fn history(
     ledger: &Connection,
     reader: Option<&str>,
     after: Option<i64>,
-    page: Page,
+    limit: FetchLimit,
 ) -> rusqlite::Result<Vec<Letter>> {
     let order = if after.is_some() { "ASC" } else { "DESC" };
     let condition = format!("id > :after AND (:reader IS NULL OR {ADDRESSED}) ORDER BY id {order}");
     let values = named_params! { ":after": after.unwrap_or(0), ":reader": reader };
-    let mut letters = select(ledger, &condition, values, page)?;
+    let mut letters = select(ledger, &condition, values, limit)?;
     letters.sort_by_key(|letter| letter.id);
     Ok(letters)
 }
@@ -262,17 +273,22 @@ fn history(
 fn survey(ledger: &Connection, condition: &str, values: Values) -> rusqlite::Result<(i64, Vec<String>)> {
     let sql = format!("SELECT count(*) FROM mail WHERE {condition}");
     let count = ledger.prepare_cached(&sql)?.query_row(values, |row| row.get(0))?;
-    let oldest = select(ledger, &format!("{condition} ORDER BY id"), values, Page::of(5))?;
+    let oldest = select(ledger, &format!("{condition} ORDER BY id"), values, FetchLimit::of(5))?;
     Ok((count, oldest.iter().map(|letter| letter.preview(120)).collect()))
 }
 
-fn select(ledger: &Connection, condition: &str, values: Values, page: Page) -> rusqlite::Result<Vec<Letter>> {
+fn select(
+    ledger: &Connection,
+    condition: &str,
+    values: Values,
+    limit: FetchLimit,
+) -> rusqlite::Result<Vec<Letter>> {
     let mut statement = ledger.prepare_cached(&Letter::query(condition))?;
     let (mut letters, mut bytes) = (Vec::new(), 0);
-    for letter in statement.query_map(values, Letter::read)?.take(page.messages) {
+    for letter in statement.query_map(values, Letter::read)?.take(limit.messages) {
         let letter = letter?;
         bytes += serde_json::to_vec(&letter).map_or(0, |json| json.len());
-        if bytes > page.bytes && !letters.is_empty() {
+        if bytes > limit.bytes && !letters.is_empty() {
             break;
         }
         letters.push(letter);

@@ -3,14 +3,14 @@
 use rusqlite::OptionalExtension;
 
 use super::{
-    Client, Letter, Mailbox, Row, insert,
+    ClientName, Letter, Mailbox, NewMail, insert,
     letter::{self, UNANSWERED},
     reading::mark,
 };
 use crate::{guard::Cleared, model::Problem};
 
 /// How far a prompt has got.
-pub enum Progress {
+pub enum PromptProgress {
     Waiting,
     TakenBack,
     Fetched,
@@ -19,20 +19,20 @@ pub enum Progress {
 
 impl Mailbox {
     /// Leaves the prompt of the attempt `turn` for `client` to fetch.
-    pub fn ask(&self, client: &Client, run: &str, turn: &str, prompt: &Cleared) -> Result<(), Problem> {
-        let row = Row {
-            sender: Client::ENGINE,
+    pub fn ask(&self, client: &ClientName, run: &str, turn: &str, prompt: &Cleared) -> Result<(), Problem> {
+        let row = NewMail {
+            sender: ClientName::ENGINE,
             recipient: Some(client),
             run: Some(run),
             turn: Some(turn),
             message: prompt,
-            ..Row::default()
+            ..NewMail::default()
         };
         self.ledger.write_durably(|ledger| insert(ledger, &row))?.map(drop)
     }
 
     /// `None` if there is no such prompt.
-    pub fn progress(&self, run: &str, turn: &str) -> Result<Option<Progress>, Problem> {
+    pub fn progress(&self, run: &str, turn: &str) -> Result<Option<PromptProgress>, Problem> {
         let sql =
             "SELECT prompt.recipient = 'relay', prompt.fetched, reply.message, coalesce(reply.notes, '')
             FROM mail AS prompt LEFT JOIN mail AS reply ON reply.reply_to = prompt.id
@@ -42,11 +42,11 @@ impl Mailbox {
         })?;
         Ok(found.map(|found| match found {
             (.., Some(text), notes) => {
-                Progress::Answered { text, notes: notes.lines().map(Into::into).collect() }
+                PromptProgress::Answered { text, notes: notes.lines().map(Into::into).collect() }
             }
-            (true, ..) => Progress::TakenBack,
-            (_, true, ..) => Progress::Fetched,
-            (_, false, ..) => Progress::Waiting,
+            (true, ..) => PromptProgress::TakenBack,
+            (_, true, ..) => PromptProgress::Fetched,
+            (_, false, ..) => PromptProgress::Waiting,
         }))
     }
 
@@ -58,7 +58,12 @@ impl Mailbox {
     }
 
     /// A run that was cut short still gets its reply, which it finds if it is resumed.
-    pub(super) fn answer(&self, prompt: &Letter, sender: &Client, reply: &Cleared) -> Result<i64, Problem> {
+    pub(super) fn answer(
+        &self,
+        prompt: &Letter,
+        sender: &ClientName,
+        reply: &Cleared,
+    ) -> Result<i64, Problem> {
         let (id, asked) = (prompt.id, prompt.recipient.as_deref().unwrap_or_default());
         if !sender.eq_ignore_ascii_case(asked) {
             let message = format!("request {id} was put to `{asked}`, not to `{sender}`");
@@ -67,15 +72,15 @@ impl Mailbox {
         if reply.trim().is_empty() {
             return Err(Problem::new("the reply is empty").help("send the whole reply as the message"));
         }
-        let row = Row {
+        let row = NewMail {
             sender,
-            recipient: Some(Client::ENGINE),
+            recipient: Some(ClientName::ENGINE),
             reply_to: Some(id),
             run: prompt.run.as_deref(),
             notes: Some(&reply.notes.join("\n")),
             fetched: true,
             message: reply,
-            ..Row::default()
+            ..NewMail::default()
         };
         self.ledger.write_durably(|ledger| {
             let sql = format!(

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::Safety,
-    mailbox::{Client, Draft, Letter, Page},
+    mailbox::{ClientName, Draft, FetchLimit, Letter},
     model::Problem,
     notice,
 };
@@ -32,10 +32,10 @@ pub struct SendMail {
     message: String,
     /// Your own client name. By default, the one that this server was started with.
     #[schemars(with = "Option<String>")]
-    sender: Option<Client>,
+    sender: Option<ClientName>,
     /// The one client that should get it, such as desktop, code, codex or antigravity. By default, all others.
     #[schemars(with = "Option<String>")]
-    recipient: Option<Client>,
+    recipient: Option<ClientName>,
     /// The `id` or `request_id` of the message that this answers.
     #[serde(default, alias = "request_id", deserialize_with = "loose")]
     reply_to: Option<i64>,
@@ -52,7 +52,7 @@ pub struct FetchMail {
     /// Your own client name: returns the mail meant for you and marks it read. Without it, you see
     /// everyone's latest mail and nothing is marked.
     #[schemars(with = "Option<String>")]
-    reader: Option<Client>,
+    reader: Option<ClientName>,
     /// By default true. False includes mail that `reader` has fetched before.
     #[serde(default, deserialize_with = "loose")]
     unread_only: Option<bool>,
@@ -84,7 +84,7 @@ pub struct ReadMail {
 pub struct MailStatus {
     /// Whose mail. By default, your own.
     #[schemars(with = "Option<String>")]
-    reader: Option<Client>,
+    reader: Option<ClientName>,
 }
 
 /// Delete all mail, read or not, for every client. Only when the user asks for it.
@@ -123,7 +123,8 @@ impl Tool for FetchMail {
 
     async fn call(self, call: &ToolCall<'_>) -> ToolResult {
         let mailbox = call.session.mailbox()?;
-        let page = Page { messages: self.limit.unwrap_or(5).clamp(1, 20) as usize, bytes: call.page_bytes() };
+        let page =
+            FetchLimit { messages: self.limit.unwrap_or(5).clamp(1, 20) as usize, bytes: call.page_bytes() };
         let (patience, key) = (self.timeout_sec.unwrap_or(0.0), self.request_key.as_deref().map(fingerprint));
         let parcel = match (&self.reader, self.unread_only.unwrap_or(true)) {
             (None, _) | (_, false) if patience > 0.0 => {
@@ -175,7 +176,7 @@ impl Tool for ClearMail {
 }
 
 /// A block for each message, and all of them again as structured content.
-fn listing(letters: &[Letter], page: Page) -> CallToolResult {
+fn listing(letters: &[Letter], page: FetchLimit) -> CallToolResult {
     let letters: Vec<Value> = letters.iter().map(|letter| with_advice(letter, page)).collect();
     let mut listing = CallToolResult::success(
         letters.iter().map(|letter| ContentBlock::text(letter.to_string())).collect(),
@@ -184,7 +185,7 @@ fn listing(letters: &[Letter], page: Page) -> CallToolResult {
     listing
 }
 
-fn with_advice(letter: &Letter, page: Page) -> Value {
+fn with_advice(letter: &Letter, page: FetchLimit) -> Value {
     let (mut value, id) = (json!(letter), letter.id);
     if letter.request_id.is_some() {
         value["how_to_reply"] = format!(
@@ -205,7 +206,7 @@ fn with_advice(letter: &Letter, page: Page) -> Value {
 
 /// The resource `messages://latest`.
 pub fn latest(server: &McpSession) -> Result<String, Problem> {
-    let letters = server.mailbox()?.history(None, Page::of(10))?;
+    let letters = server.mailbox()?.history(None, FetchLimit::of(10))?;
     let lines = (1..).zip(&letters).map(|(number, letter)| format!("{number}. {}", letter.preview(1000)));
     Ok(match letters.is_empty() {
         true => "No messages in relay buffer.".into(),
@@ -214,7 +215,7 @@ pub fn latest(server: &McpSession) -> Result<String, Problem> {
 }
 
 /// Tells the person of `client`'s new mail for as long as the server runs. It fetches nothing.
-pub async fn announce(server: McpSession, client: Client, sound: Option<String>) {
+pub async fn announce(server: McpSession, client: ClientName, sound: Option<String>) {
     let mut seen = None;
     loop {
         tokio::time::sleep(GLANCE).await;

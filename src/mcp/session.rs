@@ -9,7 +9,7 @@ use super::stdio::ClientLink;
 use crate::{
     config::Home,
     ledger::Ledger,
-    mailbox::{Client, Mailbox},
+    mailbox::{ClientName, Mailbox},
     model::Problem,
 };
 
@@ -17,7 +17,7 @@ use crate::{
 #[derive(Clone)]
 pub struct McpSession {
     pub home: Home,
-    pub client: Option<Client>,
+    pub client: Option<ClientName>,
     pub link: ClientLink,
     pub worker: Handle,
     /// Opened by the first call that needs it, so that a fault in it is an error that the client can show.
@@ -25,7 +25,7 @@ pub struct McpSession {
 }
 
 impl McpSession {
-    pub fn new(home: Home, client: Option<Client>, worker: Handle) -> Self {
+    pub fn new(home: Home, client: Option<ClientName>, worker: Handle) -> Self {
         Self { home, client, link: ClientLink::default(), worker, ledger: Arc::default() }
     }
 

@@ -26,7 +26,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{mailbox::Parcel, model::text};
+use crate::{mailbox::FetchedMail, model::text};
 
 const REQUEST_BYTES: u64 = 16 << 20;
 /// How long the lines that are still queued may take, once the client has closed its end.
@@ -37,7 +37,7 @@ const LAST_WRITES: Duration = Duration::from_secs(2);
 pub struct ClientLink {
     /// Cancelled when the client has gone.
     pub closed: CancellationToken,
-    parcels: Arc<Mutex<HashMap<RequestId, Parcel>>>,
+    parcels: Arc<Mutex<HashMap<RequestId, FetchedMail>>>,
 }
 
 pub struct StdioTransport {
@@ -75,7 +75,7 @@ struct Identified {
 
 impl ClientLink {
     /// Holds fetched mail until the response to `request` has been written.
-    pub fn hold_mail(&self, request: RequestId, parcel: Parcel) {
+    pub fn hold_mail(&self, request: RequestId, parcel: FetchedMail) {
         self.parcels.lock().unwrap_or_else(PoisonError::into_inner).insert(request, parcel);
     }
 
@@ -85,7 +85,7 @@ impl ClientLink {
         drop(parcels);
     }
 
-    fn release(&self, request: Option<&RequestId>) -> Option<Parcel> {
+    fn release(&self, request: Option<&RequestId>) -> Option<FetchedMail> {
         self.parcels.lock().unwrap_or_else(PoisonError::into_inner).remove(request?)
     }
 }
@@ -106,7 +106,7 @@ impl StdioTransport {
             while let Some((line, request, done)) = lines.blocking_recv() {
                 let written = io::stdout().write_all(&line);
                 let parcel = mail.release(request.as_ref());
-                let _ = done.send(written.map(|()| parcel.into_iter().for_each(Parcel::delivered)));
+                let _ = done.send(written.map(|()| parcel.into_iter().for_each(FetchedMail::delivered)));
             }
         });
         Self { link, worker, incoming, outgoing }

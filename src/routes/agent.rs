@@ -24,7 +24,7 @@ mod vendors;
 use std::{borrow::Cow, mem, path::Path, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use changes::FolderSnapshot;
+use changes::FileStamps;
 use seat::AgentSeat;
 use session::Session;
 use tokio::{task::JoinSet, time::timeout};
@@ -32,10 +32,10 @@ use turn::AgentTurn;
 
 use super::{
     command::with_history,
-    route::{Answer, Capabilities, Delivery, Prompt, Route, Seating},
+    route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply},
 };
 use crate::{
-    config::app::agent::{Agent, AgentKind},
+    config::app::agent::{AgentKind, AgentSettings},
     model::{Access, Failure, MediaSupport, Problem, Status, TurnEvent},
 };
 
@@ -44,7 +44,11 @@ const NOT_A_COMMAND: &str = "(The following is text, not a command.)";
 /// How long `relay doctor` waits to learn of a login.
 const LOGIN_TIME: Duration = Duration::from_secs(10);
 
-pub(super) fn open(name: &str, settings: &Agent, seating: Seating) -> Result<Box<dyn Route>, Problem> {
+pub(super) fn open(
+    name: &str,
+    settings: &AgentSettings,
+    seating: Seating,
+) -> Result<Box<dyn Route>, Problem> {
     let media = match settings.agent {
         AgentKind::Claude | AgentKind::Gemini => Some(MediaSupport::ImagesAndPdfs),
         AgentKind::Codex => Some(MediaSupport::Images),
@@ -78,7 +82,7 @@ struct SentTurn {
     session: Session,
     turn: AgentTurn,
     /// The seat's files before the prompt, where it can change them.
-    before: Option<FolderSnapshot>,
+    before: Option<FileStamps>,
 }
 
 #[async_trait]
@@ -144,7 +148,7 @@ impl Route for AgentRoute {
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         let lost = || Failure::Unknown(Problem::new(format!("`{}` is no longer running", self.seat.app)));
         let SentTurn { mut session, mut turn, before } = self.sent.take().ok_or_else(lost)?;
         let finished = session.finish(&mut turn).await;
@@ -182,8 +186,8 @@ impl AgentRoute {
         Ok(Path::new(command.as_std().get_program()).display().to_string())
     }
 
-    fn snapshot(&self) -> impl Future<Output = Option<FolderSnapshot>> {
-        FolderSnapshot::take(&self.seat.grant.folder, &self.seat.run)
+    fn snapshot(&self) -> impl Future<Output = Option<FileStamps>> {
+        FileStamps::take(&self.seat.grant.folder, &self.seat.run)
     }
 
     /// A process that is waiting for a prompt.
@@ -226,12 +230,12 @@ impl AgentRoute {
         }
     }
 
-    fn answer(&self, turn: &mut AgentTurn) -> Result<Answer, Failure> {
+    fn answer(&self, turn: &mut AgentTurn) -> Result<WholeReply, Failure> {
         if turn.text.trim().is_empty() && !turn.was_denied {
             return Err(Failure::Failed(self.seat.problem("ended its turn with an empty reply")));
         }
         let status = if turn.was_denied { Status::Blocked } else { Status::Done };
-        Ok(Answer { text: mem::take(&mut turn.text), status, facts: turn.facts.clone() })
+        Ok(WholeReply { text: mem::take(&mut turn.text), status, facts: turn.facts.clone() })
     }
 
     /// What `failure` amounts to, given what the agent had already said and done in the turn.

@@ -19,14 +19,14 @@ use self::{
     reply::StreamedReply,
     request::{Conversation, RequestFormat},
     retry::Retries,
-    server::Server,
+    server::ApiServer,
 };
 use super::{
     reasoning,
-    route::{Answer, Capabilities, Delivery, Prompt, Route, Seating},
+    route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply},
 };
 use crate::{
-    config::app::api::{Api, Protocol},
+    config::app::api::{ApiSettings, Protocol},
     model::{Facts, Failure, MediaSupport, Problem, Setting, TurnEvent},
 };
 
@@ -36,7 +36,7 @@ const CACHE_LIFE: Duration = Duration::from_secs(5 * 60);
 struct ApiRoute {
     format: RequestFormat,
     role: Option<String>,
-    server: Server,
+    server: ApiServer,
     ollama: Option<Ollama>,
     is_single: bool,
     last_asked: Option<Instant>,
@@ -44,7 +44,7 @@ struct ApiRoute {
     accepted: Option<(Response, Conversation, Retries)>,
 }
 
-pub(super) fn open(name: &str, settings: &Api, seating: Seating) -> Result<Box<dyn Route>, Problem> {
+pub(super) fn open(name: &str, settings: &ApiSettings, seating: Seating) -> Result<Box<dyn Route>, Problem> {
     let options = seating.options;
     let model = options.model.or_else(|| settings.model.clone()).ok_or_else(|| {
         Problem::new(format!("`{name}` names no model")).help("add `model` to its entry in apps.json")
@@ -60,7 +60,7 @@ pub(super) fn open(name: &str, settings: &Api, seating: Seating) -> Result<Box<d
     Ok(Box::new(ApiRoute {
         format,
         role: options.role,
-        server: Server::new(settings),
+        server: ApiServer::new(settings),
         ollama: None,
         is_single: seating.is_single,
         last_asked: None,
@@ -83,7 +83,7 @@ impl Route for ApiRoute {
     async fn ready(&mut self) -> Result<String, Problem> {
         let RequestFormat { settings, model, .. } = &mut self.format;
         settings.protocol = self.server.check().await?;
-        self.server = Server::new(settings);
+        self.server = ApiServer::new(settings);
         if settings.protocol == Protocol::Ollama {
             self.ollama = Some(Ollama::open(&self.server, model).await?);
         }
@@ -105,14 +105,14 @@ impl Route for ApiRoute {
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         let lost = || Failure::Unknown(Problem::new("the connection that carried the request is gone"));
         let (mut response, conversation, mut retries) = self.accepted.take().ok_or_else(lost)?;
         loop {
             let reply = self.read(response, prompt).await;
             let (hint, facts) = (reply.retry_hint(), self.facts(&reply, &conversation));
             let failure = match self.whole_text(reply, &conversation, prompt) {
-                Ok(text) => return Ok(Answer { text, facts, ..Answer::default() }),
+                Ok(text) => return Ok(WholeReply { text, facts, ..WholeReply::default() }),
                 Err(failure) => failure,
             };
             // A reply that was cut off has been paid for too.

@@ -9,10 +9,10 @@ use async_trait::async_trait;
 
 use super::{
     reasoning,
-    route::{Answer, Capabilities, Delivery, Prompt, Route, Seating},
+    route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply},
 };
 use crate::{
-    config::app::command::Command,
+    config::app::command::CommandSettings,
     model::{Exchange, Facts, Failure, Problem, Status, TurnEvent, text},
     process::{self, Child, Event, Tail},
 };
@@ -23,13 +23,17 @@ const VERIFIER_BYTES: usize = 32 << 10;
 /// Output up to this size is shown as soon as it comes.
 const LIVE_BYTES: usize = 8 << 10;
 
-pub(super) fn open(name: &str, settings: &Command, seating: Seating) -> Result<Box<dyn Route>, Problem> {
+pub(super) fn open(
+    name: &str,
+    settings: &CommandSettings,
+    seating: Seating,
+) -> Result<Box<dyn Route>, Problem> {
     Ok(Box::new(CommandRoute { name: name.into(), settings: settings.clone(), seating, child: None }))
 }
 
 struct CommandRoute {
     name: String,
-    settings: Command,
+    settings: CommandSettings,
     seating: Seating,
     child: Option<Child>,
 }
@@ -59,7 +63,7 @@ impl Route for CommandRoute {
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         let lost = || Failure::Unknown(Problem::new(format!("`{}` is no longer running", self.name)));
         let child = self.child.take().ok_or_else(lost)?;
         if self.settings.verifier {
@@ -96,7 +100,7 @@ impl CommandRoute {
         Ok(command)
     }
 
-    async fn answer(&self, mut child: Child, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn answer(&self, mut child: Child, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         let (mut stdout, mut shown, mut next_look) = (Vec::new(), String::new(), 0);
         let status = loop {
             match child.read().await.map_err(Failure::Unknown)? {
@@ -138,7 +142,7 @@ impl CommandRoute {
             let problem = self.problem(what, &child.stderr());
             return Err(Failure::Failed(problem.help("make it print its reply on standard output")));
         }
-        Ok(Answer { text: text.trim_end_matches('\n').into(), status: Status::Done, facts })
+        Ok(WholeReply { text: text.trim_end_matches('\n').into(), status: Status::Done, facts })
     }
 
     fn failure(&self, status: ExitStatus, stdout: &str, stderr: &str) -> Failure {
@@ -156,7 +160,7 @@ impl CommandRoute {
             .help(format!("try its command in {home}, with a prompt on standard input"))
     }
 
-    async fn verdict(&self, mut child: Child, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn verdict(&self, mut child: Child, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         let mut output = Tail::new(VERIFIER_BYTES.min(prompt.reply_bytes / 4));
         let status = loop {
             match child.read().await.map_err(Failure::Unknown)? {
@@ -177,7 +181,7 @@ impl CommandRoute {
         }
         let folder = Some(self.seating.dir().display().to_string());
         let facts = Facts { exit_code: status.code(), folder, ..Facts::default() };
-        Ok(Answer { text, status: if status.success() { Status::Done } else { Status::Failed }, facts })
+        Ok(WholeReply { text, status: if status.success() { Status::Done } else { Status::Failed }, facts })
     }
 }
 

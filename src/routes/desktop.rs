@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use tokio::{sync::oneshot, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+use super::route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply};
 use crate::{
     config::app::desktop::{Browser, Desktop},
     desktop::{
@@ -129,7 +129,7 @@ impl DriverState {
         turn: Arc<StepObserver>,
         text: &str,
         bookmark: Option<Bookmark>,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<WholeReply, Failure> {
         self.wants_new_chat = false;
         if let Some(bookmark) = bookmark {
             self.session = Some(bookmark.session.clone());
@@ -147,7 +147,7 @@ impl DriverState {
                 self.name
             ))));
         };
-        Ok(Answer { text: reply?, facts: facts(&driver.chat), ..Answer::default() })
+        Ok(WholeReply { text: reply?, facts: facts(&driver.chat), ..WholeReply::default() })
     }
 
     /// Does `work` for `turn`, with its `step` and `outcome` in the trace. `None` if there is no window.
@@ -247,10 +247,10 @@ impl Route for DesktopRoute {
         })
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         let bookmark = prompt.bookmark.clone().and_then(|bookmark| serde_json::from_value(bookmark).ok());
         match self.step(prompt, move |state, turn, text| state.reply(turn, text, bookmark)).await? {
-            Ok(Answer { mut text, .. }) if text.len() > prompt.reply_bytes => {
+            Ok(WholeReply { mut text, .. }) if text.len() > prompt.reply_bytes => {
                 text.truncate(text.floor_char_boundary(prompt.reply_bytes));
                 Err(Failure::Oversize { text })
             }

@@ -17,13 +17,13 @@ use tokio::time::timeout;
 
 use self::{
     compose::Envelope,
-    folder::{DONE, Folder, HandoffFile, done_path, name_of},
+    folder::{DONE, HandoffFile, HandoffFolder, done_path, name_of},
     git::{Git, GitError},
     message::{HandoffMessage, HeaderKey},
 };
-use super::route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+use super::route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply};
 use crate::{
-    config::app::handoff::{Handoff, Language, Party, Sync},
+    config::app::handoff::{FolderSync, HandoffSettings, Language, Party},
     model::{Facts, Failure, Problem, Setting, TurnEvent},
 };
 
@@ -35,14 +35,14 @@ const TIDY_WAIT: Duration = Duration::from_secs(15);
 /// The most remarks that one seat makes about files that are not its replies.
 const REMARKS: usize = 20;
 
-struct Correspondence {
+struct HandoffRoute {
     dir: PathBuf,
     uses_git: bool,
     asker: Party,
     reader: Party,
     language: Language,
     seating: Seating,
-    folder: Option<Folder>,
+    folder: Option<HandoffFolder>,
     open: Option<HandoffBookmark>,
     /// The ids of this seat's requests that want no reply any more.
     closed: Vec<String>,
@@ -62,7 +62,11 @@ struct HandoffBookmark {
     reply: Option<String>,
 }
 
-pub(super) fn open(name: &str, settings: &Handoff, seating: Seating) -> Result<Box<dyn Route>, Problem> {
+pub(super) fn open(
+    name: &str,
+    settings: &HandoffSettings,
+    seating: Seating,
+) -> Result<Box<dyn Route>, Problem> {
     let party = |given: &Option<Party>, default: &str| {
         let unfit = |error: String| Problem::new(error).help("set `to` in the app's entry");
         given.clone().map_or_else(|| default.parse().map_err(unfit), Ok)
@@ -74,8 +78,8 @@ pub(super) fn open(name: &str, settings: &Handoff, seating: Seating) -> Result<B
     }
     let (folder, open, closed, taken, remarks) = Default::default();
     let (dir, language) = (seating.config.home.resolve(&settings.dir), settings.language);
-    let uses_git = settings.sync == Sync::Git;
-    Ok(Box::new(Correspondence {
+    let uses_git = settings.sync == FolderSync::Git;
+    Ok(Box::new(HandoffRoute {
         dir,
         uses_git,
         asker,
@@ -91,7 +95,7 @@ pub(super) fn open(name: &str, settings: &Handoff, seating: Seating) -> Result<B
 }
 
 #[async_trait]
-impl Route for Correspondence {
+impl Route for HandoffRoute {
     fn capabilities(&self) -> Capabilities {
         Capabilities { outlives: true, ..Capabilities::default() }
     }
@@ -130,9 +134,9 @@ impl Route for Correspondence {
         match self.folder().await.map_err(Failure::NotSent)?.post(&path, &draft.text, true, written).await {
             Ok(()) => self.mark(prompt, |bookmark| bookmark.posted = true),
             Err(GitError::Unsure(problem)) => return Err(Failure::Unknown(problem)),
-            Err(trouble) => {
+            Err(error) => {
                 self.open = None;
-                return Err(Failure::NotSent(trouble.problem()));
+                return Err(Failure::NotSent(error.problem()));
             }
         };
         if self.uses_git {
@@ -141,7 +145,7 @@ impl Route for Correspondence {
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         if self.open.as_ref().is_none_or(|open| open.id != prompt.id) {
             let bookmark = prompt.bookmark.clone().and_then(|bookmark| serde_json::from_value(bookmark).ok());
             self.open = Some(
@@ -158,7 +162,7 @@ impl Route for Correspondence {
                 Err(GitError::Passing(problem)) => {
                     self.remark(prompt, format!("Still trying: {}", problem.message))
                 }
-                Err(trouble) => return Err(Failure::Unknown(trouble.problem())),
+                Err(error) => return Err(Failure::Unknown(error.problem())),
             }
             if let Some(answer) = self.collect(prompt).await? {
                 return Ok(answer);
@@ -176,9 +180,7 @@ impl Route for Correspondence {
             Ok(Ok(false)) => {
                 Some(format!("`{reader}` may have picked up {path}, and may still be working on it"))
             }
-            Ok(Err(trouble)) => {
-                Some(format!("{path} could not be taken back: {}", trouble.problem().message))
-            }
+            Ok(Err(error)) => Some(format!("{path} could not be taken back: {}", error.problem().message)),
             Err(_) => {
                 Some(format!("{path} could not be taken back in time, so `{reader}` may still act on it"))
             }
@@ -186,7 +188,7 @@ impl Route for Correspondence {
     }
 }
 
-impl Correspondence {
+impl HandoffRoute {
     /// Changes nothing on the disk, so that `relay doctor` can ask.
     async fn check(&self) -> Result<Option<Git>, Problem> {
         // Only the last part is made, so that a misspelt path or a missing drive is noticed.
@@ -199,10 +201,14 @@ impl Correspondence {
         Ok(if self.uses_git { Some(Git::open(&self.dir, &self.seating.run).await?) } else { None })
     }
 
-    async fn folder(&mut self) -> Result<&mut Folder, Problem> {
+    async fn folder(&mut self) -> Result<&mut HandoffFolder, Problem> {
         let folder = match self.folder.take() {
             Some(folder) => folder,
-            None => Folder::open(&self.dir, &[self.asker.inbox(), self.reader.inbox()], self.check().await?)?,
+            None => HandoffFolder::open(
+                &self.dir,
+                &[self.asker.inbox(), self.reader.inbox()],
+                self.check().await?,
+            )?,
         };
         Ok(self.folder.insert(folder))
     }
@@ -240,37 +246,33 @@ impl Correspondence {
     }
 
     /// Takes the reply, if it has come, and deals with whatever else is in the inbox.
-    async fn collect(&mut self, prompt: &Prompt<'_>) -> Result<Option<Answer>, Failure> {
+    async fn collect(&mut self, prompt: &Prompt<'_>) -> Result<Option<WholeReply>, Failure> {
         let (inbox, open) = (self.asker.inbox(), self.open.clone().unwrap_or_default());
         let folder = self.folder().await.map_err(Failure::Unknown)?;
-        let mut letters = match &open.reply {
-            Some(path) => folder
-                .filed(path)
-                .await
-                .into_iter()
-                .filter(|letter| letter.answers(&prompt.id))
-                .take(1)
-                .collect(),
+        let mut files = match &open.reply {
+            Some(path) => {
+                folder.filed(path).await.into_iter().filter(|file| file.answers(&prompt.id)).take(1).collect()
+            }
             None => Vec::new(),
         };
-        letters.extend(folder.letters(&inbox).await);
+        files.extend(folder.files(&inbox).await);
         let (mut answer, mut handled) = (None, Vec::new());
-        for letter in letters {
-            match &*letter.message {
-                Ok(message) if answer.is_none() && letter.answers(&prompt.id) => {
-                    answer = Some(self.take(prompt, &letter, message));
+        for file in files {
+            match &*file.message {
+                Ok(message) if answer.is_none() && file.answers(&prompt.id) => {
+                    answer = Some(self.take(prompt, &file, message));
                 }
                 Ok(message) if self.closed.iter().any(|id| message.names(id)) => {
                     let what =
                         if self.taken.contains(&message.hash()) { "a duplicate" } else { "a late reply" };
-                    self.remark(prompt, format!("{} is {what}, and answers nothing.", letter.path));
+                    self.remark(prompt, format!("{} is {what}, and answers nothing.", file.path));
                 }
                 _ => {
-                    self.explain(prompt, &letter).into_iter().for_each(|remark| self.remark(prompt, remark));
+                    self.explain(prompt, &file).into_iter().for_each(|remark| self.remark(prompt, remark));
                     continue;
                 }
             }
-            handled.extend((!letter.path.starts_with(DONE)).then_some(letter));
+            handled.extend((!file.path.starts_with(DONE)).then_some(file));
         }
         let request = answer.is_some().then_some(&*open.path);
         let tidied =
@@ -279,16 +281,16 @@ impl Correspondence {
             let why = tidied
                 .ok()
                 .and_then(Result::err)
-                .map_or("git took too long".into(), |trouble| trouble.problem().message);
+                .map_or("git took too long".into(), |error| error.problem().message);
             self.remark(prompt, format!("Handled files could not be moved to {DONE}/: {why}"));
         }
         self.open.take_if(|_| answer.is_some());
         Ok(answer)
     }
 
-    fn take(&mut self, prompt: &Prompt, letter: &HandoffFile, message: &HandoffMessage) -> Answer {
+    fn take(&mut self, prompt: &Prompt, file: &HandoffFile, message: &HandoffMessage) -> WholeReply {
         if self.open.as_ref().is_some_and(|open| open.reply.is_none()) {
-            self.mark(prompt, |bookmark| bookmark.reply = Some(letter.path.clone()));
+            self.mark(prompt, |bookmark| bookmark.reply = Some(file.path.clone()));
             prompt.watch.signal(TurnEvent::Milestone("answered".into()));
         }
         self.closed.push(prompt.id.clone());
@@ -297,7 +299,7 @@ impl Correspondence {
             requested: self.seating.options.model.clone(),
             observed: message.field(HeaderKey::Model).map(Into::into),
         };
-        Answer {
+        WholeReply {
             // A bare "done" says all that it has to say in its header.
             text: if message.body.is_empty() { &message.text } else { &message.body }.clone(),
             status: message.status().unwrap_or_default(),
@@ -306,10 +308,10 @@ impl Correspondence {
     }
 
     /// Why a file stays in the inbox, unless another seat or run may be waiting for it.
-    fn explain(&self, prompt: &Prompt, letter: &HandoffFile) -> Option<String> {
-        let why = match &*letter.message {
+    fn explain(&self, prompt: &Prompt, file: &HandoffFile) -> Option<String> {
+        let why = match &*file.message {
             Err(problem) => problem.to_string(),
-            Ok(_) if name_of(&letter.path).to_lowercase().starts_with("readme") => return None,
+            Ok(_) if name_of(&file.path).to_lowercase().starts_with("readme") => return None,
             Ok(message) if message.names(&prompt.id) => {
                 format!("its kind is `{}`, not done, question or aborted", message.kind().unwrap_or_default())
             }
@@ -319,7 +321,7 @@ impl Correspondence {
                 None => "it is unmatched: it gives no request ID".into(),
             },
         };
-        Some(format!("{} was not taken as a reply: {why}.", letter.path))
+        Some(format!("{} was not taken as a reply: {why}.", file.path))
     }
 
     fn is_awaited(&self, id: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::route::{Answer, Capabilities, Delivery, Prompt, Route};
+use super::route::{Capabilities, Delivery, Prompt, Route, WholeReply};
 use crate::model::{Failure, Problem};
 
 pub(super) struct Human;
@@ -21,7 +21,7 @@ impl Route for Human {
         Ok(Delivery::ByHand(Problem::new("Write this seat's reply, or bring one from any app.")))
     }
 
-    async fn reply(&mut self, _: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn reply(&mut self, _: &Prompt<'_>) -> Result<WholeReply, Failure> {
         std::future::pending().await
     }
 }

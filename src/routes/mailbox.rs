@@ -2,16 +2,16 @@
 
 use async_trait::async_trait;
 
-use super::route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+use super::route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply};
 use crate::{
-    config::app::mailbox::Mailbox as Settings,
+    config::app::mailbox::MailboxSettings,
     ledger::Ledger,
-    mailbox::{Client, Mailbox, Progress},
+    mailbox::{ClientName, Mailbox, PromptProgress},
     model::{Failure, Problem, TurnEvent},
 };
 
-struct Correspondent {
-    client: Client,
+struct MailboxRoute {
+    client: ClientName,
     run: String,
     ledger: Ledger,
     mailbox: Mailbox,
@@ -19,14 +19,18 @@ struct Correspondent {
     open_turn: Option<String>,
 }
 
-pub(super) fn open(_name: &str, settings: &Settings, seating: Seating) -> Result<Box<dyn Route>, Problem> {
+pub(super) fn open(
+    _name: &str,
+    settings: &MailboxSettings,
+    seating: Seating,
+) -> Result<Box<dyn Route>, Problem> {
     let Seating { run, ledger, .. } = seating;
     let mailbox = Mailbox::new(ledger.clone());
-    Ok(Box::new(Correspondent { client: settings.client.clone(), run, ledger, mailbox, open_turn: None }))
+    Ok(Box::new(MailboxRoute { client: settings.client.clone(), run, ledger, mailbox, open_turn: None }))
 }
 
 #[async_trait]
-impl Route for Correspondent {
+impl Route for MailboxRoute {
     fn capabilities(&self) -> Capabilities {
         Capabilities { outlives: true, ..Capabilities::default() }
     }
@@ -46,25 +50,25 @@ impl Route for Correspondent {
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         self.open_turn = Some(prompt.id.clone());
         prompt.watch.signal(TurnEvent::Progress(format!("waiting for `{}` to fetch its mail", self.client)));
         let mut seen = self.ledger.version().map_err(Failure::Unknown)?;
         let mut fetched = false;
         loop {
             match self.mailbox.progress(&self.run, &prompt.id).map_err(Failure::Unknown)? {
-                Some(Progress::Answered { text, notes }) => {
+                Some(PromptProgress::Answered { text, notes }) => {
                     self.open_turn = None;
                     notes.into_iter().for_each(|note| prompt.watch.signal(TurnEvent::Note(note)));
-                    return Ok(Answer { text, ..Answer::default() });
+                    return Ok(WholeReply { text, ..WholeReply::default() });
                 }
-                Some(Progress::Fetched) if !fetched => {
+                Some(PromptProgress::Fetched) if !fetched => {
                     fetched = true;
                     prompt.watch.signal(TurnEvent::Milestone("fetched".into()));
                     prompt.watch.signal(TurnEvent::Progress(format!("`{}` has the prompt", self.client)));
                 }
-                Some(Progress::Fetched | Progress::Waiting) => {}
-                Some(Progress::TakenBack) => {
+                Some(PromptProgress::Fetched | PromptProgress::Waiting) => {}
+                Some(PromptProgress::TakenBack) => {
                     self.open_turn = None;
                     return Err(Failure::NotSent(Problem::new(
                         "the prompt was taken back before it was fetched",

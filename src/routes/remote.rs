@@ -14,10 +14,10 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::{
-    link::Link,
-    wire::{Ask, Placement, RemoteResult, RemoteWork, Tell},
+    link::SshLink,
+    wire::{FromHost, Placement, RemoteResult, RemoteWork, ToHost},
 };
-use super::route::{Answer, Capabilities, Delivery, Prompt, Route, Seating};
+use super::route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply};
 use crate::{
     config::App,
     model::{Facts, Failure, Problem, RouteKind, TurnEvent, TurnState},
@@ -28,19 +28,19 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// How long a stop waits for the host to confirm it, on the open connection and then on a new one.
 const STOP_WAIT: Duration = Duration::from_secs(3);
 
-struct Remote {
+struct RemoteRoute {
     host: String,
     placement: Placement,
     seating: Seating,
     capabilities: Capabilities,
-    link: Option<Link>,
+    link: Option<SshLink>,
     /// The host's run for this seat's first turn.
     first_run: Option<String>,
-    turn: Option<Open>,
+    turn: Option<OpenTurn>,
 }
 
 /// A turn that the host may be working on.
-struct Open {
+struct OpenTurn {
     id: String,
     /// The ledger that was asked. No other can say what became of the turn.
     ledger: String,
@@ -63,7 +63,7 @@ pub(super) fn open(host: &str, app: &App, seating: Seating) -> Result<Box<dyn Ro
         has_media: seating.has_media,
     };
     let capabilities = Capabilities { outlives: true, takes_role: true, ..Capabilities::default() };
-    Ok(Box::new(Remote {
+    Ok(Box::new(RemoteRoute {
         host: host.into(),
         placement,
         seating,
@@ -75,22 +75,22 @@ pub(super) fn open(host: &str, app: &App, seating: Seating) -> Result<Box<dyn Ro
 }
 
 #[async_trait]
-impl Route for Remote {
+impl Route for RemoteRoute {
     fn capabilities(&self) -> Capabilities {
         self.capabilities
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
-        let check = Ask::Check(Box::new(self.placement.clone()));
+        let check = ToHost::Check(Box::new(self.placement.clone()));
         let link = self.connect().await?;
         link.send(&check);
         match link.receive().await? {
-            Tell::Ready { found, resends_history, enforces_access, media } => {
+            FromHost::Ready { found, resends_history, enforces_access, media } => {
                 self.capabilities =
                     Capabilities { resends_history, enforces_access, media, ..self.capabilities };
                 Ok(format!("on {}: {found}", self.host))
             }
-            Tell::NotReady(problem) => Err(self.on_host(problem)),
+            FromHost::NotReady(problem) => Err(self.on_host(problem)),
             _ => Err(self.on_host(Problem::new("relay gave an answer that fits no question"))),
         }
     }
@@ -103,7 +103,7 @@ impl Route for Remote {
         if prompt.watch.stopped() {
             return Err(Failure::Stopped);
         }
-        self.turn = Some(Open { id: prompt.id.clone(), ledger, accepted: false, outcome: None });
+        self.turn = Some(OpenTurn { id: prompt.id.clone(), ledger, accepted: false, outcome: None });
         let work = RemoteWork {
             media: prompt.media.to_vec(),
             placement: self.placement.clone(),
@@ -120,15 +120,15 @@ impl Route for Remote {
         }
     }
 
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         if self.turn.as_ref().is_none_or(|turn| turn.id != prompt.id) {
             let bookmark = prompt.bookmark.clone().unwrap_or_default();
             let unsent =
                 || Failure::NotSent(Problem::new(format!("the prompt never left for {}", self.host)));
             let ledger = bookmark["ledger"].as_str().ok_or_else(unsent)?.into();
             let accepted = bookmark["run"].is_string();
-            self.turn = Some(Open { id: prompt.id.clone(), ledger, accepted, outcome: None });
-            self.link.iter_mut().for_each(|link| link.send(&Ask::Follow { id: prompt.id.clone() }));
+            self.turn = Some(OpenTurn { id: prompt.id.clone(), ledger, accepted, outcome: None });
+            self.link.iter_mut().for_each(|link| link.send(&ToHost::Follow { id: prompt.id.clone() }));
         }
         loop {
             match self.turn.take_if(|turn| turn.outcome.is_some()) {
@@ -160,11 +160,11 @@ impl Route for Remote {
     }
 }
 
-impl Remote {
-    async fn connect(&mut self) -> Result<&mut Link, Problem> {
-        let link = match self.link.take().and_then(Link::if_open) {
+impl RemoteRoute {
+    async fn connect(&mut self) -> Result<&mut SshLink, Problem> {
+        let link = match self.link.take().and_then(SshLink::if_open) {
             Some(link) => link,
-            None => Link::open(&self.host, &self.seating).await?,
+            None => SshLink::open(&self.host, &self.seating).await?,
         };
         Ok(self.link.insert(link))
     }
@@ -177,9 +177,9 @@ impl Remote {
             let ask = match work.clone().filter(|_| !prompt.watch.stopped()) {
                 Some(work) => {
                     let time_left = work.time_left.saturating_sub(start.elapsed());
-                    Ask::Start { id: prompt.id.clone(), work: Box::new(RemoteWork { time_left, ..work }) }
+                    ToHost::Start { id: prompt.id.clone(), work: Box::new(RemoteWork { time_left, ..work }) }
                 }
-                None => Ask::Follow { id: prompt.id.clone() },
+                None => ToHost::Follow { id: prompt.id.clone() },
             };
             let Err(problem) = self.listen(prompt, &ask, must_ask, &mut broke_at).await else {
                 return Ok(());
@@ -198,7 +198,7 @@ impl Remote {
     async fn listen(
         &mut self,
         prompt: &Prompt<'_>,
-        ask: &Ask,
+        ask: &ToHost,
         must_ask: bool,
         broke_at: &mut Option<Instant>,
     ) -> Result<(), Problem> {
@@ -215,13 +215,13 @@ impl Remote {
             return Ok(());
         }
         if is_new && prompt.watch.stopped() {
-            link.send(&Ask::Follow { id: turn.id.clone() });
+            link.send(&ToHost::Follow { id: turn.id.clone() });
         } else if is_new || must_ask {
             link.send(ask);
         }
         loop {
             match link.receive().await? {
-                Tell::Accepted { id, run } if id == turn.id => {
+                FromHost::Accepted { id, run } if id == turn.id => {
                     self.first_run.get_or_insert_with(|| run.clone());
                     if broke_at.take().is_some() {
                         prompt.watch.signal(TurnEvent::Milestone("reconnected".into()));
@@ -233,8 +233,8 @@ impl Remote {
                         return Ok(());
                     }
                 }
-                Tell::Draft { id, text } if id == turn.id => prompt.watch.signal(TurnEvent::Draft(text)),
-                Tell::Ended { id, outcome } if id == turn.id => {
+                FromHost::Draft { id, text } if id == turn.id => prompt.watch.signal(TurnEvent::Draft(text)),
+                FromHost::Ended { id, outcome } if id == turn.id => {
                     turn.outcome = Some(*outcome);
                     return Ok(());
                 }
@@ -244,14 +244,14 @@ impl Remote {
         }
     }
 
-    async fn stop(&mut self, turn: &Open) -> Result<(), Problem> {
+    async fn stop(&mut self, turn: &OpenTurn) -> Result<(), Problem> {
         let link = self.connect().await?;
         if link.ledger != turn.ledger {
             return Err(Problem::new("its name now leads to another ledger"));
         }
-        link.send(&Ask::Stop { id: turn.id.clone() });
+        link.send(&ToHost::Stop { id: turn.id.clone() });
         loop {
-            if let Tell::Ended { id, .. } = link.receive().await?
+            if let FromHost::Ended { id, .. } = link.receive().await?
                 && id == turn.id
             {
                 return Ok(());
@@ -259,7 +259,7 @@ impl Remote {
         }
     }
 
-    fn conclude(&mut self, turn: Open, prompt: &Prompt) -> Result<Answer, Failure> {
+    fn conclude(&mut self, turn: OpenTurn, prompt: &Prompt) -> Result<WholeReply, Failure> {
         // The host writes off an id that it does not know, which proves nothing once it has been told to forget.
         let is_credible = |outcome: &RemoteResult| outcome.state.is_some() || !turn.accepted;
         let forgotten = || RemoteResult::unknown(Problem::new("the turn's record is gone"));
@@ -275,7 +275,7 @@ impl Remote {
                 text.truncate(text.floor_char_boundary(prompt.reply_bytes));
                 Failure::Oversize { text }
             }
-            Some(TurnState::Answered) => return Ok(Answer { text, status: outcome.status, facts }),
+            Some(TurnState::Answered) => return Ok(WholeReply { text, status: outcome.status, facts }),
             Some(TurnState::Partial) => Failure::Partial { text, problem },
             Some(TurnState::Failed) => Failure::Failed(problem),
             Some(_) => Failure::Unknown(problem),

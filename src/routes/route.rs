@@ -36,7 +36,7 @@ pub trait Route: Send {
     async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure>;
 
     /// Waits for the whole reply. On a route that outlives relay, a resumed run calls this without `deliver`.
-    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<Answer, Failure>;
+    async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<WholeReply, Failure>;
 
     /// The whole text of the last reply, if it has grown since it was taken. An app that shows no sign of work can
     /// pause for longer than relay waits.
@@ -139,7 +139,7 @@ pub enum Delivery {
 
 /// A whole reply.
 #[derive(Debug, Default)]
-pub struct Answer {
+pub struct WholeReply {
     pub text: String,
     pub status: Status,
     pub facts: Facts,

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::route::{Answer, Capabilities, Delivery, Prompt, Route};
+use super::route::{Capabilities, Delivery, Prompt, Route, WholeReply};
 use crate::model::{Facts, Failure, MediaSupport, Problem, Scripted, StandIns, TurnEvent, Usage, text};
 
 pub const APP: &str = "stand-in";
@@ -64,7 +64,7 @@ impl Route for StandIn {
         Ok(Delivery::Sent)
     }
 
-    async fn reply(&mut self, _: &Prompt<'_>) -> Result<Answer, Failure> {
+    async fn reply(&mut self, _: &Prompt<'_>) -> Result<WholeReply, Failure> {
         match std::mem::take(&mut self.next) {
             Scripted { hang: true, .. } => std::future::pending().await,
             Scripted { error: Some(error), .. } => Err(Failure::Failed(Problem::new(error))),
@@ -73,7 +73,7 @@ impl Route for StandIn {
             }
             Scripted { text, status, exit_code, .. } => {
                 let usage = Usage { cost: Some(0.0), ..Usage::default() };
-                Ok(Answer {
+                Ok(WholeReply {
                     text,
                     status,
                     facts: Facts { usage, exit_code: exit_code.or(Some(0)), ..Facts::default() },

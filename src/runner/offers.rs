@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures_util::{Stream, StreamExt, stream};
 
 use crate::{
-    config::{App, Config, Reach},
+    config::{App, Config, RouteSettings},
     engine::readiness,
     ledger::Ledger,
     model::{Access, Problem, RouteKind},
@@ -75,14 +75,14 @@ fn is_same((one, found): &ReadyApp, (other, other_found): &ReadyApp) -> bool {
 }
 
 fn has_window(app: &App) -> bool {
-    matches!(&app.reach, Reach::Desktop(profile) if !profile.has_own_tabs())
+    matches!(&app.settings, RouteSettings::Desktop(profile) if !profile.has_own_tabs())
 }
 
 /// Whether the app answers a prompt by itself. A mailbox or a handoff folder is ready with nobody behind it.
 fn is_model(app: &App) -> bool {
-    match &app.reach {
-        Reach::Desktop(_) | Reach::Agent(_) | Reach::Api(_) => true,
-        Reach::Command(command) => !command.verifier,
-        Reach::Mailbox(_) | Reach::Handoff(_) | Reach::Human => false,
+    match &app.settings {
+        RouteSettings::Desktop(_) | RouteSettings::Agent(_) | RouteSettings::Api(_) => true,
+        RouteSettings::Command(command) => !command.verifier,
+        RouteSettings::Mailbox(_) | RouteSettings::Handoff(_) | RouteSettings::Human => false,
     }
 }

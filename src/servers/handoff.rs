@@ -21,7 +21,7 @@ use crate::{
     routes::{
         handoff::{
             compose::Envelope,
-            folder::{DONE, Folder, HandoffFile},
+            folder::{DONE, HandoffFile, HandoffFolder},
             git::{Git, GitError},
             message::{HandoffMessage, HeaderKey},
         },
@@ -33,7 +33,7 @@ use crate::{
 /// How long a stopped server goes on trying to post the reply that says so.
 const LAST_REPLY_TIME: Duration = Duration::from_secs(6);
 
-pub struct HandoffSettings {
+pub struct ServerSettings {
     /// The handoff folder.
     pub folder: PathBuf,
     /// The party whose requests are answered.
@@ -64,12 +64,12 @@ pub enum HandoffEvent {
 }
 
 pub struct HandoffServer {
-    settings: HandoffSettings,
+    settings: ServerSettings,
     config: Arc<Config>,
     ledger: Ledger,
     switch: KillSwitch,
     listener: StopListener,
-    folder: Folder,
+    folder: HandoffFolder,
     state: ServerState,
     show: fn(HandoffEvent),
     shown_warnings: HashSet<String>,
@@ -79,12 +79,12 @@ impl HandoffServer {
     /// Checks the app and the folders. Gives the server, and a sentence that says what it will answer.
     pub async fn open(
         home: &Home,
-        settings: HandoffSettings,
+        settings: ServerSettings,
         switch: KillSwitch,
         show: fn(HandoffEvent),
     ) -> Result<(Self, String), Problem> {
         runner::refuse_inside_a_run()?;
-        let HandoffSettings { folder: path, name, app, dir, allow, .. } = &settings;
+        let ServerSettings { folder: path, name, app, dir, allow, .. } = &settings;
         let (config, ledger) = (Arc::new(Config::load(home)?), Ledger::open(home)?);
         let listener = StopListener::for_process(&config, "handoff", &switch)?;
         let found = runner::readiness(&config, &ledger, config.app(app)?).await?;
@@ -106,7 +106,7 @@ impl HandoffServer {
             dir.display(),
         );
         let (folder, state) =
-            (Folder::open(path, &[name.inbox()], git)?, ServerState::open(&ledger, path, name)?);
+            (HandoffFolder::open(path, &[name.inbox()], git)?, ServerState::open(&ledger, path, name)?);
         let shown_warnings = HashSet::new();
         Ok((
             Self { settings, config, ledger, switch, listener, folder, state, show, shown_warnings },
@@ -168,9 +168,9 @@ impl HandoffServer {
             if let Some(request) = self.state.pending().filter(|request| is_current || !request.upstream) {
                 self.recover(&request).await?;
             }
-            for letter in self.folder.letters(&self.settings.name.inbox()).await {
+            for file in self.folder.files(&self.settings.name.inbox()).await {
                 if self.state.pending().is_none()
-                    && let Some(taken) = self.take(&letter).await?
+                    && let Some(taken) = self.take(&file).await?
                 {
                     return Ok(taken);
                 }
@@ -181,24 +181,24 @@ impl HandoffServer {
 
     async fn take(
         &mut self,
-        letter: &HandoffFile,
+        file: &HandoffFile,
     ) -> Result<Option<(PendingRequest, HandoffMessage)>, Problem> {
-        let message = (*letter.message).as_ref().map_err(Problem::to_string);
-        let (request, message) =
-            match message.and_then(|message| Ok((self.address(letter, message)?, message))) {
-                Ok(taken) => taken,
-                Err(why) => {
-                    self.warn(format!("{} is left where it is: {why}", letter.path));
-                    return Ok(None);
-                }
-            };
+        let message = (*file.message).as_ref().map_err(Problem::to_string);
+        let (request, message) = match message.and_then(|message| Ok((self.address(file, message)?, message)))
+        {
+            Ok(taken) => taken,
+            Err(why) => {
+                self.warn(format!("{} is left where it is: {why}", file.path));
+                return Ok(None);
+            }
+        };
         let is_new = self.ledger.run_with_key(&request.key)?.is_none();
         self.state.set_pending(is_new.then_some(&request))?;
-        let moved = self.folder.file_away(&[letter.place()], "").await;
+        let moved = self.folder.file_away(&[file.place()], "").await;
         match self.tolerate(moved)? {
             Some(true) if is_new => return Ok(Some((request, message.clone()))),
             Some(true) => {
-                self.say(format!("{} repeats an earlier request, and was moved to {DONE}/.", letter.path))
+                self.say(format!("{} repeats an earlier request, and was moved to {DONE}/.", file.path))
             }
             Some(false) => self.state.set_pending(None)?,
             None => {}
@@ -207,7 +207,7 @@ impl HandoffServer {
     }
 
     /// Where the reply goes, or why the file is no request.
-    fn address(&self, letter: &HandoffFile, message: &HandoffMessage) -> Result<PendingRequest, String> {
+    fn address(&self, file: &HandoffFile, message: &HandoffMessage) -> Result<PendingRequest, String> {
         let guard = Guard::new(&self.config.safety);
         let (id, status) = (message.id(), message.status());
         if !message.is_message() {
@@ -227,8 +227,8 @@ impl HandoffServer {
         Ok(PendingRequest {
             thread: message.field(HeaderKey::Thread).map(|thread| format!("{asker} {}", guard.scrub(thread))),
             envelope: Envelope { asker, reader, id, subject, target, language: message.language },
-            path: letter.path.clone(),
-            upstream: letter.blob.is_some(),
+            path: file.path.clone(),
+            upstream: file.blob.is_some(),
             wants_reply: message.wants_reply(),
             key,
         })
@@ -236,7 +236,7 @@ impl HandoffServer {
 
     /// An error means that the app was sent nothing.
     async fn perform(&self, request: &PendingRequest, message: &HandoffMessage) -> Result<(), Problem> {
-        let HandoffSettings { app, allow, submit, confirm_token, .. } = &self.settings;
+        let ServerSettings { app, allow, submit, confirm_token, .. } = &self.settings;
         if self.is_stopped() {
             return Err(Problem::new("the server was stopped"));
         }

@@ -14,11 +14,11 @@ use std::{
 use tokio::sync::mpsc;
 
 use crate::{
-    config::{App, Config, Home, Reach},
+    config::{App, Config, Home, RouteSettings},
     ledger::{self, Ledger},
     model::{Access, Budget, Job, Origin, Plan, Problem, RouteKind, SeatOptions, SingleSend},
     orders::Order,
-    routes::remote::wire::{self, Ask, GREETING, Placement, RemoteResult, RemoteWork, Tell, VERSION},
+    routes::remote::wire::{self, FromHost, GREETING, Placement, RemoteResult, RemoteWork, ToHost, VERSION},
     runner,
 };
 
@@ -58,27 +58,27 @@ pub async fn serve(home: &Home) -> Result<(), Problem> {
     }
 }
 
-async fn answer(ask: Ask, ledger: &Ledger) -> Result<Option<FollowedTurn>, Problem> {
+async fn answer(ask: ToHost, ledger: &Ledger) -> Result<Option<FollowedTurn>, Problem> {
     let (id, refusal) = match ask {
-        Ask::Check(placement) => {
-            return tell(&check(&placement, ledger).await.unwrap_or_else(Tell::NotReady)).map(|()| None);
+        ToHost::Check(placement) => {
+            return tell(&check(&placement, ledger).await.unwrap_or_else(FromHost::NotReady)).map(|()| None);
         }
-        Ask::Start { id, work } => {
+        ToHost::Start { id, work } => {
             let refusal = start(&id, *work, ledger).await.err();
             (id, refusal)
         }
-        Ask::Follow { id } | Ask::Stop { id } => (id, None),
+        ToHost::Follow { id } | ToHost::Stop { id } => (id, None),
     };
     Ok(Some(FollowedTurn { id, since: Instant::now(), refusal, is_announced: false, draft: String::new() }))
 }
 
-async fn check(placement: &Placement, ledger: &Ledger) -> Result<Tell, Problem> {
+async fn check(placement: &Placement, ledger: &Ledger) -> Result<FromHost, Problem> {
     let config = Arc::new(Config::load(ledger.home())?);
     let app = App::from_entry(&placement.app, &placement.entry)?;
     let (options, folder) = place(placement, &app)?;
     let (found, capabilities) =
         runner::examine(&config, ledger, &app, options, &folder, placement.has_media).await?;
-    Ok(Tell::Ready {
+    Ok(FromHost::Ready {
         found,
         media: capabilities.media,
         resends_history: capabilities.resends_history,
@@ -120,7 +120,7 @@ async fn start(id: &str, work: RemoteWork, ledger: &Ledger) -> Result<(), Proble
 /// home folder. `.` and no `dir` mean the near side's own path, and never the home folder.
 fn place(placement: &Placement, app: &App) -> Result<(SeatOptions, PathBuf), Problem> {
     let (options, user_home) = (&placement.options, env::home_dir().unwrap_or_default());
-    let is_verifier = matches!(&app.reach, Reach::Command(command) if command.verifier);
+    let is_verifier = matches!(&app.settings, RouteSettings::Command(command) if command.verifier);
     if options.access == Access::None && !is_verifier && options.dir.as_ref().is_none_or(|dir| dir == ".") {
         return Ok((SeatOptions { dir: None, ..options.clone() }, user_home));
     }
@@ -140,7 +140,7 @@ fn report(turn: &mut FollowedTurn, ledger: &Ledger) -> Result<bool, Problem> {
     let is_live = runner::is_live(ledger, &run)?;
     if !turn.is_announced && !ledger.turns(&run)?.is_empty() {
         turn.is_announced = true;
-        tell(&Tell::Accepted { id: id.clone(), run: run.clone() })?;
+        tell(&FromHost::Accepted { id: id.clone(), run: run.clone() })?;
     }
     if !is_live {
         let report = ledger.report(&run)?;
@@ -150,10 +150,10 @@ fn report(turn: &mut FollowedTurn, ledger: &Ledger) -> Result<bool, Problem> {
             outcome.facts.folder.get_or_insert_with(|| ledger.home().path().display().to_string());
         }
         outcome.problem = turn.refusal.take().filter(|_| outcome.state.is_none()).unwrap_or(outcome.problem);
-        tell(&Tell::Ended { id, outcome: Box::new(outcome) })?;
+        tell(&FromHost::Ended { id, outcome: Box::new(outcome) })?;
     } else if let Some((_, text)) = ledger.drafts(&run)?.pop().filter(|(_, text)| *text != turn.draft) {
         turn.draft.clone_from(&text);
-        tell(&Tell::Draft { id, text })?;
+        tell(&FromHost::Draft { id, text })?;
     }
     Ok(is_live)
 }
@@ -176,7 +176,7 @@ fn ledger_name(home: &Home) -> Result<String, Problem> {
 }
 
 /// Reads the near side's messages, and carries out each stop at once, whatever the reporting is waiting for.
-fn read_asks(ledger: Ledger) -> mpsc::UnboundedReceiver<Result<Ask, Problem>> {
+fn read_asks(ledger: Ledger) -> mpsc::UnboundedReceiver<Result<ToHost, Problem>> {
     let (sender, asks) = mpsc::unbounded_channel();
     std::thread::spawn(move || {
         loop {
@@ -191,12 +191,12 @@ fn read_asks(ledger: Ledger) -> mpsc::UnboundedReceiver<Result<Ask, Problem>> {
     asks
 }
 
-fn receive(line: &str, ledger: &Ledger) -> Result<Ask, Problem> {
+fn receive(line: &str, ledger: &Ledger) -> Result<ToHost, Problem> {
     let ask = serde_json::from_str(line).map_err(|error| {
         Problem::new(format!("cannot read the message: {error}"))
             .help("another relay runs this command through ssh; install the same build on both")
     })?;
-    if let Ask::Stop { id } = &ask {
+    if let ToHost::Stop { id } = &ask {
         runner::stop(
             ledger.home(),
             Some(&runner::close_key(ledger, &key(id), Origin::Remote)?),
@@ -206,7 +206,7 @@ fn receive(line: &str, ledger: &Ledger) -> Result<Ask, Problem> {
     Ok(ask)
 }
 
-fn tell(message: &Tell) -> Result<(), Problem> {
+fn tell(message: &FromHost) -> Result<(), Problem> {
     write(&wire::line(message))
 }
 

@@ -3,7 +3,7 @@
 use std::{env, path::Path};
 
 use crate::{
-    config::{Config, Home, Reach},
+    config::{Config, Home, RouteSettings},
     model::Problem,
 };
 
@@ -63,8 +63,8 @@ impl Registration {
         let path = env::var("PATH").ok().filter(|_| lacks_path);
         // A fault in the config is for the commands that use it to report.
         let apps = Config::load(home_folder).map(|config| config.apps).unwrap_or_default();
-        let key_variables = apps.into_values().filter_map(|app| match app.reach {
-            Reach::Api(api) => api.api_key_env,
+        let key_variables = apps.into_values().filter_map(|app| match app.settings {
+            RouteSettings::Api(api) => api.api_key_env,
             _ => None,
         });
         Ok(Self {

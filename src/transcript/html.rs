@@ -8,7 +8,7 @@ mod prose;
 mod timeline;
 
 use askama::Template;
-pub use body::{Body, rule};
+pub use body::{RunBody, rule};
 pub use names::{hue, tone};
 pub use part::{HtmlPart, fill, fingerprint};
 pub use prose::{language, message, prose};
@@ -24,7 +24,7 @@ pub fn render(report: Report, full: bool) -> String {
     for request in &run.waiting_for {
         parts.push(HtmlPart::new(format!("request-{}", request.id), RequestCard { run, request }));
     }
-    parts.extend(Body::default().parts(report, &[], None));
+    parts.extend(RunBody::default().parts(report, &[], None));
     fill(&ExportPage { title: &wording::title(run), parts: &parts }) + "\n"
 }
 

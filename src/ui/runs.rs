@@ -21,7 +21,7 @@ use crate::{
     runner::{self, NextStep},
     script::library,
     transcript::{
-        html::{self, Body, HtmlPart, hue, language, prose, tone},
+        html::{self, HtmlPart, RunBody, hue, language, prose, tone},
         wording,
     },
 };
@@ -59,7 +59,7 @@ pub async fn one(
         // A page that followed `last` would come to point its Stop button at another run.
         Ok(id) if id != run => Redirect::to(&site.run_link(&id, "")).into_response(),
         _ => {
-            let (mut reading, mut body) = (None, Body::default());
+            let (mut reading, mut body) = (None, RunBody::default());
             live::of_ledger(site, follower, move |site| detail(site, &run, &mut reading, &mut body))
         }
     }
@@ -109,7 +109,7 @@ fn detail(
     site: &Site,
     run: &str,
     reading: &mut Option<ReportCursor>,
-    body: &mut Body,
+    body: &mut RunBody,
 ) -> Result<PageView, Problem> {
     let fresh = runner::follow(&site.ledger, run, reading.take())?;
     let (drafts, orders) = (site.ledger.drafts(run)?, Orders::of(site.ledger.home(), run));
@@ -125,7 +125,7 @@ fn detail(
     }
     for request in &run.waiting_for {
         let steps = if request.kind == RequestKind::Reply { &steps[..] } else { &[] };
-        let card = RequestCard { site, report, run, request, steps };
+        let card = RequestForm { site, report, run, request, steps };
         parts.push(HtmlPart::new(format!("request-{}", request.id), card));
     }
     if !steps.is_empty() && !has_live_run {
@@ -198,7 +198,7 @@ struct Controls<'a> {
 
 #[derive(Template)]
 #[template(path = "ui/request.html")]
-struct RequestCard<'a> {
+struct RequestForm<'a> {
     site: &'a Site,
     report: &'a Report,
     run: &'a Run,

@@ -6,7 +6,7 @@ use crate::model::named_enum;
 /// A coding agent's command-line program, which keeps its own session.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Agent {
+pub struct AgentSettings {
     pub agent: AgentKind,
     /// How to start it, where that is not its usual name on `PATH`. Relay's arguments follow these.
     pub command: Option<CommandLine>,

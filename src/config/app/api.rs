@@ -18,7 +18,7 @@ named_enum! {
 /// A model behind an HTTP API.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Api {
+pub struct ApiSettings {
     #[serde(deserialize_with = "address")]
     pub base_url: Url,
     pub model: Option<String>,
@@ -46,7 +46,7 @@ pub struct Price {
     pub cached: Option<f64>,
 }
 
-impl Api {
+impl ApiSettings {
     /// Whether the server is `domain` or under it.
     pub fn is_on(&self, domain: &str) -> bool {
         let host = self.base_url.host_str().unwrap_or_default();

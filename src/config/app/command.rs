@@ -3,7 +3,7 @@ use serde::Deserialize;
 /// A program that takes the prompt on standard input and prints the reply.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Command {
+pub struct CommandSettings {
     pub command: CommandLine,
     /// Whether the seat's earlier turns come before the prompt. They do, except for a verifier.
     pub history: Option<bool>,

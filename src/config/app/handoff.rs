@@ -7,10 +7,10 @@ use crate::model::named_enum;
 /// A person or an AI that reads requests in a folder and writes replies there.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Handoff {
+pub struct HandoffSettings {
     pub dir: PathBuf,
     #[serde(default)]
-    pub sync: Sync,
+    pub sync: FolderSync,
     /// Who reads the requests, if not a party with the app's name.
     pub to: Option<Party>,
     /// Who the replies go to, if not `relay`.
@@ -22,7 +22,7 @@ pub struct Handoff {
 named_enum! {
     /// How a handoff folder's files reach other machines.
     #[derive(Default)]
-    Sync {
+    FolderSync {
         #[default]
         None = "none",
         Git = "git",

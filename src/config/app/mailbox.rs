@@ -5,21 +5,21 @@ use serde::Deserialize;
 /// A live conversation that fetches its prompts as mail.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Mailbox {
-    pub client: Client,
+pub struct MailboxSettings {
+    pub client: ClientName,
 }
 
 /// The name under which a client sends and fetches mail. ASCII letter case makes no difference.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Client(String);
+pub struct ClientName(String);
 
-impl Client {
+impl ClientName {
     /// The sender of a run's prompts. No client can take this name.
     pub const ENGINE: &str = "relay";
 }
 
-impl FromStr for Client {
+impl FromStr for ClientName {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
@@ -37,7 +37,7 @@ impl FromStr for Client {
     }
 }
 
-impl TryFrom<String> for Client {
+impl TryFrom<String> for ClientName {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
@@ -45,7 +45,7 @@ impl TryFrom<String> for Client {
     }
 }
 
-impl Deref for Client {
+impl Deref for ClientName {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -53,7 +53,7 @@ impl Deref for Client {
     }
 }
 
-impl fmt::Display for Client {
+impl fmt::Display for ClientName {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.pad(&self.0)
     }

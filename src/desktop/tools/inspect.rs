@@ -4,7 +4,7 @@ use std::env;
 
 use crate::{
     config::{
-        Config, Reach,
+        Config, RouteSettings,
         app::desktop::{AnyOf, Desktop, Patterns, WindowSelector},
     },
     desktop::{
@@ -25,8 +25,8 @@ pub struct Inspection {
 
 /// Raises the app's window and describes it. Conversation text is left out unless `with_text`.
 pub fn inspect(config: &Config, name: &str, profile: &Desktop, with_text: bool) -> WindowResult<Inspection> {
-    let profiles = config.apps.values().filter_map(|app| match &app.reach {
-        Reach::Desktop(profile) => Some(&**profile),
+    let profiles = config.apps.values().filter_map(|app| match &app.settings {
+        RouteSettings::Desktop(profile) => Some(&**profile),
         _ => None,
     });
     let writer = Writer { profile, vocabulary: (!with_text).then(|| Vocabulary::new(profiles)) };

@@ -14,9 +14,9 @@ const FILES: usize = 200_000;
 const LISTING_BYTES: usize = 64 << 20;
 
 /// The size and the time of each file, by its path in the folder.
-pub(super) struct FolderSnapshot(BTreeMap<PathBuf, (u64, Option<SystemTime>)>);
+pub(super) struct FileStamps(BTreeMap<PathBuf, (u64, Option<SystemTime>)>);
 
-impl FolderSnapshot {
+impl FileStamps {
     pub(super) async fn take(folder: &Path, run: &str) -> Option<Self> {
         let (paths, folder) = (project_files(folder, run).await?, folder.to_owned());
         let look = move || {

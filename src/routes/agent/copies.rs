@@ -14,12 +14,12 @@ use crate::{config::Home, model::Problem};
 const LISTS: &str = "locks/copies";
 
 /// The files are removed when this is dropped, or else by the next relay that starts.
-pub(super) struct Copies {
+pub(super) struct LoginCopies {
     paths: Vec<PathBuf>,
     _list: File,
 }
 
-impl Copies {
+impl LoginCopies {
     /// Call it before the files are written.
     pub(super) fn new(home: &Home, folder: &Path, names: &[&str]) -> Result<Self, Problem> {
         let paths: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
@@ -36,7 +36,7 @@ impl Copies {
     }
 }
 
-impl Drop for Copies {
+impl Drop for LoginCopies {
     fn drop(&mut self) {
         self.paths.iter().for_each(|path| drop(fs::remove_file(path)));
     }

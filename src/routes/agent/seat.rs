@@ -12,7 +12,7 @@ use crate::{
     config::{
         Home,
         app::{
-            agent::{Agent, AgentKind},
+            agent::{AgentKind, AgentSettings},
             command::CommandLine,
         },
     },
@@ -39,7 +39,7 @@ pub(super) struct AgentSeat {
 }
 
 impl AgentSeat {
-    pub(super) fn new(app: &str, settings: &Agent, seating: &Seating) -> Result<Self, Problem> {
+    pub(super) fn new(app: &str, settings: &AgentSettings, seating: &Seating) -> Result<Self, Problem> {
         let line = match (&settings.command, settings.agent) {
             (Some(line), _) => line.clone(),
             (None, AgentKind::Acp) => {

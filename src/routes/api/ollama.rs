@@ -4,7 +4,7 @@
 
 use serde_json::json;
 
-use super::{request::Conversation, server::Server};
+use super::{request::Conversation, server::ApiServer};
 use crate::model::{MediaSupport, Problem, text::estimate_tokens};
 
 /// The room left for a reply and its reasoning, where the app has no `max_tokens`.
@@ -20,7 +20,7 @@ pub struct Ollama {
 }
 
 impl Ollama {
-    pub async fn open(server: &Server, model: &str) -> Result<Self, Problem> {
+    pub async fn open(server: &ApiServer, model: &str) -> Result<Self, Problem> {
         let shown = server.ask("api/show", Some(json!({ "model": model }))).await;
         if shown["error"].as_str().is_some_and(|error| error.contains("not found")) {
             let message = format!("Ollama at {} has no model `{model}`", server.name());
@@ -38,7 +38,7 @@ impl Ollama {
     /// The context for `conversation`, and never less than the user's own setting.
     pub async fn fit(
         &mut self,
-        server: &Server,
+        server: &ApiServer,
         conversation: &Conversation,
         max_tokens: Option<u32>,
     ) -> u64 {
@@ -68,7 +68,7 @@ impl Ollama {
         })
     }
 
-    async fn loaded(&self, server: &Server) -> Option<u64> {
+    async fn loaded(&self, server: &ApiServer) -> Option<u64> {
         let running = server.ask("api/ps", None).await;
         let plain = |name: &str| name.trim_end_matches(":latest").to_lowercase();
         let mut models = running["models"].as_array()?.iter();

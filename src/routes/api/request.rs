@@ -4,7 +4,7 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use crate::{
-    config::app::api::{Api, Protocol},
+    config::app::api::{ApiSettings, Protocol},
     model::Attachment,
     routes::{media, route::Prompt},
 };
@@ -46,7 +46,7 @@ impl Conversation {
 
 /// How a seat's requests are written.
 pub struct RequestFormat {
-    pub settings: Api,
+    pub settings: ApiSettings,
     pub model: String,
     pub effort: Option<String>,
     /// Whether a next request can be expected before a cache would have expired.

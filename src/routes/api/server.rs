@@ -15,7 +15,7 @@ use super::{
     retry::RetryHint,
 };
 use crate::{
-    config::app::api::{Api, Protocol},
+    config::app::api::{ApiSettings, Protocol},
     http::{self, CONNECT_WAIT, cause},
     model::{Failure, Problem, text},
 };
@@ -27,8 +27,8 @@ const OLLAMA_GREETING: &str = "Ollama is running";
 /// Windows takes two seconds to give up on each address of a closed port.
 const LOCAL_GREETING_WAIT: Duration = Duration::from_secs(5);
 
-pub struct Server {
-    settings: Api,
+pub struct ApiServer {
+    settings: ApiSettings,
 }
 
 /// A request that was not accepted.
@@ -45,8 +45,8 @@ impl From<Failure> for Box<Refusal> {
     }
 }
 
-impl Server {
-    pub fn new(settings: &Api) -> Self {
+impl ApiServer {
+    pub fn new(settings: &ApiSettings) -> Self {
         Self { settings: settings.clone() }
     }
 

@@ -53,7 +53,7 @@ struct Sighting {
     message: Arc<Result<HandoffMessage, Problem>>,
 }
 
-pub struct Folder {
+pub struct HandoffFolder {
     dir: PathBuf,
     pub git: Option<Git>,
     arrivals: Arrivals,
@@ -65,7 +65,7 @@ pub struct Folder {
     synced: Result<(), GitError>,
 }
 
-impl Folder {
+impl HandoffFolder {
     /// Makes the folders that are missing.
     pub fn open(dir: &Path, inboxes: &[String], git: Option<Git>) -> Result<Self, Problem> {
         for name in inboxes.iter().map(String::as_str).chain(["to_human", DONE]) {
@@ -108,8 +108,8 @@ impl Folder {
         self.git.as_mut()?.conflict.take()
     }
 
-    /// The finished files in `inbox` , in the order of their names.
-    pub async fn letters(&mut self, inbox: &str) -> Vec<HandoffFile> {
+    /// The finished files in `inbox`, in the order of their names.
+    pub async fn files(&mut self, inbox: &str) -> Vec<HandoffFile> {
         let is_wanted = |path: &str| {
             path.split_once('/').is_some_and(|(folder, name)| {
                 let is_text =
@@ -120,28 +120,28 @@ impl Folder {
                     && !name.contains('/')
             })
         };
-        let mut letters = self.on_disk(inbox, is_wanted);
+        let mut found = self.on_disk(inbox, is_wanted);
         if let Some(git) = &self.git {
             let mut known = std::mem::take(&mut self.blobs);
             for (path, blob) in git.files.iter().filter(|(path, _)| is_wanted(path)) {
-                let letter = match known.remove(path).filter(|letter| letter.blob.as_ref() == Some(blob)) {
-                    Some(letter) => letter,
+                let file = match known.remove(path).filter(|file| file.blob.as_ref() == Some(blob)) {
+                    Some(file) => file,
                     None => {
                         let message =
                             git.read(path, blob).await.map(|text| HandoffMessage::read(name_of(path), &text));
                         HandoffFile { path: path.clone(), blob: Some(blob.clone()), message: message.into() }
                     }
                 };
-                letters.push(letter.clone());
-                self.blobs.insert(path.clone(), letter);
+                found.push(file.clone());
+                self.blobs.insert(path.clone(), file);
             }
         }
-        letters.sort_by(|a, b| a.path.cmp(&b.path));
-        letters
+        found.sort_by(|a, b| a.path.cmp(&b.path));
+        found
     }
 
     fn on_disk(&mut self, inbox: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<HandoffFile> {
-        let (now, mut known, mut letters) = (Instant::now(), std::mem::take(&mut self.sightings), Vec::new());
+        let (now, mut known, mut found) = (Instant::now(), std::mem::take(&mut self.sightings), Vec::new());
         self.next_look = now + DISK_POLL;
         let folders = names_in(&self.dir).filter(|folder| folder.to_lowercase() == inbox);
         let paths = folders
@@ -171,7 +171,7 @@ impl Folder {
             });
             match since + quiet_needed(sighting.text.as_deref(), self.arrivals.touch(name_of(&path))) {
                 finished if finished > now => self.next_look = self.next_look.min(finished),
-                _ => letters.push(HandoffFile {
+                _ => found.push(HandoffFile {
                     path: path.clone(),
                     blob: None,
                     message: sighting.message.clone(),
@@ -179,17 +179,17 @@ impl Folder {
             }
             self.sightings.insert(path, sighting);
         }
-        letters
+        found
     }
 
     /// The files in `done/` that may once have been at `path`.
     pub async fn filed(&self, path: &str) -> Vec<HandoffFile> {
-        let mut letters = Vec::new();
+        let mut found = Vec::new();
         let name = name_of(path);
         let stem = format!("{DONE}/{}", name.rsplit_once('.').map_or(name, |(stem, _)| stem));
         let mut add = |path: &str, text: Result<String, Problem>| {
             let message = text.map(|text| HandoffMessage::read(name, &text)).into();
-            letters.push(HandoffFile { path: path.into(), blob: None, message });
+            found.push(HandoffFile { path: path.into(), blob: None, message });
         };
         for path in names_in(&self.dir.join(DONE))
             .map(|name| format!("{DONE}/{name}"))
@@ -202,7 +202,7 @@ impl Folder {
                 add(path, git.read(path, blob).await);
             }
         }
-        letters
+        found
     }
 
     /// Whether a file is at `path`, on the upstream or else on this disk.
@@ -290,11 +290,11 @@ impl Folder {
         self.file_away(&[(path, blob.as_deref())], suffix).await
     }
 
-    /// Moves `letters` to `done/`, with the request that they answer if its reader left it behind.
-    pub async fn tidy(&mut self, letters: &[HandoffFile], request: Option<&str>) -> Result<(), GitError> {
+    /// Moves `found` to `done/`, with the request that they answer if its reader left it behind.
+    pub async fn tidy(&mut self, found: &[HandoffFile], request: Option<&str>) -> Result<(), GitError> {
         let request = request.and_then(|path| Some((path, self.blob_of(path)?)));
         let request = request.as_ref().map(|(path, blob)| (*path, blob.as_deref()));
-        let files: Vec<_> = letters.iter().map(HandoffFile::place).chain(request).collect();
+        let files: Vec<_> = found.iter().map(HandoffFile::place).chain(request).collect();
         if files.is_empty() { Ok(()) } else { self.file_away(&files, "").await.map(drop) }
     }
 

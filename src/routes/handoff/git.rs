@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 pub use program::GitError;
 use tokio::time::{Instant, sleep};
 
-use self::program::Program;
+use self::program::GitProgram;
 use crate::model::{Problem, text};
 
 /// How long a push goes on trying while the remote is out of reach or others push first.
@@ -23,7 +23,7 @@ pub type GitFiles = BTreeMap<String, String>;
 pub type Edit = (String, Option<String>);
 
 pub struct Git {
-    program: Program,
+    program: GitProgram,
     /// The handoff folder within the repository: empty, or ending in a slash.
     prefix: String,
     branch: String,
@@ -40,7 +40,7 @@ pub struct Git {
 impl Git {
     pub async fn open(dir: &Path, run: &str) -> Result<Self, Problem> {
         let existing = dir.ancestors().find(|folder| folder.is_dir()).unwrap_or(dir);
-        let mut program = Program::new(existing, run);
+        let mut program = GitProgram::new(existing, run);
         let help = "use a folder in a clone, on a branch that has been pushed with `git push -u`";
         let unfit = |what: &str| Problem::new(format!("{} {what}", dir.display())).help(help);
         let place = program.ask(&["rev-parse", "--show-toplevel", "--show-prefix"]).await?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::time::timeout;
 
-use super::wire::{self, Ask, GREETING, LINE_BYTES, Tell, VERSION};
+use super::wire::{self, FromHost, GREETING, LINE_BYTES, ToHost, VERSION};
 use crate::{
     model::Problem,
     process::{self, Child, Event, Lines},
@@ -30,7 +30,7 @@ const GREETING_WAIT: Duration = Duration::from_secs(60);
 const NOT_FOUND: i32 = 127;
 const SSH_FAILED: i32 = 255;
 
-pub struct Link {
+pub struct SshLink {
     host: String,
     child: Child,
     lines: Lines,
@@ -50,7 +50,7 @@ pub fn check_name(host: &str) -> Result<(), Problem> {
         .help("write `host` as for ssh, such as devbox or me@devbox, and put options in ~/.ssh/config"))
 }
 
-impl Link {
+impl SshLink {
     pub async fn open(host: &str, seating: &Seating) -> Result<Self, Problem> {
         let mut link = Self::spawn(host, PROGRAMS[0], seating)?;
         let mut greeted = link.greet().await;
@@ -111,12 +111,12 @@ impl Link {
         }
     }
 
-    /// Queues a message, which leaves during [`Link::receive`].
-    pub fn send(&mut self, ask: &Ask) {
+    /// Queues a message, which leaves during [`SshLink::receive`].
+    pub fn send(&mut self, ask: &ToHost) {
         self.child.send(&wire::line(ask));
     }
 
-    pub async fn receive(&mut self) -> Result<Tell, Problem> {
+    pub async fn receive(&mut self) -> Result<FromHost, Problem> {
         serde_json::from_slice(&self.line().await?).map_err(|error| {
             Problem::new(format!("cannot read what relay on {} sent: {error}", self.host))
                 .help("install the same build on both machines")

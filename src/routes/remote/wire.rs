@@ -41,7 +41,7 @@ pub struct RemoteWork {
 /// From the near side. Each of those about a turn is answered until the turn has `Ended`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ask {
+pub enum ToHost {
     Check(Box<Placement>),
     /// Starts the turn, unless its id is known.
     Start {
@@ -60,7 +60,7 @@ pub enum Ask {
 /// From the far side.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Tell {
+pub enum FromHost {
     Ready { found: String, resends_history: bool, enforces_access: bool, media: MediaSupport },
     NotReady(Problem),
     Accepted { id: String, run: String },

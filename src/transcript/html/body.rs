@@ -19,7 +19,7 @@ use crate::{
 
 /// What was rendered last time.
 #[derive(Default)]
-pub struct Body {
+pub struct RunBody {
     run: Option<Run>,
     seats: Option<HtmlPart>,
     /// One for each step of the outline.
@@ -28,7 +28,7 @@ pub struct Body {
     settled: Option<(usize, HtmlPart)>,
 }
 
-impl Body {
+impl RunBody {
     /// `drafts` holds what each seat with a turn in flight has written. The turns and entries before the turn
     /// numbered `changed_from`, or all if there is none, are as they were in the last call.
     pub fn parts(

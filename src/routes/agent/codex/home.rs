@@ -7,7 +7,7 @@ use toml_edit::DocumentMut;
 use crate::{
     model::{Problem, text},
     routes::agent::{
-        copies::Copies,
+        copies::LoginCopies,
         json::read_settings,
         seat::{AgentSeat, settings_folder},
     },
@@ -29,7 +29,7 @@ pub(super) fn has_instructions() -> bool {
 /// Holds copies of the user's settings and login until it is dropped. The seat's threads stay in it.
 pub(super) struct PrivateHome {
     path: PathBuf,
-    _copies: Copies,
+    _copies: LoginCopies,
 }
 
 impl PrivateHome {
@@ -37,7 +37,7 @@ impl PrivateHome {
     pub(super) fn make(seat: &AgentSeat) -> Result<Option<Self>, Problem> {
         let (path, source) = (seat.make_folder(FOLDER)?, users_home());
         let home =
-            Self { _copies: Copies::new(&seat.home, &path, &[&SETTINGS[..], &[LOGIN]].concat())?, path };
+            Self { _copies: LoginCopies::new(&seat.home, &path, &[&SETTINGS[..], &[LOGIN]].concat())?, path };
         for name in SETTINGS.into_iter().filter(|name| source.join(name).is_file()) {
             let content = text::read(&source.join(name), text::INPUT_BYTES)?;
             if content.contains("gateway_oauth") {

@@ -10,7 +10,7 @@ use crate::{
     config::{
         Config, Home,
         app::{
-            agent::{Agent, AgentKind},
+            agent::{AgentKind, AgentSettings},
             command::CommandLine,
         },
     },
@@ -51,7 +51,8 @@ fn seat(kind: AgentKind) -> (TempDir, Arc<AgentSeat>) {
     };
     let command = Some(CommandLine { program: "unused".into(), arguments: Vec::new() });
     let seat =
-        AgentSeat::new("app", &Agent { agent: kind, command, model: None, effort: None }, &seating).unwrap();
+        AgentSeat::new("app", &AgentSettings { agent: kind, command, model: None, effort: None }, &seating)
+            .unwrap();
     (root, Arc::new(seat))
 }
 

@@ -68,7 +68,7 @@ impl GitError {
 }
 
 #[derive(Clone)]
-pub struct Program {
+pub struct GitProgram {
     folder: PathBuf,
     run: String,
     index: Option<PathBuf>,
@@ -76,7 +76,7 @@ pub struct Program {
     has_identity: bool,
 }
 
-impl Program {
+impl GitProgram {
     pub fn new(folder: &Path, run: &str) -> Self {
         Self { folder: folder.into(), run: run.into(), index: None, has_identity: true }
     }
