@@ -23,6 +23,7 @@ mod readiness;
 pub mod recall;
 mod record;
 mod replay;
+mod run_guard;
 mod seating;
 mod seats;
 mod send;
@@ -34,6 +35,7 @@ mod verdict;
 
 pub use ballots::Vote;
 pub use call::{Reply, SeatId};
+pub use clock::RunClock;
 pub use context::Setup;
 pub use discussion::Discussion;
 pub use error::ActionError;
@@ -41,6 +43,7 @@ pub use frontend::{Audience, Event, Frontend, KillSwitch, Question};
 pub use limits::Bounds;
 pub use readiness::{examine, readiness};
 pub use replay::{Choice, Replay};
+pub use run_guard::RunGuard;
 pub use seats::{check_overrides, check_seat, late_seat};
 
 use crate::{

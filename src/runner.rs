@@ -13,6 +13,7 @@ mod recover;
 mod resume;
 mod start;
 mod stop;
+mod stored_plan;
 pub mod throttle;
 
 pub use answer::{Answer, answer, raise, remark, remark_over_mcp};

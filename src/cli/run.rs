@@ -18,10 +18,12 @@ use super::{
 use crate::{
     config::Home,
     model::{Ending, Job, Origin, Plan, Problem, Report, StandIns, Summary},
-    runner::{self, Ended, Work},
+    runner::{self, Ended, KillSwitch, Work},
     script,
     transcript::wording,
 };
+
+const STOPPED: u8 = 130;
 
 /// Run a script: it says who speaks, and relay carries the text
 #[derive(clap::Args)]
@@ -150,7 +152,14 @@ pub async fn run(Arguments { plan, display }: Arguments, home: &Home) -> Exit {
 pub async fn perform(home: &Home, work: Work, display: OutputFlags) -> Exit {
     if !display.detach {
         let only_summary = matches!(&work, Work::Resume(resumption) if resumption.only_summary);
-        return conclude(terminal::run(home, work).await?, display.json, only_summary);
+        let switch = KillSwitch::default();
+        return match terminal::run(home, work, switch.clone()).await {
+            Err(problem) if switch.stopped_by().is_some() => {
+                output::error(&problem);
+                Ok(STOPPED)
+            }
+            ended => conclude(ended?, display.json, only_summary),
+        };
     }
     let runner::Detached { run, warnings } = runner::detach(home, work).await?;
     warnings.iter().for_each(|warning| output::warn(warning));
@@ -166,11 +175,11 @@ fn conclude(Ended { report, reason, was_stopped }: Ended, json: bool, only_summa
     let Report { run, summary, .. } = &report;
     let is_digest = summary.as_ref().is_some_and(Summary::is_digest);
     let code = match run.ending {
-        _ if only_summary && is_digest && was_stopped => 130,
+        _ if only_summary && is_digest && was_stopped => STOPPED,
         _ if only_summary => u8::from(is_digest),
         Some(Ending::Finished | Ending::WrappedUp) => 0,
         Some(Ending::Limit) => 3,
-        Some(Ending::Stopped) => 130,
+        Some(Ending::Stopped) => STOPPED,
         Some(Ending::Failed | Ending::Interrupted) | None => 1,
     };
     let written = match json {

@@ -69,7 +69,13 @@ pub fn read_as_written(limit: u64) -> Result<String, Problem> {
             if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" }
         ));
     }
-    text::read_as_written(io::stdin().lock(), NAME, limit).inspect(|_| return_to_terminal())
+    let is_piped = !io::stdin().is_terminal();
+    let text = text::read_as_written(io::stdin().lock(), NAME, limit)?;
+    return_to_terminal();
+    if is_piped {
+        refuse_garbled(text.as_bytes())?;
+    }
+    Ok(text)
 }
 
 /// All of standard input unless that is blank, or enough of it to be refused as too large.
@@ -78,7 +84,29 @@ pub fn read_file() -> Result<Option<Attachment>, Problem> {
     let read = io::stdin().lock().take(MEDIA_BYTES + 1).read_to_end(&mut bytes);
     read.map_err(|error| Problem::new(format!("cannot read {NAME}: {error}")).help("give a file instead"))?;
     return_to_terminal();
+    refuse_garbled(&bytes)?;
     Ok(Some(Attachment::new(NAME, &bytes)?).filter(|file| !file.content.trim().is_empty()))
+}
+
+/// Windows PowerShell 5 pipes ASCII alone, with `?` for every other character, and ends each line with CRLF.
+fn refuse_garbled(piped: &[u8]) -> Result<(), Problem> {
+    let Some(text) = str::from_utf8(piped).ok().filter(|text| text.is_ascii() && text.ends_with("\r\n"))
+    else {
+        return Ok(());
+    };
+    // `??` among other words is an operator in several languages, and a mark in `git status`.
+    let is_garbled = |line: &str| line.contains("???") || line.trim() == "??";
+    let Some((number, line)) = (1..).zip(text.lines()).find(|(_, line)| is_garbled(line)) else {
+        return Ok(());
+    };
+    let marks = line.matches('?').count();
+    Err(Problem::new(format!(
+        "{NAME} looks garbled: line {number} has {marks} question marks, which is what PowerShell 5 makes of Japanese"
+    ))
+    .help(
+        "set `$OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new()` and try again; \
+         if the marks are meant, give the text as a file or an argument",
+    ))
 }
 
 /// Puts the terminal in the place of a pipe that has been read, so that the person has the run's keys and questions.

@@ -17,15 +17,16 @@ use super::{output, signals};
 use crate::{
     config::{Home, Safety},
     model::{Cause, Ending, Problem, Report, duration_of},
-    runner::{self, Audience, Ended, Frontend, Work},
+    runner::{self, Audience, Ended, Frontend, KillSwitch, Work},
     transcript::wording,
 };
 
 const REDRAW: Duration = Duration::from_millis(100);
 
 /// Does `work` in this process, showing it as it goes.
-pub async fn run(home: &Home, work: Work) -> Result<Ended, Problem> {
+pub async fn run(home: &Home, work: Work, switch: KillSwitch) -> Result<Ended, Problem> {
     let (mut front, mut events) = Frontend::new(Audience::Nobody);
+    front.switch = switch.clone();
     signals::stop_on_signal(&front.switch)?;
     let mut keyboard = Keyboard::take(&front.switch);
     if keyboard.is_some() {
@@ -34,7 +35,7 @@ pub async fn run(home: &Home, work: Work) -> Result<Ended, Problem> {
     let is_single = matches!(&work, Work::Start(plan) if matches!(plan.job, crate::model::Job::Send(_)));
     let mut screen = Screen::new(is_single);
     let mut queue = RequestQueue::new(home, front.switch.clone(), keyboard.is_some(), !is_single);
-    let (switch, deadline) = (front.switch.clone(), Instant::now() + time_limit(home, &work));
+    let deadline = Instant::now() + time_limit(home, &work);
     let run = runner::start(home, work, front);
     tokio::pin!(run);
     let ended = loop {
@@ -53,12 +54,13 @@ pub async fn run(home: &Home, work: Work) -> Result<Ended, Problem> {
     if screen.is_live && ended.is_ok() {
         output::say("");
     }
+    let ended = ended?;
     // The time limit also ends the wait for a reader of the result.
     tokio::spawn(async move {
         tokio::time::sleep_until(deadline).await;
         switch.stop("the time limit");
     });
-    ended
+    Ok(ended)
 }
 
 fn time_limit(home: &Home, work: &Work) -> Duration {
@@ -85,7 +87,8 @@ pub fn say_ending(report: &Report, reason: Option<Problem>) {
             .iter()
             .map(|reason| format!("\nRelay wrote the summary itself, without a model: {reason}")),
     );
-    if run.ending == Some(Ending::Stopped) {
+    // A run with no seats was stopped before it began, perhaps before its inputs were stored.
+    if run.ending == Some(Ending::Stopped) && !run.seats.is_empty() {
         line += &format!("\nTo go on: relay resume {}", run.id);
     }
     line.extend(summary.remedy.iter().map(|remedy| format!("\nNext: {remedy}")));

@@ -11,6 +11,7 @@ use super::{
     context::{Context, OpenRequest},
     frontend::{Audience, Event},
     limits::Bounds,
+    run_guard::RunGuard,
 };
 use crate::{
     ledger::Recorded,
@@ -23,7 +24,7 @@ use crate::{
 const LIVE_EVERY: Duration = Duration::from_millis(150);
 const LIVE_BYTES: usize = 8 << 10;
 /// What the guard reads for the live view, which is enough for any private key that ends in it.
-const SCREENED_BYTES: usize = 4 * LIVE_BYTES;
+const SCREENED_BYTES: usize = RunGuard::QUICK_BYTES;
 const MOST_NOTES: usize = 100;
 
 pub struct ActiveTurn {
@@ -199,13 +200,16 @@ impl ActiveTurn {
                 }
             }),
             TurnEvent::Draft(text) => self.live(|state| state.draft = text),
-            TurnEvent::Progress(text) => self.live(|state| {
-                state.progress = guard.scrub(start_of(&text));
-                let (seat, text) = (state.recorded.turn.seat.clone(), state.progress.clone());
-                self.context.front.show(Event::Progress { seat, text });
-            }),
+            TurnEvent::Progress(text) => {
+                let text = guard.scrub(start_of(&text));
+                self.live(|state| {
+                    state.progress.clone_from(&text);
+                    self.context.front.show(Event::Progress { seat: state.recorded.turn.seat.clone(), text });
+                });
+            }
             TurnEvent::Note(note) => {
-                self.note(|recorded| add_note(&mut recorded.turn, guard.scrub(start_of(&note))))
+                let note = guard.scrub(start_of(&note));
+                self.note(|recorded| add_note(&mut recorded.turn, note));
             }
             TurnEvent::Milestone(what) => self.note(|recorded| add_milestone(&mut recorded.turn, &what)),
             TurnEvent::Facts(facts) => self.note(|recorded| add_facts(&mut recorded.turn, *facts)),
@@ -218,14 +222,15 @@ impl ActiveTurn {
             }
             TurnEvent::Submitted(edited) => {
                 self.withdraw_request();
+                let edited = edited.map(|edited| guard.mask_for_the_record("the edited prompt", &edited));
                 self.note(|Recorded { turn, .. }| {
                     (turn.state, turn.problem) = (TurnState::Delivered, None);
                     add_milestone(turn, "delivered");
-                    if let Some(edited) = edited.map(|edited| guard.mask("the edited prompt", &edited)) {
-                        let planned = std::mem::replace(&mut turn.prompt, (*edited).into());
+                    if let Some((edited, notes)) = edited {
+                        let planned = std::mem::replace(&mut turn.prompt, edited.into());
                         turn.planned_prompt.get_or_insert(planned.to_string());
                         turn.notes.push("A person edited the prompt before sending it.".into());
-                        turn.notes.extend(edited.notes);
+                        turn.notes.extend(notes);
                     }
                 });
             }
@@ -328,6 +333,7 @@ pub fn add_facts(turn: &mut Turn, new: Facts) {
         known.usage = new.usage;
     }
     known.access_enforced = new.access_enforced.or(known.access_enforced);
+    known.is_metered |= new.is_metered;
     known.exit_code = new.exit_code.or(known.exit_code);
     known.files_changed = new.files_changed.or(known.files_changed.take());
 }

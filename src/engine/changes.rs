@@ -76,7 +76,7 @@ impl Changes {
         };
         let diff = match context.unless_ended(compared).await? {
             Ok(diff) => {
-                let masked = context.guard.mask("the diff", &shortened(diff));
+                let masked = context.guard.mask("the diff", &shortened(diff))?;
                 masked.notes.iter().try_for_each(|note| record.notice(note))?;
                 masked.to_string()
             }

@@ -5,7 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::ledger::Spent;
+use super::limits::Deadline;
+use crate::{ledger::Spent, model::Outcome};
 
 /// A run reads its clock many times a second, so a longer gap means that its process was suspended. That time does
 /// not count, or a reply that arrived meanwhile would be thrown away as late.
@@ -19,45 +20,39 @@ struct ClockState {
     spent: Spent,
     read_at: Instant,
     waits: usize,
-    /// The working time at which the nearest limit is reached.
-    deadline: Duration,
+    /// The nearest time limit, for the waits that know nothing of turns and summaries: for the ledger and the guard.
+    deadline: Option<Deadline>,
 }
 
 /// While this lives, time counts as waiting.
-pub struct Wait(RunClock);
+pub struct WaitTimer(RunClock);
 
 impl RunClock {
     pub fn new(spent: Spent) -> Self {
-        Self(Arc::new(Mutex::new(ClockState {
-            spent,
-            read_at: Instant::now(),
-            waits: 0,
-            deadline: Duration::MAX,
-        })))
+        Self(Arc::new(Mutex::new(ClockState { spent, read_at: Instant::now(), waits: 0, deadline: None })))
     }
 
     pub fn spent(&self) -> Spent {
         self.advance(0)
     }
 
-    /// Sets the deadline to `left` from now.
-    pub fn allow(&self, left: Duration) {
-        let deadline = self.spent().worked.saturating_add(left);
+    pub fn set_deadline(&self, deadline: Option<Deadline>) {
         self.state().deadline = deadline;
     }
 
-    pub fn is_overdue(&self) -> bool {
-        let worked = self.spent().worked;
-        worked >= self.state().deadline
+    /// Fails once the deadline has passed.
+    pub fn check(&self) -> Result<(), Outcome> {
+        let spent = self.spent();
+        self.state().deadline.map_or(Ok(()), |deadline| deadline.check(spent))
     }
 
     fn state(&self) -> MutexGuard<'_, ClockState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn wait(&self) -> Wait {
+    pub fn wait(&self) -> WaitTimer {
         self.advance(1);
-        Wait(self.clone())
+        WaitTimer(self.clone())
     }
 
     fn advance(&self, waits: isize) -> Spent {
@@ -70,7 +65,7 @@ impl RunClock {
     }
 }
 
-impl Drop for Wait {
+impl Drop for WaitTimer {
     fn drop(&mut self) {
         self.0.advance(-1);
     }

@@ -4,7 +4,6 @@ use std::{
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
-        mpsc,
     },
     thread,
     time::Duration,
@@ -13,26 +12,24 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    clock::{RunClock, Wait},
+    clock::{RunClock, WaitTimer},
     earlier::EarlierRuns,
     frontend::{Audience, Event, Frontend},
     limits::Bounds,
     replay::Replay,
+    run_guard::RunGuard,
 };
 use crate::{
     config::Config,
-    guard::{Cleared, Guard, MessageGuard},
+    guard::Cleared,
     ledger::{Ledger, Recorded, Unrecorded},
-    model::{Cause, Ending, Entry, Message, Outcome, Plan, Problem, Report, Request, RequestKind, text},
+    model::{Cause, Ending, Entry, Outcome, Plan, Problem, Report, Request, RequestKind, text},
     notice,
     orders::Orders,
 };
 
 /// How often a waiting run looks for answers and deadlines.
 const TICK: Duration = Duration::from_millis(50);
-
-/// The guard reads a longer text on another thread, so that a stop does not wait for it.
-const QUICK_TO_GUARD: usize = 32 << 10;
 
 /// What the runner gives the engine.
 pub struct Setup {
@@ -42,6 +39,7 @@ pub struct Setup {
     pub seed: u32,
     pub config: Arc<Config>,
     pub ledger: Ledger,
+    pub clock: RunClock,
     pub front: Frontend,
     pub orders: Orders,
     /// Whether relay may press Send, and if not, why.
@@ -54,9 +52,7 @@ pub struct Setup {
 pub struct Context {
     pub setup: Setup,
     pub earlier: EarlierRuns,
-    pub guard: Guard,
-    message_guard: MessageGuard,
-    pub clock: RunClock,
+    pub guard: RunGuard,
     bounds: Mutex<Bounds>,
     /// Whether the ledger has the script's next turn.
     is_replaying: AtomicBool,
@@ -68,7 +64,7 @@ pub struct OpenRequest {
     context: Arc<Context>,
     id: u32,
     pub kind: RequestKind,
-    _wait: Wait,
+    _wait: WaitTimer,
 }
 
 impl std::ops::Deref for Context {
@@ -81,16 +77,14 @@ impl std::ops::Deref for Context {
 
 impl Context {
     pub fn new(mut setup: Setup) -> Result<Arc<Self>, Problem> {
-        let clock = RunClock::new(setup.ledger.spent(&setup.run)?);
-        let (switch, deadline) = (setup.front.switch.clone(), clock.clone());
-        setup.ledger = setup.ledger.until(move |_| switch.stopped_by().is_some() || deadline.is_overdue());
+        let (switch, clock) = (setup.front.switch.clone(), setup.clock.clone());
+        let guard = RunGuard::new(&setup.config.safety, &switch, &clock);
+        setup.ledger = setup.ledger.until(move |_| switch.check().and_then(|()| clock.check()).is_err());
         let (bounds, warnings) =
             Bounds::new(&setup.config.safety.limits, setup.plan.budget, setup.plan.origin);
         let context = Self {
             earlier: EarlierRuns::load(&setup.ledger, &setup.plan)?,
-            guard: Guard::new(&setup.config.safety),
-            message_guard: MessageGuard::new(Guard::new(&setup.config.safety)),
-            clock,
+            guard,
             unrecorded: Mutex::default(),
             bounds: Mutex::new(bounds),
             is_replaying: setup.replay.reaches_past(0).into(),
@@ -107,7 +101,17 @@ impl Context {
 
     pub fn set_bounds(&self, bounds: Bounds) {
         *self.bounds.lock().unwrap_or_else(PoisonError::into_inner) = bounds;
-        self.clock.allow(bounds.time_left_in_run(self.clock.spent()));
+        self.keep_run_deadline();
+    }
+
+    /// Gives the clock the deadline that holds between turns. A replay sends nothing, so it has none.
+    pub fn keep_run_deadline(&self) {
+        self.clock.set_deadline((!self.is_replaying()).then(|| self.bounds().run_deadline()));
+    }
+
+    /// Gives the clock the deadline of turns that begin now.
+    pub fn keep_turn_deadline(&self, bounds: Bounds) {
+        self.clock.set_deadline(Some(bounds.turn_deadline(self.clock.spent())));
     }
 
     pub fn set_turns_done(&self, turns: u32) {
@@ -124,10 +128,8 @@ impl Context {
 
     /// Fails once the kill switch has been used, in this process or from another.
     pub fn check_stop(&self) -> Result<(), Outcome> {
-        let switch = &self.front.switch;
-        switch.obey(&self.orders);
-        let stopped = |by| Outcome::new(Ending::Stopped, Problem::new(format!("stopped by {by}")));
-        switch.stopped_by().map(stopped).map_or(Ok(()), Err)
+        self.front.switch.obey(&self.orders);
+        self.front.switch.check()
     }
 
     /// Fails if something ends the run before the script's next call.
@@ -188,63 +190,7 @@ impl Context {
 
     /// Blocks a secret in a person's or a script's words, or masks it if the plan says so.
     pub fn screen(&self, what: &str, text: &str) -> Result<Cleared, Outcome> {
-        let cleared = match self.plan.mask_secrets {
-            true => Ok(self.mask(what, text)?),
-            false => self.guarded_text(what, text, Guard::clear)?,
-        };
-        cleared.map_err(|problem| Outcome::failed(Cause::Blocked, problem))
-    }
-
-    /// Masks the secrets in a text that is not needed after a stop.
-    pub fn mask(&self, what: &str, text: &str) -> Result<Cleared, Outcome> {
-        self.guarded_text(what, text, Guard::mask)
-    }
-
-    /// As [`Context::mask`], for a whole prompt.
-    pub fn mask_message(&self, message: &Message) -> Result<Cleared, Outcome> {
-        let (guard, message) = (self.message_guard.clone(), message.clone());
-        self.guarded(message.parts.iter().map(|part| part.text.len()).sum(), move || {
-            guard.mask("the prompt", &message)
-        })
-    }
-
-    fn guarded_text<T: Send + 'static>(
-        &self,
-        what: &str,
-        text: &str,
-        check: fn(&Guard, &str, &str) -> T,
-    ) -> Result<T, Outcome> {
-        let (guard, what, text) = (self.guard.clone(), what.to_owned(), text.to_owned());
-        self.guarded(text.len(), move || check(&guard, &what, &text))
-    }
-
-    /// Gives the result of a `check` that reads so many `bytes`, unless the run is stopped first.
-    fn guarded<T: Send + 'static>(
-        &self,
-        bytes: usize,
-        check: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Outcome> {
-        if bytes <= QUICK_TO_GUARD {
-            return Ok(check());
-        }
-        let (done, result) = mpsc::channel();
-        thread::spawn(move || done.send(check()).is_ok());
-        loop {
-            match result.recv_timeout(TICK / 10) {
-                Ok(result) => return Ok(result),
-                Err(mpsc::RecvTimeoutError::Timeout) => self.check_stop()?,
-                Err(_) => return Err(Outcome::failed(Cause::Blocked, guard_crashed())),
-            }
-            self.clock.spent();
-        }
-    }
-
-    /// Masks the secrets in a reply. It is kept even after a stop, so this runs to its end while other turns go on.
-    pub async fn mask_reply(&self, text: String) -> Result<Cleared, Outcome> {
-        let (guard, is_quick) = (self.guard.clone(), text.len() <= QUICK_TO_GUARD);
-        let mask = move || guard.mask("the reply", &text);
-        let masked = if is_quick { Ok(mask()) } else { tokio::task::spawn_blocking(mask).await };
-        masked.map_err(|_| Outcome::failed(Cause::Blocked, guard_crashed()))
+        if self.plan.mask_secrets { self.guard.mask(what, text) } else { self.guard.clear(what, text) }
     }
 
     /// Records a turn as it stands. If that fails the run ends, and its last write tries again.
@@ -295,7 +241,7 @@ impl Context {
         let mut request = Request {
             id: 0,
             kind,
-            question: self.guard.scrub(question),
+            question: self.guard.mask("", question)?.to_string(),
             seat: turn.map(|turn| turn.seat.clone()),
             turn: turn.map(|turn| turn.number),
             prompt: turn.filter(|_| kind == RequestKind::Paste).map(|turn| turn.prompt.to_string()),
@@ -326,8 +272,4 @@ impl Drop for OpenRequest {
         let _ = self.context.ledger.withdraw_request(&self.context.run, self.id);
         self.context.front.show(Event::Settled(self.id));
     }
-}
-
-fn guard_crashed() -> Problem {
-    Problem::new("the check for secrets crashed").help("please report this")
 }

@@ -6,7 +6,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    model::{EntryKind, Request, Seat, Turn},
+    model::{Ending, EntryKind, Outcome, Problem, Request, Seat, Turn},
     orders::{Order, Orders},
 };
 
@@ -127,6 +127,12 @@ impl KillSwitch {
 
     pub fn stopped_by(&self) -> Option<&str> {
         self.stopped_by.get().map(String::as_str)
+    }
+
+    /// Fails once the switch has been used.
+    pub fn check(&self) -> Result<(), Outcome> {
+        let stopped = |by| Outcome::new(Ending::Stopped, Problem::new(format!("stopped by {by}")));
+        self.stopped_by().map(stopped).map_or(Ok(()), Err)
     }
 
     pub async fn stopped(&self) {

@@ -42,10 +42,10 @@ impl Inputs {
             Some(_) => return Ok(None),
             None => context.question(&format!("{name}:"), "").await?.ok_or_else(|| missing(name))?,
         };
-        let masked = context.guard.scrub(&value);
+        let masked = context.guard.mask("", &value)?;
         context
             .ledger
-            .add_input(&context.run, name, &masked, masked != value)
+            .add_input(&context.run, name, &masked, *masked != *value)
             .map_err(|problem| context.write_failed(problem))?;
         self.added.insert(name.into(), value.clone());
         Ok(Some(value))

@@ -4,8 +4,13 @@ use std::{fmt::Display, time::Duration};
 
 use crate::{
     ledger::Spent,
-    model::{Argument, Budget, Ending, Limits, Origin, Outcome, Problem, Usage, duration_of, text},
+    model::{Argument, Budget, Ending, Facts, Limits, Origin, Outcome, Problem, duration_of, text},
 };
+
+/// US dollars for a million tokens, where a bill is certain and its size is not. These are a large model's prices, and
+/// at the first the default limits on tokens and on cost come to the same.
+const ASSUMED_INPUT_PRICE: f64 = 5.0;
+const ASSUMED_OUTPUT_PRICE: f64 = 25.0;
 
 /// The limits in force: for each, the lowest of `safety.json`, the flag and the script.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +37,19 @@ enum Source {
     /// Whoever started the run, on this front.
     Flag(Origin),
     Script,
+}
+
+/// The working time at which a time limit is reached.
+#[derive(Clone, Copy, Debug)]
+pub struct Deadline {
+    at: Duration,
+    limit: Bound<f64>,
+}
+
+impl Deadline {
+    pub fn check(self, spent: Spent) -> Result<(), Outcome> {
+        if spent.worked >= self.at { Err(self.limit.reached("the run ran out of time")) } else { Ok(()) }
+    }
 }
 
 impl<T: Copy + Display + PartialOrd> Bound<T> {
@@ -113,9 +131,18 @@ impl Bounds {
         Self { tokens: Bound::new("tokens", ceiling.tokens), cost: Bound::new("cost", ceiling.cost), ..self }
     }
 
+    pub fn run_deadline(&self) -> Deadline {
+        Deadline { at: duration_of(self.minutes.value), limit: self.minutes }
+    }
+
+    /// The deadline of a turn that begins now.
+    pub(super) fn turn_deadline(&self, spent: Spent) -> Deadline {
+        let at = spent.worked + duration_of(self.turn_minutes.value);
+        std::cmp::min_by_key(self.run_deadline(), Deadline { at, limit: self.turn_minutes }, |each| each.at)
+    }
+
     pub(super) fn check_time(&self, spent: Spent) -> Result<(), Outcome> {
-        let over = spent.worked >= duration_of(self.minutes.value);
-        if over { Err(self.minutes.reached("the run ran out of time")) } else { Ok(()) }
+        self.run_deadline().check(spent)
     }
 
     pub(super) fn check_wait(&self, spent: Spent) -> Result<(), Outcome> {
@@ -132,12 +159,8 @@ impl Bounds {
         }
     }
 
-    pub(super) fn time_left_in_run(&self, spent: Spent) -> Duration {
-        duration_of(self.minutes.value).saturating_sub(spent.worked)
-    }
-
     pub(super) fn time_left(&self, spent: Spent) -> Duration {
-        self.time_left_in_run(spent).min(duration_of(self.turn_minutes.value))
+        self.turn_deadline(spent).at.saturating_sub(spent.worked)
     }
 
     /// The key of a limit that leaves no room to send `tokens` more.
@@ -155,23 +178,66 @@ impl Bounds {
                 .reached(&format!("{used} used, and the next prompt needs about {tokens}")));
         }
         // A limit of zero still admits apps that cost nothing.
-        if used.cost > 0.0 && used.cost >= self.cost.value {
-            return Err(self.cost.reached(&format!("${:.4} spent", used.cost)));
+        let cost = used.cost + used.assumed_cost;
+        if cost > 0.0 && cost >= self.cost.value {
+            if used.assumed_cost == 0.0 {
+                return Err(self.cost.reached(&format!("${cost:.4} spent")));
+            }
+            let Outcome { ending, reason, .. } =
+                self.cost.reached(&format!("${cost:.4} may have been spent"));
+            let help = format!(
+                "a turn that an API key paid for had no cost, so it was counted at ${ASSUMED_INPUT_PRICE} for a million \
+                 tokens in and ${ASSUMED_OUTPUT_PRICE} out; give an API app its `price` in apps.json, or raise the limit"
+            );
+            return Err(Outcome::new(ending, reason.help(help)));
         }
         Ok(())
     }
 }
 
-/// The tokens used, and as much of the cost as is known.
+/// What the turns so far count toward the limits.
 #[derive(Debug, Default)]
 pub struct Used {
     tokens: u64,
     cost: f64,
+    /// For the turns that were billed by the token at a price that relay does not know.
+    assumed_cost: f64,
 }
 
 impl Used {
-    pub fn add(&mut self, usage: Usage) {
+    pub fn add(&mut self, Facts { usage, is_metered, .. }: &Facts) {
         self.tokens = self.tokens.saturating_add(usage.tokens());
-        self.cost += usage.cost.unwrap_or(0.0).max(0.0);
+        let at = |price: f64, tokens: Option<u64>| price * tokens.unwrap_or(0) as f64 / 1e6;
+        match usage.cost {
+            Some(cost) => self.cost += cost.max(0.0),
+            None if *is_metered => {
+                self.assumed_cost += at(ASSUMED_INPUT_PRICE, usage.input_tokens)
+                    + at(ASSUMED_OUTPUT_PRICE, usage.output_tokens)
+            }
+            None => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Usage;
+
+    #[test]
+    fn a_metered_turn_of_unknown_cost_counts_toward_the_cost_limit() {
+        let ceiling = r#"{"rounds": 1, "minutes": 1, "turn_minutes": 1, "wait_minutes": 1, "tokens": 2000000,
+            "cost": 1, "reply_bytes": 1, "mcp_submits_per_hour": 1}"#;
+        let bounds =
+            Bounds::new(&serde_json::from_str(ceiling).unwrap(), Budget::default(), Origin::Command).0;
+        for (is_metered, cost, has_room) in
+            [(true, None, false), (true, Some(0.0), true), (false, None, true)]
+        {
+            let usage =
+                Usage { input_tokens: Some(100_000), output_tokens: Some(20_000), cost, ..Usage::default() };
+            let mut used = Used::default();
+            used.add(&Facts { usage, is_metered, ..Facts::default() });
+            assert_eq!(bounds.check_room(&used, 1).is_ok(), has_room);
+        }
     }
 }

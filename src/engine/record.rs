@@ -88,7 +88,7 @@ impl Record {
             );
             return Err(Outcome::new(Ending::Limit, Problem::new(message)));
         }
-        Ok(self.context.mask("", text)?.to_string())
+        Ok(self.context.guard.mask("", text)?.to_string())
     }
 
     /// Records something that the script did. A replay does not record it again.

@@ -67,7 +67,7 @@ impl Replay {
 
     pub(super) fn used(&self) -> Used {
         let mut used = Used::default();
-        self.all.iter().for_each(|each| used.add(each.turn.facts.usage));
+        self.all.iter().for_each(|each| used.add(&each.turn.facts));
         used
     }
 

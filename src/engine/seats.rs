@@ -15,8 +15,8 @@ use super::{
 use crate::{
     ledger::Recorded,
     model::{
-        Access, Argument, Cause, Exchange, Job, MessagePart, Origin, Outcome, PartKind, Problem, RouteKind,
-        Seat, SeatOptions, Summary, text,
+        Access, Argument, Exchange, Job, MessagePart, Origin, PartKind, Problem, RouteKind, Seat,
+        SeatOptions, Summary, text,
     },
     routes::Route,
 };
@@ -82,10 +82,7 @@ impl Seats {
             return Err(ActionError::Misuse(late_seat()));
         }
         if matches!(context.plan.job, Job::Script { .. }) {
-            context
-                .guard
-                .clear("a seat's name", name)
-                .map_err(|problem| Outcome::failed(Cause::Blocked, problem))?;
+            context.guard.clear("a seat's name", name)?;
             check_seat(name, apps, &self.names()).map_err(ActionError::Misuse)?;
         }
         for text in [&mut options.role, &mut options.model, &mut options.effort].into_iter().flatten() {

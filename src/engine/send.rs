@@ -110,6 +110,7 @@ impl Sender {
     /// Asks for the summary, which is not one of the script's turns and has bounds of its own.
     pub async fn send_summary(&mut self, to: &mut Parties<'_>, call: Call) -> Result<TurnResult, Outcome> {
         let (context, bounds) = (self.context.clone(), self.context.bounds());
+        context.keep_turn_deadline(bounds.for_summary());
         self.look_again(to, 0..to.seats.all.len()).await?;
         to.record.read_remarks()?;
         let mut outgoing = self.draft(to, call, to.record.turns + 1, self.round)?;
@@ -147,7 +148,7 @@ impl Sender {
             let limit = context.bounds().reply_bytes.value;
             let is_whole = whole.len() <= limit;
             whole.truncate(whole.floor_char_boundary(limit));
-            let (whole, turn) = (context.mask_reply(whole).await?, &mut last.turn);
+            let (whole, turn) = (context.guard.mask_reply(whole).await?, &mut last.turn);
             let earlier = turn.reply.replace(whole.to_string());
             last.given = last.given.take().or(earlier);
             turn.state = if is_whole { turn.state } else { TurnState::Partial };
@@ -186,7 +187,7 @@ impl Sender {
         };
         let message = prompts::compose(&call, state, contents);
         // Each part has passed the guard, but a secret could be made of two.
-        let text = context.mask_message(&message)?;
+        let text = context.guard.mask_message(&message)?;
         let asked = |value: &Option<String>| Setting { requested: value.clone(), observed: None };
         let turn = Turn {
             number,
@@ -310,7 +311,7 @@ impl Sender {
         let context = self.context.clone();
         let new: Vec<&Recorded> =
             outgoing.iter().filter(|each| each.step == Step::Send).map(|each| &each.recorded).collect();
-        context.clock.allow(bounds.time_left(context.clock.spent()));
+        context.keep_turn_deadline(bounds);
         if !new.is_empty() {
             self.warm_up(to.seats).await?;
             context.check_stop()?;
@@ -324,9 +325,9 @@ impl Sender {
             .iter()
             .filter_map(|each| Some(turn::run(&context, seats[each.call.seat.0].take()?, each, bounds)));
         let results = join_all(turns).await;
-        context.clock.allow(bounds.time_left_in_run(context.clock.spent()));
+        context.keep_run_deadline();
         for (each, result) in outgoing.iter().zip(&results).filter(|(each, _)| each.step != Step::Recorded) {
-            self.used.add(result.recorded.turn.facts.usage);
+            self.used.add(&result.recorded.turn.facts);
             to.seats.all[each.call.seat.0].is_silent = result.timed_out;
             if !each.recorded.is_summary {
                 to.record.add_turn(&result.recorded.turn);

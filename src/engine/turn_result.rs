@@ -57,7 +57,7 @@ impl TurnEnd<'_> {
         if text.len() > self.active.bounds.reply_bytes.value {
             return Err(self.oversize(text).await);
         }
-        let reply = self.active.context.mask_reply(text).await?;
+        let reply = self.active.context.guard.mask_reply(text).await?;
         self.settle(TurnState::Answered, None, |turn| {
             add_facts(turn, facts);
             turn.choice = self.asks_for.choice(&reply).filter(|_| status == Status::Done);
@@ -81,8 +81,9 @@ impl TurnEnd<'_> {
         text: Option<String>,
         problem: &Problem,
     ) -> Result<(), Outcome> {
-        let text =
-            OptionFuture::from(text.map(|text| self.active.context.mask_reply(text))).await.transpose()?;
+        let text = OptionFuture::from(text.map(|text| self.active.context.guard.mask_reply(text)))
+            .await
+            .transpose()?;
         self.settle(state, Some(problem), |turn| {
             if let Some(text) = text {
                 turn.reply = Some(text.to_string());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
-use crate::model::{Attachment, Problem};
+use crate::model::{Attachment, Problem, text};
 
 /// Contents by file name.
 pub type Files = BTreeMap<String, String>;
@@ -19,5 +19,8 @@ pub fn attachments(texts: Files, encoded: Files) -> Result<Vec<Attachment>, Prob
         )?;
         Attachment::new(&name, &bytes)
     });
-    texts.into_iter().map(|(name, text)| Ok(Attachment::text(&name, text))).chain(decoded).collect()
+    let texts = texts
+        .into_iter()
+        .map(|(name, text)| Ok(Attachment::text(&name, text::decode(text.as_bytes(), &name)?)));
+    texts.chain(decoded).map(|file| file?.unless_empty()).collect()
 }

@@ -1,6 +1,6 @@
 //! The tools that start, await and stop runs. A run is detached, so it outlives the call and the client.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::atomic::Ordering, time::Duration};
 
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -234,6 +234,7 @@ impl Tool for StopRelay {
     async fn call(self, call: &ToolCall<'_>) -> ToolResult {
         let (order, patience) = if self.wrap_up { (Order::WrapUp, 0.0) } else { (Order::Stop, 20.0) };
         let (home, mut runs) = (&call.session.home, Vec::new());
+        call.session.stops.fetch_add((self.run.is_none() && !self.wrap_up).into(), Ordering::SeqCst);
         for run in runner::stop(home, self.run.as_deref(), order)?.into_iter().map(|told| told.name) {
             // The order holds even where the ledger cannot say what became of it.
             let report = async {
@@ -283,6 +284,11 @@ pub async fn begin(
 ) -> ToolResult {
     let (ledger, home) = (call.session.ledger()?, &call.session.home);
     let earlier = plan.key.as_ref().map(|key| ledger.run_with_key(key)).transpose()?.flatten();
+    // The kill switch overtakes calls that wait for their turn, and finds no run of theirs to stop.
+    if call.session.stops.load(Ordering::SeqCst) > call.earlier_stops {
+        let problem = Problem::new("every run was stopped before this one began").help("do not try again");
+        return Ok(call.failure(problem, Some(view::REFUSED)));
+    }
     let deadline = call.started + Duration::from_secs_f64(LONGEST_WAIT);
     let started = match tokio::time::timeout_at(deadline, runner::detach(home, plan)).await {
         Ok(Ok(started)) => started,

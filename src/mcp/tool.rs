@@ -51,6 +51,8 @@ pub struct ToolCall<'a> {
     pub session: &'a McpSession,
     pub context: RequestContext<RoleServer>,
     pub started: Instant,
+    /// [`McpSession::stops`] when the call came.
+    pub earlier_stops: u64,
 }
 
 /// A [`Tool`] without its type.
@@ -103,7 +105,7 @@ impl ToolCall<'_> {
         }
     }
 
-    /// Awaits `work` for as long as [`Call::patience`] lasts.
+    /// Awaits `work` for as long as [`ToolCall::patience`] lasts.
     pub async fn within<T>(&self, seconds: f64, work: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;

@@ -98,6 +98,15 @@ impl Attachment {
         }
     }
 
+    /// Refuses a file that a person chose by itself and that holds nothing, which is never what they meant to give.
+    pub fn unless_empty(self) -> Result<Self, Problem> {
+        if self.content.trim().is_empty() {
+            let problem = Problem::new(format!("{} is empty", self.about.name));
+            return Err(problem.help("give it again with its content, or leave it out"));
+        }
+        Ok(self)
+    }
+
     pub fn is_text(&self) -> bool {
         self.about.media_type == Self::TEXT
     }

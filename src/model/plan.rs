@@ -27,6 +27,9 @@ pub struct Plan {
     pub mask_secrets: bool,
     /// Whether this is the ledger's copy, and a secret in its script or inputs was masked to store it.
     pub is_masked: bool,
+    /// Whether this is the ledger's copy, and the run ended before all of it had been checked for secrets.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_incomplete: bool,
     /// Whether the script is one of relay's own, so that its instructions are not a person's words.
     #[serde(default)]
     pub is_shipped: bool,
@@ -186,6 +189,7 @@ impl Plan {
             confirm_token: None,
             mask_secrets: false,
             is_masked: false,
+            is_incomplete: false,
             is_shipped: false,
             stand_ins: None,
             folder,

@@ -57,6 +57,19 @@ impl Problem {
         Self { place: Some(Box::new(place)), ..self }
     }
 
+    /// The same problem, with `change` applied to each part that may quote a person, a script or an app.
+    pub fn map_texts(mut self, change: impl Fn(&str) -> String) -> Self {
+        let place = self.place.as_mut().map(|place| &mut place.text);
+        let example = match self.remedy.as_deref_mut() {
+            Some(Remedy::GiveInput { example, .. }) => example.as_mut(),
+            _ => None,
+        };
+        for part in [Some(&mut self.message), self.help.as_mut(), example, place].into_iter().flatten() {
+            *part = change(part);
+        }
+        self
+    }
+
     /// Adds the next step, led by whichever of `known` is closest to `name`, if any is close.
     pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>, help: &str) -> Self {
         let name = name.to_lowercase();

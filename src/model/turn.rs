@@ -86,6 +86,9 @@ pub struct Facts {
     pub access_enforced: Option<bool>,
     /// Which login or key paid for it.
     pub login: Option<String>,
+    /// Whether that is billed by the token, as an API key is and a subscription is not.
+    #[serde(rename = "metered", skip_serializing_if = "std::ops::Not::not")]
+    pub is_metered: bool,
     pub host: Option<String>,
     pub folder: Option<String>,
     pub session: Option<String>,

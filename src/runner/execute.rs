@@ -4,13 +4,16 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::runtime::Handle;
 
-use super::{forget, prepare::prepare, recover, stop::StopListener, throttle};
+use super::{forget, prepare::prepare, recover, stop::StopListener, stored_plan::for_the_record, throttle};
 use crate::{
-    config::{Config, Home},
-    engine::{Audience, Engine, Event, Frontend, KillSwitch, Replay, Setup, transcript_file},
-    guard::{Guard, submit_permission},
-    ledger::{Ledger, RunEnd},
-    model::{Cause, Ending, Job, Origin, Outcome, Plan, Problem, Report, Scripted, StandIns, text},
+    config::Config,
+    engine::{
+        Audience, Bounds, Engine, Event, Frontend, KillSwitch, Replay, RunClock, RunGuard, Setup,
+        transcript_file,
+    },
+    guard::submit_permission,
+    ledger::{Ledger, RunEnd, Spent},
+    model::{Cause, Ending, Job, Origin, Outcome, Plan, Problem, Report, StandIns},
     notice,
     script::{SHIPPED, Script},
 };
@@ -38,17 +41,25 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
         matches!(&plan.job, Job::Script { source, .. } if SHIPPED.iter().any(|each| each.source == source));
     let script = compile(&plan)?;
     script.iter().try_for_each(|script| script.check_before_run(&config, &plan))?;
-    let ledger = open_ledger(&config.home, &front.switch)?;
-    let run = new_id()?;
-    // Before the run exists, so that a stop holds even while long inputs are being checked.
+    let (run, clock) = (new_id()?, RunClock::new(Spent::default()));
+    // Both come before the first wait, so that stops and the time limit hold while the run does not exist yet.
     let listener = StopListener::start(&config, &run, &front.switch)?;
+    clock.set_deadline(Some(Bounds::new(&config.safety.limits, plan.budget, plan.origin).0.run_deadline()));
+    let with_limit = |problem: Problem| match clock.check() {
+        Err(limit) => {
+            Problem { message: format!("{}; {}", limit.reason.message, problem.message), ..problem }
+        }
+        Ok(()) => problem,
+    };
+    let ledger =
+        Ledger::open_until(&config.home, gives_up(&front.switch, Some(&clock))).map_err(with_limit)?;
     prepare(&ledger, &mut plan)?;
-    let stored = for_the_record(&plan, &Guard::new(&config.safety))?;
+    let stored = for_the_record(&plan, &RunGuard::new(&config.safety, &front.switch, &clock))?;
     let seed = match plan.stand_ins {
         Some(StandIns::Replies { seed: Some(seed), .. }) => seed,
         _ => fastrand::u32(..),
     };
-    let lock = ledger.lock_ownership()?;
+    let lock = ledger.lock_ownership().map_err(with_limit)?;
     if let Some(run) = plan.key.as_ref().map(|key| ledger.run_with_key(key)).transpose()?.flatten() {
         drop(lock);
         return as_it_stands(&ledger, &run, &front);
@@ -60,12 +71,12 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
         lock.own(&run)?.ok_or_else(|| Problem::new("another run has drawn the same id").help("try again"))?;
     let created = ledger.create_run(&run, &stored, seed);
     drop(lock);
-    created?;
+    created.map_err(with_limit)?;
+    drop(stored);
 
-    let ended = match drive(
-        setup(&listener, plan, seed, config, &ledger, front.clone(), Replay::default()),
-        script,
-    ) {
+    let ledger = ledger.until(gives_up(&front.switch, None));
+    let setup = Setup { clock, ..setup(&listener, plan, seed, config, &ledger, front.clone()) };
+    let ended = match drive(setup, script) {
         Ok(end) => record(&ledger, &run, end, &front),
         Err(refusal) => {
             forget::delete_files(&ledger, &run).and_then(|()| ledger.delete_run(&run)).and(Err(refusal))
@@ -76,10 +87,13 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
     ended
 }
 
-/// The ledger, on which a stop cuts a wait for another process short.
-pub fn open_ledger(home: &Home, switch: &KillSwitch) -> Result<Ledger, Problem> {
-    let switch = switch.clone();
-    Ledger::open_until(home, move |waited| waited > LAST_WRITE && switch.stopped_by().is_some())
+/// Says when to give up a wait for another process's lock: soon after a stop, or after the `clock`'s deadline.
+pub fn gives_up(switch: &KillSwitch, clock: Option<&RunClock>) -> impl Fn(Duration) -> bool + use<> {
+    let (switch, clock) = (switch.clone(), clock.cloned());
+    move |waited| {
+        let is_late = clock.as_ref().is_some_and(|clock| clock.check().is_err());
+        waited > LAST_WRITE && (is_late || switch.stopped_by().is_some())
+    }
 }
 
 /// The run that has `key`. If there is none, an ended one is made, so that a start on its way sends nothing.
@@ -112,52 +126,6 @@ pub fn compile(plan: &Plan) -> Result<Option<Script>, Problem> {
     }
 }
 
-/// The plan as the ledger may hold it: with no confirm token and no secret.
-fn for_the_record(plan: &Plan, guard: &Guard) -> Result<Plan, Problem> {
-    let mut plan = Plan { confirm_token: None, trace: None, ..plan.clone() };
-    let mut texts: Vec<&mut String> = plan.inputs.values_mut().collect();
-    for file in &mut plan.files {
-        if file.is_text() {
-            let masked = guard.scrub(&file.content);
-            plan.is_masked |= masked != *file.content;
-            file.content = masked.into();
-        }
-        texts.push(&mut file.about.name);
-    }
-    match &mut plan.job {
-        Job::Script { .. } if plan.is_shipped => {}
-        Job::Script { source: text, .. } | Job::FollowUp { text, .. } => texts.push(text),
-        Job::Send(send) => {
-            send.entry = None;
-            texts.extend([&mut send.text].into_iter().chain(&mut send.options.role));
-            for earlier in &mut send.history {
-                earlier.prompt = guard.scrub(&earlier.prompt.to_string()).into();
-                texts.push(&mut earlier.reply);
-            }
-        }
-    }
-    for text in texts {
-        if text.len() as u64 > text::INPUT_BYTES {
-            let message = format!("an input is larger than the limit of {}", text::size(text::INPUT_BYTES));
-            return Err(Problem::new(message).help("shorten it, or split it"));
-        }
-        let masked = guard.scrub(text);
-        plan.is_masked |= masked != *text;
-        *text = masked;
-    }
-    if let Some(StandIns::Replies { seats, .. }) = &mut plan.stand_ins {
-        for Scripted { text, error, partial, instruction, .. } in seats.values_mut().flatten() {
-            [text]
-                .into_iter()
-                .chain(error)
-                .chain(partial)
-                .chain(instruction)
-                .for_each(|text| *text = guard.scrub(text));
-        }
-    }
-    Ok(plan)
-}
-
 /// Eight characters that cannot be mistaken for one another.
 pub fn new_id() -> Result<String, Problem> {
     const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
@@ -165,6 +133,7 @@ pub fn new_id() -> Result<String, Problem> {
     Ok(bits.to_le_bytes().iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect())
 }
 
+/// What the engine needs for a run that has used no time and has nothing to replay.
 pub fn setup(
     listener: &StopListener,
     plan: Plan,
@@ -172,7 +141,6 @@ pub fn setup(
     config: Arc<Config>,
     ledger: &Ledger,
     front: Frontend,
-    replay: Replay,
 ) -> Setup {
     let submit_permission =
         submit_permission(&config.safety, plan.submit, plan.confirm_token.as_deref(), plan.origin);
@@ -186,7 +154,8 @@ pub fn setup(
         front,
         submit_permission,
         no_hotkey: listener.no_hotkey.clone(),
-        replay,
+        clock: RunClock::new(Spent::default()),
+        replay: Replay::default(),
     }
 }
 

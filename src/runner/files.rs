@@ -17,12 +17,7 @@ pub fn add_files(files: &mut Vec<Attachment>, path: &Path) -> Result<Vec<String>
     // A seat is told as much of the path as the person's last word for it, and nothing of the folders above.
     let top = Path::new(path.file_name().unwrap_or_default());
     if !path.is_dir() {
-        let file = Attachment::new(&top.to_string_lossy(), &read(path, WHOLE)?)?;
-        if file.content.trim().is_empty() {
-            return Err(
-                Problem::new(format!("{} is empty", path.display())).help("save it again, or leave it out")
-            );
-        }
+        let file = Attachment::new(&top.to_string_lossy(), &read(path, WHOLE)?)?.unless_empty()?;
         return add(file).map(|()| Vec::new());
     }
     let (mut left_out, mut added) = (Vec::new(), 0);

@@ -60,6 +60,7 @@ pub fn is_live(ledger: &Ledger, run: &str) -> Result<bool, Problem> {
     if let Err(problem) = mark_interrupted(ledger, run) {
         log::warn!("run {run} is dead, and cannot be ended yet: {problem}");
     }
+    Orders::of(ledger.home(), run).close();
     lock.release(ownership);
     Ok(false)
 }
@@ -88,7 +89,6 @@ pub(super) fn mark_interrupted(ledger: &Ledger, run: &str) -> Result<(), Problem
     }
     let as_left = ledger.report(run)?;
     ledger.end_run(run, &end_of_dead(ledger, &as_left)?)?;
-    Orders::of(ledger.home(), run).close();
     let report = ledger.report(run)?;
     // Its owner knew no more than it left there.
     if places_to_wait(ledger, run).iter().filter(|path| fs::remove_file(path).is_ok()).count() > 0 {

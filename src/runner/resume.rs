@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    engine::{Choice, Event, Frontend, Replay, transcript_file},
+    engine::{Choice, Event, Frontend, Replay, RunClock, Setup, transcript_file},
     ledger::{Ledger, RunEnd},
     model::{Ending, JobKind, Outcome, Problem, Remedy, Report, text},
 };
@@ -29,30 +29,38 @@ pub struct Resumption {
 }
 
 pub fn resume(config: Arc<Config>, resumption: Resumption, front: Frontend) -> Result<Ended, Problem> {
-    let ledger = execute::open_ledger(&config.home, &front.switch)?;
+    let ledger = Ledger::open_until(&config.home, execute::gives_up(&front.switch, None))?;
     let run = ledger.find_run(&resumption.run)?;
     let (lock, _ownership) = recover::take_over(&ledger, &run)?.ok_or_else(|| {
         Problem::new(format!("run {run} is live in another process"))
             .remedy(Remedy::Stop { run: run.clone() })
     })?;
+    // Before the first write, which may have to wait for another process.
+    let listener = StopListener::start(&config, &run, &front.switch)?;
     let marked = recover::mark_interrupted(&ledger, &run);
     drop(lock);
-    marked.and_then(|()| take_up(config, &ledger, &run, resumption, front))
+    marked.and_then(|()| take_up(config, &ledger, &listener, resumption, front))
 }
 
 fn take_up(
     config: Arc<Config>,
     ledger: &Ledger,
-    run: &str,
+    listener: &StopListener,
     resumption: Resumption,
     front: Frontend,
 ) -> Result<Ended, Problem> {
+    let run = &listener.orders.name;
     let report = ledger.report(run)?;
     if let Some(why) = nothing_to_do(&report, resumption.only_summary) {
         front.show(Event::Warning(format!("run {run} {why}, so nothing was sent")));
         return execute::as_it_stands(ledger, run, &front);
     }
     let mut plan = ledger.plan(run)?;
+    if plan.is_incomplete {
+        let message =
+            format!("run {run} cannot be resumed: it ended before its inputs were checked and stored");
+        return Err(Problem::new(message).help("it sent nothing, so start it again"));
+    }
     if plan.is_masked && !plan.mask_secrets && !resumption.only_summary {
         let message = format!("run {run} cannot be resumed: a secret in its script or inputs was not stored");
         return Err(Problem::new(message).help("start a new run without the secret, or with --mask-secrets"));
@@ -69,7 +77,7 @@ fn take_up(
     }
     (plan.submit, plan.confirm_token) = (plan.submit || resumption.submit, resumption.confirm_token);
     let script = execute::compile(&plan)?;
-    let (listener, spent) = (StopListener::start(&config, run, &front.switch)?, ledger.spent(run)?);
+    let spent = ledger.spent(run)?;
     if let Some(kept) = transcript_file::keep_if_richer(&report) {
         front.show(Event::Warning(format!(
             "the transcript held more than the ledger, and is kept as {}",
@@ -77,10 +85,8 @@ fn take_up(
         )));
     }
     ledger.reopen_run(run)?;
-    match execute::drive(
-        execute::setup(&listener, plan, report.seed, config, ledger, front.clone(), replay),
-        script,
-    ) {
+    let setup = execute::setup(listener, plan, report.seed, config, ledger, front.clone());
+    match execute::drive(Setup { clock: RunClock::new(spent), replay, ..setup }, script) {
         Ok(end) => execute::record(ledger, run, end, &front),
         Err(refusal) => {
             let end =

@@ -2,6 +2,8 @@
 
 #[cfg(unix)]
 pub mod faults;
+#[cfg(unix)]
+mod starting;
 
 use std::sync::{Mutex, mpsc};
 

@@ -112,3 +112,18 @@ fn a_file_that_is_named_twice_goes_once_and_an_empty_pipe_is_refused() {
     sandbox.run(&["--file", "a.txt", "--file", "./a.txt"]).exits(0);
     assert_eq!(times(&server, "a", "zqx"), 1);
 }
+
+#[test]
+fn japanese_that_powershell_5_has_garbled_is_not_sent() {
+    let server = ModelServer::counting();
+    let sandbox = Sandbox::new().served_by(&server).pair(r#"a.ask("1");"#);
+    for command in [&["send", "a"][..], &["send", "a", "Read"], &["run", "test.rhai"], &["mail", "send"]] {
+        for garbled in ["README????????\r\n", "Title\r\n??\r\n"] {
+            sandbox.relay_with_input(command, garbled).exits(2).says("$OutputEncoding");
+        }
+    }
+    assert_eq!(server.calls().len(), 0);
+    for meant in ["a ?? b\r\n?? new.txt\r\n", "What???\n", "本当???\r\n", "\u{feff}What???\r\n"] {
+        sandbox.relay_with_input(&["send", "a"], meant).exits(0);
+    }
+}

@@ -44,6 +44,11 @@ fn sends_take_files_share_a_conversation_and_go_to_several_apps() {
     let path = json!({ "app": "a", "prompt": "x", "files_base64": { "a.png": "./a.png" } });
     assert!(session.refusal("send_prompt_to_app", path).contains("not Base64"));
 
+    for empty in ["files", "files_base64"] {
+        let call = json!({ "app": "a", "prompt": "x", empty: { "spec.md": "\r\n" } });
+        assert!(session.refusal("send_prompt_to_app", call).contains("spec.md is empty"));
+    }
+
     let both = send(&mut session, json!({ "app": "a", "other_apps": ["c"], "prompt": "x" }));
     let answers = both["reply"].as_str().unwrap();
     assert!(both["status"] == "answered" && answers.contains("REPLY-") && answers.contains("## c"), "{both}");
