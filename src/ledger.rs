@@ -26,7 +26,7 @@ pub use report::ReportCursor;
 pub use run_end::{RunEnd, Unrecorded};
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
-pub use search::Hit;
+pub use search::{Hit, Passage};
 pub use texts::TextIds;
 pub use turns::{Recorded, Spent};
 

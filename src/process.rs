@@ -70,6 +70,18 @@ pub fn command(program: &str, base: &Path) -> Result<Command, Problem> {
     found.map(Command::new).map_err(|message| Problem::new(message).help("install it, or give its full path"))
 }
 
+/// The user's `git`, for the repository that holds `folder`.
+pub fn git(folder: &Path) -> Result<Command, Problem> {
+    let mut git = command("git", folder)?;
+    // A repository's own config could otherwise name a program to run.
+    git.args(["-c", "core.fsmonitor=false"]).current_dir(folder);
+    // When a git hook has started relay, these name that hook's repository.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"] {
+        git.env_remove(name);
+    }
+    Ok(git)
+}
+
 /// On Windows, Claude Desktop takes Claude Code's name for an alias of its own, which often comes first on `PATH`.
 fn opens_a_window(program: &Path) -> bool {
     program.to_string_lossy().to_lowercase().ends_with(r"\microsoft\windowsapps\claude.exe")

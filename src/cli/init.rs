@@ -53,7 +53,6 @@ fn create(path: &Path, content: &str) -> Result<(), Problem> {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             output::print(&format!("kept  {}", path.display()))
         }
-        Err(error) => Err(Problem::new(format!("cannot write {}: {error}", path.display()))
-            .help("check the folder's permissions")),
+        Err(error) => Err(Problem::unwritable(path, &error)),
     }
 }

@@ -135,12 +135,7 @@ impl Changes {
 
     fn write(&self, name: &str, content: &str) -> Result<(), Outcome> {
         let written = fs::create_dir_all(self.path("")).and_then(|()| fs::write(self.path(name), content));
-        written.map_err(|error| {
-            Outcome::failed(
-                Cause::Ledger,
-                Problem::new(format!("cannot write {}: {error}", self.path(name).display())),
-            )
-        })
+        written.map_err(|error| Outcome::failed(Cause::Ledger, Problem::unwritable(&self.path(name), &error)))
     }
 }
 

@@ -166,6 +166,11 @@ impl Context {
         }
     }
 
+    /// Waits for `work`, unless the run is stopped first.
+    pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Outcome> {
+        self.wait(async { Ok(work.await) }, || self.check_stop().err().map(Err)).await
+    }
+
     /// Waits for `work`, unless the run ends first.
     pub async fn unless_ended<T>(&self, work: impl Future<Output = T>) -> Result<T, Outcome> {
         self.wait(async { Ok(work.await) }, || self.check_may_go_on().err().map(Err)).await

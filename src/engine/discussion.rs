@@ -11,6 +11,7 @@ use super::{
     changes::Changes,
     context::{Context, Setup},
     error::ActionError,
+    frontend::Audience,
     inputs::Inputs,
     prompts::Quote,
     recall::Recalls,
@@ -268,7 +269,21 @@ impl Discussion {
         // A stop or a failing ledger meets the summary too, which deals with it.
         let _ = self.changes.conclude(outcome.ending, &mut self.record).await;
         let mut to = Parties { seats: &mut self.seats, record: &mut self.record, topic: self.inputs.topic() };
-        Ok(self.summarizer.conclude(&self.context, &mut self.sender, &mut to, outcome).await)
+        let concluded = self.summarizer.conclude(&self.context, &mut self.sender, &mut to, outcome).await;
+        for seat in &mut self.seats.all {
+            for arrival in self.context.unless_stopped(seat.route.late_arrivals()).await.unwrap_or_default() {
+                let _ = self.record.notice(&arrival);
+            }
+        }
+        // Nobody is there to read what a background run leaves open, and neither a resume nor a summary will need it.
+        let is_over_for_good =
+            matches!(concluded.0.ending, Ending::Finished | Ending::WrappedUp | Ending::Limit)
+                && concluded.1.as_ref().is_some_and(|summary| !summary.is_digest());
+        if is_over_for_good && self.context.front.audience == Audience::Elsewhere {
+            let tidied = join_all(self.seats.all.iter_mut().map(|each| each.route.tidy_up()));
+            let _ = self.context.unless_stopped(tidied).await;
+        }
+        Ok(concluded)
     }
 
     /// Warns where a finished script has left given replies over, apart from one for the summary.

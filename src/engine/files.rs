@@ -93,9 +93,7 @@ pub fn hand_over(context: &Context, media: &[Attachment]) -> Result<String, Outc
         let start = name.ceil_char_boundary(name.len().saturating_sub(100));
         let path =
             home.scratch(&context.run).join(".files").join(format!("{}-{}", number + 1, &name[start..]));
-        let unwritable = |error| {
-            Problem::new(format!("cannot write {}: {error}", path.display())).help("free some disk space")
-        };
+        let unwritable = |error| Problem::unwritable(&path, &error);
         let written = home.file(&path).and_then(|mut copy| copy.write_all(&file.bytes()).map_err(unwritable));
         written.map_err(|problem| context.write_failed(problem))?;
         paths.push(path.display().to_string());

@@ -29,7 +29,9 @@ pub async fn examine(
     has_media: bool,
 ) -> Result<(String, Capabilities), Problem> {
     let mut route = open(config, ledger, app, options, folder, has_media)?;
-    let found = route.ready().await.map(|found| (found, route.capabilities()));
+    // A browser asks the person to allow each process that connects, and the turn will be another process.
+    let found = if route.capabilities().composer { route.check_up().await } else { route.ready().await };
+    let found = found.map(|found| (found, route.capabilities()));
     close(config, route, found).await
 }
 

@@ -141,10 +141,7 @@ impl Sender {
             else {
                 continue;
             };
-            let stopped = || context.check_stop().err().map(Err);
-            let Some(mut whole) = context.wait(async { Ok(route.grown().await) }, stopped).await? else {
-                continue;
-            };
+            let Some(mut whole) = context.unless_stopped(route.grown()).await? else { continue };
             let limit = context.bounds().reply_bytes.value;
             let is_whole = whole.len() <= limit;
             whole.truncate(whole.floor_char_boundary(limit));

@@ -11,7 +11,6 @@ use rmcp::{
 };
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
 use super::{advice::for_client, session::McpSession};
@@ -142,7 +141,7 @@ pub fn part(text: &str, offset: usize, page_bytes: usize) -> (String, Option<usi
 
 /// What the ledger keeps of a request key, which might be long or secret.
 pub fn fingerprint(key: &str) -> String {
-    Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect()
+    text::hex_digest(key, 32)
 }
 
 /// Reads a number or a flag, also from a string, since models often quote them.

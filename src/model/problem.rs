@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{fmt, io, path::Path};
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,11 @@ pub struct Place {
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), help: None, remedy: None, place: None }
+    }
+
+    pub fn unwritable(path: &Path, error: &io::Error) -> Self {
+        Self::new(format!("cannot write to {}: {error}", path.display()))
+            .help("check its permissions and the free disk space")
     }
 
     /// Adds the next step.

@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, fs::File, io::Read, path::Path};
 
+use sha2::{Digest, Sha256};
+
 use super::Problem;
 
 /// The most that relay reads of one input, reply file or set of scripted replies.
@@ -102,6 +104,11 @@ pub fn excerpt(text: &str, length: usize) -> String {
         line.push('…');
     }
     printable(&line).into_owned()
+}
+
+/// The first `length` bytes of the SHA-256 of `content`, in hexadecimal.
+pub fn hex_digest(content: impl AsRef<[u8]>, length: usize) -> String {
+    Sha256::digest(content).iter().take(length).map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Puts `text` in a Markdown code fence that nothing in it can close.

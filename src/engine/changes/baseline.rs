@@ -108,11 +108,8 @@ impl FolderSnapshot {
     }
 
     async fn git(&self, arguments: &[&str], input: &str) -> Result<String, Problem> {
-        let mut git = process::command("git", &self.folder)?;
-        git.args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"]).args(arguments);
-        // Inside a git hook these name the project's own index and objects.
-        git.env_remove("GIT_INDEX_FILE").env_remove("GIT_OBJECT_DIRECTORY").env_remove("GIT_COMMON_DIR");
-        git.current_dir(&self.folder);
+        let mut git = process::git(&self.folder)?;
+        git.args(["-c", "core.quotePath=false"]).args(arguments);
         let output = process::output(git, &self.run, input.as_bytes(), OUTPUT_BYTES).await?;
         if !output.status.success() {
             return Err(Problem::new(format!("git failed: {}", text::excerpt(&output.stderr, 300))));
@@ -124,6 +121,6 @@ impl FolderSnapshot {
         let path = self.store.join(name);
         let written =
             path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, content));
-        written.map_err(|error| Problem::new(format!("cannot write {}: {error}", path.display())))
+        written.map_err(|error| Problem::unwritable(&path, &error))
     }
 }
