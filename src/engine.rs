@@ -12,6 +12,7 @@ mod clock;
 mod context;
 pub mod digest;
 mod discussion;
+mod draft;
 mod earlier;
 mod error;
 mod files;

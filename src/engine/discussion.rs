@@ -10,6 +10,7 @@ use super::{
     call::{Briefing, Call, Expected, Reply, SeatId},
     changes::Changes,
     context::{Context, Setup},
+    draft::Parties,
     error::ActionError,
     frontend::Audience,
     inputs::Inputs,
@@ -17,7 +18,7 @@ use super::{
     recall::Recalls,
     record::Record,
     seats::{Seats, check_overrides},
-    send::{Parties, Sender},
+    send::Sender,
     summary::Summarizer,
 };
 use crate::{
@@ -157,7 +158,7 @@ impl Discussion {
         let recorded_criterion = self.record.entry_text(criterion)?;
         let ballots = self.send(ranking.calls(judges, criterion)).await?;
         let standings = ranking.count(&ballots, recorded_criterion);
-        self.sender.said.push(Quote::standings(&standings.in_words));
+        self.sender.drafter.said.push(Quote::standings(&standings.in_words));
         self.record.enter(standings.entry)?;
         Ok(standings.order)
     }

@@ -9,51 +9,41 @@ use super::{
     approvals,
     call::{Briefing, Call, Expected, Reply},
     context::Context,
+    draft::{Drafter, Outgoing, Parties},
     error::ActionError,
-    files::{self, ScreenedFiles},
     limits::{Bounds, Used},
-    prompts::{self, Contents, Quote},
-    record::Record,
+    prompts::Quote,
     replay::Step,
     seats::{SeatState, Seats},
-    turn::{self, Outgoing},
+    turn,
     turn_result::TurnResult,
 };
 use crate::{
     ledger::{Recorded, TextIds},
     model::{
-        Cause, Exchange, Facts, Origin, Outcome, Problem, Remedy, RouteKind, Setting, Turn, TurnState,
+        Cause, Exchange, Origin, Outcome, Problem, Remedy, RouteKind, Turn, TurnState,
         text::{self, estimate_tokens},
     },
 };
 
-/// Counts rounds and tokens, and keeps the replies that later prompts quote.
+/// Counts rounds and tokens, and lets no prompt pass a limit.
 pub struct Sender {
     context: Arc<Context>,
     used: Used,
     round: u32,
-    pub said: Vec<Quote>,
-    files: ScreenedFiles,
+    pub drafter: Drafter,
     text_ids: TextIds,
     /// Whether this process has gone as far as to send a prompt.
     pub has_sent: bool,
-}
-
-/// The parts of a discussion that sending changes.
-pub struct Parties<'a> {
-    pub seats: &'a mut Seats,
-    pub record: &'a mut Record,
-    pub topic: Option<&'a str>,
 }
 
 impl Sender {
     pub fn new(context: Arc<Context>) -> Self {
         Self {
             used: context.replay.used(),
+            drafter: Drafter::new(context.clone()),
             context,
             round: 0,
-            said: Vec::new(),
-            files: ScreenedFiles::default(),
             text_ids: TextIds::default(),
             has_sent: false,
         }
@@ -78,7 +68,7 @@ impl Sender {
         to.record.read_remarks()?;
         let mut outgoing = Vec::new();
         for (call, number) in calls.into_iter().zip(first..) {
-            let mut each = self.draft(to, call, number, round)?;
+            let mut each = self.drafter.draft(to, call, number, round)?;
             if each.text.trim().is_empty() {
                 return Err(ActionError::Misuse(
                     Problem::new("the prompt is empty").help("give some text to send"),
@@ -113,7 +103,7 @@ impl Sender {
         context.keep_turn_deadline(bounds.for_summary());
         self.look_again(to, 0..to.seats.all.len()).await?;
         to.record.read_remarks()?;
-        let mut outgoing = self.draft(to, call, to.record.turns + 1, self.round)?;
+        let mut outgoing = self.drafter.draft(to, call, to.record.turns + 1, self.round)?;
         outgoing.recorded.is_summary = true;
         outgoing.step = context.replay.summary_step(&mut outgoing.recorded, to.record.has_news);
         let ceiling = bounds.with_room_up_to(&context.config.safety.limits);
@@ -154,7 +144,7 @@ impl Sender {
             );
             turn.notes.extend(whole.notes.iter().cloned());
             history.last_mut().into_iter().for_each(|exchange| exchange.reply = whole.to_string());
-            self.said.extend((!seat.options.private).then(|| Quote::grown(turn, &whole)));
+            self.drafter.said.extend((!seat.options.private).then(|| Quote::grown(turn, &whole)));
             context.save_turn(last)?;
             to.record.notice(&format!(
                 "The reply of `{}` in round {} went on after a pause.",
@@ -162,77 +152,6 @@ impl Sender {
             ))?;
         }
         Ok(())
-    }
-
-    /// Puts a call's prompt together and through the guard, with the turn that will carry it.
-    fn draft(&mut self, to: &Parties, call: Call, number: u32, round: u32) -> Result<Outgoing, Outcome> {
-        let (context, state) = (&self.context, &to.seats.all[call.seat.0]);
-        let (seat, capabilities) = (&state.seat, state.route.capabilities());
-        let tells_topic = !state.knows_topic && !matches!(call.briefing, Briefing::Nothing);
-        let topic = to
-            .topic
-            .map(|topic| context.screen("the topic", if tells_topic { topic } else { "" }))
-            .transpose()?;
-        let instruction = context.screen("the prompt", &call.instruction)?;
-        let (enclosed, remarks) = (files::enclose(context, state, &mut self.files)?, &to.record.remarks);
-        let contents = Contents {
-            topic: topic.as_deref(),
-            files: enclosed.parts,
-            said: &self.said,
-            remarks: &remarks[state.remarks.min(remarks.len())..],
-            instruction: &instruction,
-        };
-        let message = prompts::compose(&call, state, contents);
-        // Each part has passed the guard, but a secret could be made of two.
-        let text = context.guard.mask_message(&message)?;
-        let asked = |value: &Option<String>| Setting { requested: value.clone(), observed: None };
-        let turn = Turn {
-            number,
-            attempt: 1,
-            round,
-            seat: seat.name.clone(),
-            app: seat.app.clone(),
-            route: seat.route,
-            state: TurnState::Sending,
-            prompt: if text.notes.is_empty() { message } else { (*text).into() },
-            planned_prompt: None,
-            instruction: instruction.to_string(),
-            reply: None,
-            status: None,
-            choice: None,
-            problem: None,
-            batch: None,
-            remarks: remarks.len(),
-            access: seat.options.access,
-            started_at: Timestamp::now(),
-            ended_at: None,
-            facts: Facts {
-                model: asked(&seat.options.model),
-                effort: asked(&seat.options.effort),
-                access_enforced: Some(capabilities.enforces_access),
-                ..Facts::default()
-            },
-            notes: topic
-                .iter()
-                .chain([&instruction, &text])
-                .flat_map(|cleared| cleared.notes.clone())
-                .chain(enclosed.notes)
-                .collect(),
-            milestones: Vec::new(),
-        };
-        let own_tokens = estimate_tokens(&text);
-        let input_tokens = own_tokens + if capabilities.resends_history { state.history_tokens } else { 0 };
-        let recorded = Recorded { turn: turn.clone(), is_summary: false, bookmark: None, given: None };
-        Ok(Outgoing {
-            call,
-            text,
-            media: enclosed.media,
-            step: Step::Send,
-            drafted: turn,
-            recorded,
-            own_tokens,
-            input_tokens,
-        })
     }
 
     fn check_room(&self, outgoing: &[Outgoing], bounds: Bounds) -> Result<(), Outcome> {
@@ -363,7 +282,7 @@ impl Sender {
         outgoing: Vec<Outgoing>,
         results: Vec<TurnResult>,
     ) -> Result<Vec<Rc<Reply>>, ActionError> {
-        let (shown, mut replies, mut errors) = (self.said.len(), Vec::new(), Vec::new());
+        let (shown, mut replies, mut errors) = (self.drafter.said.len(), Vec::new(), Vec::new());
         for (Outgoing { call, step, own_tokens, media, .. }, TurnResult { recorded, error, .. }) in
             outgoing.into_iter().zip(results)
         {
@@ -378,7 +297,9 @@ impl Sender {
             (seat.has_files, seat.remarks) = (true, turn.remarks);
             seat.knows_topic |= !matches!(call.briefing, Briefing::Nothing) && to.topic.is_some();
             seat.seen = if matches!(call.briefing, Briefing::News) { shown } else { seat.seen };
-            self.said.extend((!seat.seat.options.private).then(|| Quote::new(turn, answer, &call.asks_for)));
+            self.drafter
+                .said
+                .extend((!seat.seat.options.private).then(|| Quote::new(turn, answer, &call.asks_for)));
             let may_grow = step != Step::Recorded && !matches!(call.asks_for, Expected::Ranking(_));
             seat.last_answer = may_grow.then_some(recorded);
         }

@@ -4,8 +4,9 @@ use super::{
     call::{Briefing, Call, SeatId},
     context::Context,
     digest,
+    draft::Parties,
     error::ActionError,
-    send::{Parties, Sender},
+    send::Sender,
     turn_result::TurnResult,
 };
 use crate::model::{Cause, Ending, Outcome, Problem, Status, Summary, Turn};

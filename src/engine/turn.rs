@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::{
     active_turn::{ActiveTurn, Interruption, add_milestone},
-    call::Call,
     context::Context,
+    draft::Outgoing,
     files,
     limits::Bounds,
     replay::Step,
@@ -15,7 +15,6 @@ use super::{
     turn_result::{TurnEnd, TurnResult, error_of, nobody_to_ask},
 };
 use crate::{
-    guard::Cleared,
     ledger::Recorded,
     model::{
         Answered, Attachment, Cause, Failure, Milestone, Outcome, Problem, RequestKind, Response, RouteKind,
@@ -26,21 +25,6 @@ use crate::{
 
 /// How long a route may take to cancel its work.
 const CANCEL_TIME: Duration = Duration::from_secs(10);
-
-/// A call that has passed the guard, and what is to be done about it.
-pub struct Outgoing {
-    pub call: Call,
-    pub text: Cleared,
-    pub media: Vec<Attachment>,
-    pub step: Step,
-    /// The turn as it was put together, and as the ledger has it. They differ where a run is resumed.
-    pub drafted: Turn,
-    pub recorded: Recorded,
-    /// An estimate for the prompt alone.
-    pub own_tokens: u64,
-    /// An estimate, with the history where that is sent again.
-    pub input_tokens: u64,
-}
 
 struct TurnRunner<'a> {
     context: &'a Context,
