@@ -40,7 +40,7 @@ pub use clock::RunClock;
 pub use context::Setup;
 pub use discussion::Discussion;
 pub use error::ActionError;
-pub use frontend::{Audience, Event, Frontend, KillSwitch, Question};
+pub use frontend::{Audience, Frontend, KillSwitch, Question, RunEvent};
 pub use limits::Bounds;
 pub use readiness::{examine, readiness};
 pub use replay::{Choice, Replay};

@@ -30,4 +30,4 @@ pub use resume::Resumption;
 pub use start::{Work, check, start};
 pub use stop::{StopListener, stop};
 
-pub use crate::engine::{Audience, Choice, Event, Frontend, KillSwitch, Question, examine, readiness};
+pub use crate::engine::{Audience, Choice, Frontend, KillSwitch, Question, RunEvent, examine, readiness};

@@ -10,12 +10,12 @@ use crate::{
 #[command(after_help = "Examples:
   relay check debate.rhai
   relay check debate.rhai --seat con=gemini-cli   as it would run with this flag")]
-pub struct Arguments {
+pub struct CheckArguments {
     #[command(flatten)]
     script: ScriptArguments,
 }
 
-pub async fn run(Arguments { script }: Arguments, home: &Home) -> Exit {
+pub async fn run(CheckArguments { script }: CheckArguments, home: &Home) -> Exit {
     let checked = runner::check(home, script.plan()?).await?;
     if !checked.problems.is_empty() {
         checked.problems.iter().for_each(output::error);

@@ -181,7 +181,7 @@ async fn prove(
     home: &Home,
     plan: Plan,
     front: Frontend,
-    mut events: tokio::sync::mpsc::UnboundedReceiver<runner::Event>,
+    mut events: tokio::sync::mpsc::UnboundedReceiver<runner::RunEvent>,
 ) -> Result<(), Problem> {
     output::say(&format!("Proving turn: {PROOF}"));
     let turn = runner::start(home, plan, front);
@@ -190,8 +190,8 @@ async fn prove(
         tokio::select! {
             ended = &mut turn => break ended?,
             Some(event) = events.recv() => match event {
-                runner::Event::Asked(request) => output::say(&request.question),
-                runner::Event::Warning(text) => output::warn(&text),
+                runner::RunEvent::Asked(request) => output::say(&request.question),
+                runner::RunEvent::Warning(text) => output::warn(&text),
                 _ => {}
             },
         }

@@ -5,7 +5,7 @@ use crate::{config::Home, mailbox::ClientName, mcp, notice, runner::throttle};
 #[derive(clap::Args)]
 #[command(after_help = "Example, as a client's server command:
   relay mcp --client desktop --sound")]
-pub struct Arguments {
+pub struct McpArguments {
     /// This client's name in the mailbox. You are notified when mail comes for it
     #[arg(long, value_name = "NAME")]
     client: Option<ClientName>,
@@ -17,7 +17,7 @@ pub struct Arguments {
     lift_halt: bool,
 }
 
-pub async fn run(Arguments { client, sound, lift_halt }: Arguments, home: &Home) -> Exit {
+pub async fn run(McpArguments { client, sound, lift_halt }: McpArguments, home: &Home) -> Exit {
     if lift_halt {
         throttle::lift_halt(home)?;
         output::say("MCP clients can send again.");

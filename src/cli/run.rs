@@ -28,7 +28,7 @@ const STOPPED: u8 = 130;
 /// Run a script: it says who speaks, and relay carries the text
 #[derive(clap::Args)]
 #[command(after_help = after_help())]
-pub struct Arguments {
+pub struct RunArguments {
     #[command(flatten)]
     plan: PlanArguments,
     #[command(flatten)]
@@ -144,7 +144,7 @@ impl PlanArguments {
     }
 }
 
-pub async fn run(Arguments { plan, display }: Arguments, home: &Home) -> Exit {
+pub async fn run(RunArguments { plan, display }: RunArguments, home: &Home) -> Exit {
     perform(home, stdin::add_to(plan.plan(None)?, home).await?.into(), display).await
 }
 

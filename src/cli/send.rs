@@ -18,7 +18,7 @@ const COMMAS: [char; 3] = [',', '，', '、'];
   relay send claude \"Review this plan\"     paste it; you press Send
   git diff | relay send codex-cli --wait   print the reply
   relay send claude,codex \"Is it safe?\" --file plan.md    ask both")]
-pub struct Arguments {
+pub struct SendArguments {
     /// An app's name, as `relay doctor` lists them, or several with commas between
     app: String,
     /// The prompt [default: standard input]. Text that is piped as well goes with it as a file
@@ -44,8 +44,8 @@ pub struct Arguments {
     trace: Option<PathBuf>,
 }
 
-pub async fn run(arguments: Arguments, home: &Home) -> Exit {
-    let Arguments {
+pub async fn run(arguments: SendArguments, home: &Home) -> Exit {
+    let SendArguments {
         app,
         text,
         context,

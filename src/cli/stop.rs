@@ -11,7 +11,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 #[command(after_help = "Examples:
   relay stop                  every live run, now
   relay stop last --wrap-up   the newest, once it has been summed up")]
-pub struct Arguments {
+pub struct StopArguments {
     /// A run's id, the start of one, or `last` [default: every live run]
     run: Option<String>,
     /// Let the current turn finish, then go to the summary
@@ -19,7 +19,7 @@ pub struct Arguments {
     wrap_up: bool,
 }
 
-pub async fn run(Arguments { run, wrap_up }: Arguments, home: &Home) -> Exit {
+pub async fn run(StopArguments { run, wrap_up }: StopArguments, home: &Home) -> Exit {
     let start = Instant::now();
     let told = runner::stop(home, run.as_deref(), if wrap_up { Order::WrapUp } else { Order::Stop })?;
     if told.is_empty() {

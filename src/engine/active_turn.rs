@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::{
     context::{Context, OpenRequest},
-    frontend::{Audience, Event},
+    frontend::{Audience, RunEvent},
     limits::Bounds,
     run_guard::RunGuard,
 };
@@ -108,7 +108,7 @@ impl ActiveTurn {
 
     pub fn announce(&self, recorded: &Recorded) {
         let turn = Box::new(recorded.turn.clone());
-        self.context.front.show(Event::Turn { turn, is_summary: recorded.is_summary });
+        self.context.front.show(RunEvent::Turn { turn, is_summary: recorded.is_summary });
     }
 
     /// Asks a person for something, in place of any earlier request of this turn.
@@ -179,7 +179,7 @@ impl ActiveTurn {
         let seat = state.recorded.turn.seat.clone();
         // The live view is a courtesy. A ledger that has failed is noticed at the next write that matters.
         let _ = self.context.ledger.until(|_| true).set_draft(&self.context.run, &seat, &text);
-        self.context.front.show(Event::Live { seat, text });
+        self.context.front.show(RunEvent::Live { seat, text });
     }
 
     fn live(&self, change: impl FnOnce(&mut TurnProgress)) {
@@ -204,7 +204,9 @@ impl ActiveTurn {
                 let text = guard.scrub(start_of(&text));
                 self.live(|state| {
                     state.progress.clone_from(&text);
-                    self.context.front.show(Event::Progress { seat: state.recorded.turn.seat.clone(), text });
+                    self.context
+                        .front
+                        .show(RunEvent::Progress { seat: state.recorded.turn.seat.clone(), text });
                 });
             }
             TurnEvent::Note(note) => {

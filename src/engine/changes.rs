@@ -19,7 +19,7 @@ const DIFF_BYTES: usize = 256 << 10;
 const AFTER_A_STOP: Duration = Duration::from_secs(3);
 const MOST_FILES_NAMED: usize = 50;
 
-pub struct Changes {
+pub struct FolderChanges {
     context: Arc<Context>,
     /// Each folder that is watched, and whether its start could be kept.
     folders: Vec<(FolderSnapshot, Result<(), Problem>)>,
@@ -27,7 +27,7 @@ pub struct Changes {
     asked: u32,
 }
 
-impl Changes {
+impl FolderChanges {
     pub fn new(context: Arc<Context>) -> Self {
         Self { context, folders: Vec::new(), asked: 0 }
     }

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use super::{
     clock::{RunClock, WaitTimer},
     earlier::EarlierRuns,
-    frontend::{Audience, Event, Frontend},
+    frontend::{Audience, Frontend, RunEvent},
     limits::Bounds,
     replay::Replay,
     run_guard::RunGuard,
@@ -260,14 +260,14 @@ impl Context {
         let (title, body) =
             (format!("relay needs you (run {})", self.run), text::excerpt(&request.question, 200));
         let open = OpenRequest { context: self.clone(), id: request.id, kind, _wait: self.clock.wait() };
-        self.front.show(Event::Asked(request));
+        self.front.show(RunEvent::Asked(request));
         // A slow notification service must not hold up the kill switch.
         thread::spawn(move || notice::show(&title, &body));
         Ok(open)
     }
 
     pub fn warn(&self, warning: &str) {
-        self.front.show(Event::Warning(self.guard.scrub(warning)));
+        self.front.show(RunEvent::Warning(self.guard.scrub(warning)));
     }
 }
 
@@ -275,6 +275,6 @@ impl Drop for OpenRequest {
     fn drop(&mut self) {
         // If this write fails, the end of the run withdraws the request.
         let _ = self.context.ledger.withdraw_request(&self.context.run, self.id);
-        self.context.front.show(Event::Settled(self.id));
+        self.context.front.show(RunEvent::Settled(self.id));
     }
 }

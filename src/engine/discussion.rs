@@ -8,7 +8,7 @@ use super::{
     approvals::Approvals,
     ballots::{self, Ranking, Vote},
     call::{Briefing, Call, Expected, Reply, SeatId},
-    changes::Changes,
+    changes::FolderChanges,
     context::{Context, Setup},
     draft::Parties,
     error::ActionError,
@@ -41,7 +41,7 @@ pub struct Discussion {
     approvals: Approvals,
     recalls: Recalls,
     summarizer: Summarizer,
-    changes: Changes,
+    changes: FolderChanges,
 }
 
 impl Discussion {
@@ -55,7 +55,7 @@ impl Discussion {
             approvals: Approvals::default(),
             recalls: Recalls::default(),
             summarizer: Summarizer { seat: SeatId::FIRST, instruction: None },
-            changes: Changes::new(context.clone()),
+            changes: FolderChanges::new(context.clone()),
             context,
         })
     }

@@ -10,7 +10,7 @@ use super::{
     files::{self, ScreenedFiles},
     prompts::{self, Contents, Quote},
     record::Record,
-    replay::Step,
+    replay::ReplayStep,
     seats::Seats,
 };
 use crate::{
@@ -38,7 +38,7 @@ pub struct Outgoing {
     pub call: Call,
     pub text: Cleared,
     pub media: Vec<Attachment>,
-    pub step: Step,
+    pub step: ReplayStep,
     /// The turn as it was put together, and as the ledger has it. They differ where a run is resumed.
     pub drafted: Turn,
     pub recorded: Recorded,
@@ -116,7 +116,7 @@ impl Drafter {
             call,
             text,
             media: enclosed.media,
-            step: Step::Send,
+            step: ReplayStep::Send,
             drafted: turn,
             recorded,
             own_tokens,

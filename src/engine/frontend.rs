@@ -14,7 +14,7 @@ use crate::{
 pub struct Frontend {
     pub audience: Audience,
     pub switch: KillSwitch,
-    events: mpsc::UnboundedSender<Event>,
+    events: mpsc::UnboundedSender<RunEvent>,
 }
 
 /// Who can answer a request.
@@ -26,7 +26,7 @@ pub enum Audience {
     Nobody,
 }
 
-pub enum Event {
+pub enum RunEvent {
     Seated {
         seat: Seat,
         found: String,
@@ -76,21 +76,21 @@ pub struct KillSwitch {
 
 impl Frontend {
     /// A front, and the events that the run will send it. They may be dropped unread.
-    pub fn new(audience: Audience) -> (Self, mpsc::UnboundedReceiver<Event>) {
+    pub fn new(audience: Audience) -> (Self, mpsc::UnboundedReceiver<RunEvent>) {
         let (events, receiver) = mpsc::unbounded_channel();
         (Self { audience, switch: KillSwitch::default(), events }, receiver)
     }
 
-    pub fn show(&self, event: Event) {
+    pub fn show(&self, event: RunEvent) {
         match &event {
-            Event::Seated { seat, .. } => log::debug!("`{}` is {} ({})", seat.name, seat.app, seat.route),
-            Event::Begun { run } => log::debug!("run {run} has begun"),
-            Event::Turn { turn, .. } => {
+            RunEvent::Seated { seat, .. } => log::debug!("`{}` is {} ({})", seat.name, seat.app, seat.route),
+            RunEvent::Begun { run } => log::debug!("run {run} has begun"),
+            RunEvent::Turn { turn, .. } => {
                 let bytes = turn.reply.as_ref().map_or(0, String::len);
                 log::debug!("turn {} of `{}` is {}, with {bytes} bytes", turn.number, turn.seat, turn.state);
             }
-            Event::Asked(request) => log::debug!("request {} ({}) is open", request.id, request.kind),
-            Event::Settled(request) => log::debug!("request {request} is settled"),
+            RunEvent::Asked(request) => log::debug!("request {} ({}) is open", request.id, request.kind),
+            RunEvent::Settled(request) => log::debug!("request {request} is settled"),
             _ => {}
         }
         let _ = self.events.send(event);
@@ -102,7 +102,7 @@ impl Frontend {
             return None;
         }
         let (answer, answered) = oneshot::channel();
-        self.show(Event::Question(Question { text, keys, answer }));
+        self.show(RunEvent::Question(Question { text, keys, answer }));
         self.switch.stop.run_until_cancelled(answered).await?.ok()
     }
 }

@@ -28,11 +28,11 @@ pub struct Bounds {
 pub struct Bound<T> {
     pub value: T,
     key: &'static str,
-    source: Source,
+    source: SetBy,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Source {
+enum SetBy {
     Safety,
     /// Whoever started the run, on this front.
     Flag(Origin),
@@ -54,11 +54,11 @@ impl Deadline {
 
 impl<T: Copy + Display + PartialOrd> Bound<T> {
     fn new(key: &'static str, value: T) -> Self {
-        Self { value, key, source: Source::Safety }
+        Self { value, key, source: SetBy::Safety }
     }
 
     /// Takes `asked` if it is lower. If it is higher, says what holds instead.
-    fn lower(&mut self, asked: Option<T>, source: Source) -> Option<String> {
+    fn lower(&mut self, asked: Option<T>, source: SetBy) -> Option<String> {
         let asked = Self { value: asked?, source, ..*self };
         if asked.value < self.value {
             *self = asked;
@@ -70,9 +70,9 @@ impl<T: Copy + Display + PartialOrd> Bound<T> {
     fn setting(&self) -> String {
         let Self { key, value, .. } = self;
         match self.source {
-            Source::Safety => format!("`limits.{key}` = {value} in safety.json"),
-            Source::Flag(origin) => format!("{} {value}", origin.name_of(Argument::Limit(key))),
-            Source::Script => format!("`limits(#{{{key}: {value}}})` in the script"),
+            SetBy::Safety => format!("`limits.{key}` = {value} in safety.json"),
+            SetBy::Flag(origin) => format!("{} {value}", origin.name_of(Argument::Limit(key))),
+            SetBy::Script => format!("`limits(#{{{key}: {value}}})` in the script"),
         }
     }
 
@@ -96,15 +96,15 @@ impl Bounds {
             wait_minutes: Bound::new("wait_minutes", ceiling.wait_minutes),
             reply_bytes: Bound::new("reply_bytes", ceiling.reply_bytes),
         };
-        let warnings = bounds.lower(flags, Source::Flag(origin));
+        let warnings = bounds.lower(flags, SetBy::Flag(origin));
         (bounds, warnings)
     }
 
     pub fn lower_by_script(&mut self, budget: Budget) {
-        self.lower(budget, Source::Script);
+        self.lower(budget, SetBy::Script);
     }
 
-    fn lower(&mut self, budget: Budget, source: Source) -> Vec<String> {
+    fn lower(&mut self, budget: Budget, source: SetBy) -> Vec<String> {
         let warnings = [
             self.rounds.lower(budget.rounds, source),
             self.minutes.lower(budget.minutes, source),

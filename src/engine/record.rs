@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{context::Context, error::ActionError, frontend::Event, transcript_file::TranscriptFile};
+use super::{context::Context, error::ActionError, frontend::RunEvent, transcript_file::TranscriptFile};
 use crate::model::{Ending, Entry, EntryKind, Outcome, Problem, Turn, text};
 
 const MOST_ENTRIES: u32 = 1000;
@@ -50,7 +50,7 @@ impl Record {
                 "The run was resumed from its stored script and inputs, in which a secret is masked.",
             )?;
         }
-        self.context.front.show(Event::Begun { run: self.context.run.clone() });
+        self.context.front.show(RunEvent::Begun { run: self.context.run.clone() });
         Ok(())
     }
 
@@ -67,7 +67,7 @@ impl Record {
             // A transcript that is opened later starts with all that the ledger has.
             if let Some(transcript) = &mut self.transcript {
                 transcript.add_entry(&entry);
-                context.front.show(Event::Entry(entry.kind));
+                context.front.show(RunEvent::Entry(entry.kind));
             }
         }
         Ok(())
@@ -114,7 +114,7 @@ impl Record {
             self.has_news |= position.is_some();
             self.transcript.iter_mut().for_each(|transcript| transcript.add_entry(&entry));
             if is_shown {
-                self.context.front.show(Event::Entry(entry.kind));
+                self.context.front.show(RunEvent::Entry(entry.kind));
             }
         }
         saved.map(drop)

@@ -19,7 +19,7 @@ pub enum Choice {
 
 /// What to do about a turn that the script has reached.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Step {
+pub enum ReplayStep {
     Send,
     /// The app has the prompt, and its reply can still be read.
     Await,
@@ -95,8 +95,8 @@ impl Replay {
 
     /// Decides about `drafted`, and replaces it with the ledger's turn where that one stands.
     /// `last_of_call` is the number of the last turn of the same call.
-    pub(super) fn step(&self, drafted: &mut Recorded, last_of_call: u32) -> Result<Step, ActionError> {
-        let Some(earlier) = self.earlier(drafted) else { return Ok(Step::Send) };
+    pub(super) fn step(&self, drafted: &mut Recorded, last_of_call: u32) -> Result<ReplayStep, ActionError> {
+        let Some(earlier) = self.earlier(drafted) else { return Ok(ReplayStep::Send) };
         if !is_same(&earlier.turn, &drafted.turn) {
             let message =
                 format!("on replay, turn {} has another prompt than the ledger has", earlier.turn.number);
@@ -107,17 +107,17 @@ impl Replay {
         let ending = self.outcome.as_ref().map(|outcome| outcome.ending);
         let stands = ending == Some(Ending::Interrupted) || self.reaches_past(last_of_call);
         Ok(match earlier.turn.state {
-            _ if self.only_summary => adopt(drafted, earlier, Step::Recorded),
-            TurnState::Failed if stands => adopt(drafted, earlier, Step::Recorded),
+            _ if self.only_summary => adopt(drafted, earlier, ReplayStep::Recorded),
+            TurnState::Failed if stands => adopt(drafted, earlier, ReplayStep::Recorded),
             TurnState::Failed if ending == Some(Ending::Failed) && self.choice == Some(Choice::Skip) => {
-                adopt(drafted, earlier, Step::Skip)
+                adopt(drafted, earlier, ReplayStep::Skip)
             }
             _ => self.go_on(drafted, earlier),
         })
     }
 
     /// As [`Replay::step`]. An earlier summary counts only if nothing has happened since it was asked for.
-    pub(super) fn summary_step(&self, drafted: &mut Recorded, has_news: bool) -> Step {
+    pub(super) fn summary_step(&self, drafted: &mut Recorded, has_news: bool) -> ReplayStep {
         let last_turn =
             self.all.iter().filter(|each| !each.is_summary).filter_map(|each| each.turn.ended_at).max();
         let is_stale = |earlier: &Turn| {
@@ -126,23 +126,23 @@ impl Replay {
                 || Some(earlier.started_at) < last_turn
         };
         match self.earlier(drafted) {
-            None => Step::Send,
+            None => ReplayStep::Send,
             Some(earlier) if is_stale(&earlier.turn) => again(drafted, earlier),
             Some(earlier) if self.only_summary && earlier.turn.answer().is_none() => again(drafted, earlier),
             Some(earlier) => self.go_on(drafted, earlier),
         }
     }
 
-    fn go_on(&self, drafted: &mut Recorded, earlier: &Recorded) -> Step {
+    fn go_on(&self, drafted: &mut Recorded, earlier: &Recorded) -> ReplayStep {
         let step = match (earlier.turn.state, &self.choice) {
-            (TurnState::Answered | TurnState::Skipped, _) => Step::Recorded,
+            (TurnState::Answered | TurnState::Skipped, _) => ReplayStep::Recorded,
             (TurnState::Failed, _) => return again(drafted, earlier),
-            (state, _) if !state.is_in_doubt() => Step::Await,
+            (state, _) if !state.is_in_doubt() => ReplayStep::Await,
             (_, Some(Choice::Resend)) => return again(drafted, earlier),
-            (_, Some(Choice::Skip)) => Step::Skip,
-            (_, Some(Choice::Paste)) => Step::AskPerson,
-            (_, None) if earlier.can_be_read() => Step::Await,
-            (_, None) => Step::Recorded,
+            (_, Some(Choice::Skip)) => ReplayStep::Skip,
+            (_, Some(Choice::Paste)) => ReplayStep::AskPerson,
+            (_, None) if earlier.can_be_read() => ReplayStep::Await,
+            (_, None) => ReplayStep::Recorded,
         };
         adopt(drafted, earlier, step)
     }
@@ -158,12 +158,12 @@ fn is_same(earlier: &Turn, drafted: &Turn) -> bool {
     earlier.seat == drafted.seat && earlier.instruction.ends_with(&drafted.instruction)
 }
 
-fn adopt(drafted: &mut Recorded, earlier: &Recorded, step: Step) -> Step {
+fn adopt(drafted: &mut Recorded, earlier: &Recorded, step: ReplayStep) -> ReplayStep {
     *drafted = earlier.clone();
     step
 }
 
-fn again(drafted: &mut Recorded, earlier: &Recorded) -> Step {
+fn again(drafted: &mut Recorded, earlier: &Recorded) -> ReplayStep {
     drafted.turn.attempt = earlier.turn.attempt + 1;
-    Step::Send
+    ReplayStep::Send
 }

@@ -8,7 +8,7 @@ use super::{
     earlier::remembers,
     error::ActionError,
     files,
-    frontend::Event,
+    frontend::RunEvent,
     record::Record,
     seating::{Candidate, Vacancy},
 };
@@ -185,7 +185,7 @@ impl Seats {
         }
         self.context
             .front
-            .show(Event::Seated { seat: seat.clone(), found: self.context.guard.scrub(&found) });
+            .show(RunEvent::Seated { seat: seat.clone(), found: self.context.guard.scrub(&found) });
     }
 }
 

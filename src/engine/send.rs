@@ -13,7 +13,7 @@ use super::{
     error::ActionError,
     limits::{Bounds, Used},
     prompts::Quote,
-    replay::Step,
+    replay::ReplayStep,
     seats::{SeatState, Seats},
     turn,
     turn_result::TurnResult,
@@ -78,12 +78,12 @@ impl Sender {
             each.step = context.replay.step(&mut each.recorded, last)?;
             outgoing.push(each);
         }
-        if outgoing.iter().any(|each| each.step != Step::Recorded) {
+        if outgoing.iter().any(|each| each.step != ReplayStep::Recorded) {
             context.replay.check_may_send()?;
         }
         self.check_room(&outgoing, bounds)?;
         to.record.begin()?;
-        if outgoing.iter().any(|each| each.step == Step::Send) {
+        if outgoing.iter().any(|each| each.step == ReplayStep::Send) {
             bounds.check_time(context.clock.spent())?;
             self.check_permission(to, &outgoing[0]).await?;
         }
@@ -155,7 +155,7 @@ impl Sender {
     }
 
     fn check_room(&self, outgoing: &[Outgoing], bounds: Bounds) -> Result<(), Outcome> {
-        let new = outgoing.iter().filter(|each| each.step == Step::Send);
+        let new = outgoing.iter().filter(|each| each.step == ReplayStep::Send);
         let tokens = new.map(|each| each.input_tokens).reduce(u64::saturating_add);
         tokens.map_or(Ok(()), |tokens| bounds.check_room(&self.used, tokens))
     }
@@ -210,7 +210,7 @@ impl Sender {
         let Turn { attempt, batch, .. } = each.recorded.turn;
         let turn = Turn { attempt: attempt + 1, batch, started_at: Timestamp::now(), ..each.drafted.clone() };
         each.recorded = Recorded { turn, is_summary: each.recorded.is_summary, bookmark: None, given: None };
-        each.step = Step::Send;
+        each.step = ReplayStep::Send;
         let outgoing = std::slice::from_ref(each);
         self.check_room(outgoing, bounds)?;
         bounds.check_time(self.context.clock.spent())?;
@@ -226,7 +226,7 @@ impl Sender {
     ) -> Result<Vec<TurnResult>, Outcome> {
         let context = self.context.clone();
         let new: Vec<&Recorded> =
-            outgoing.iter().filter(|each| each.step == Step::Send).map(|each| &each.recorded).collect();
+            outgoing.iter().filter(|each| each.step == ReplayStep::Send).map(|each| &each.recorded).collect();
         context.keep_turn_deadline(bounds);
         if !new.is_empty() {
             self.warm_up(to.seats).await?;
@@ -242,7 +242,9 @@ impl Sender {
             .filter_map(|each| Some(turn::run(&context, seats[each.call.seat.0].take()?, each, bounds)));
         let results = join_all(turns).await;
         context.keep_run_deadline();
-        for (each, result) in outgoing.iter().zip(&results).filter(|(each, _)| each.step != Step::Recorded) {
+        for (each, result) in
+            outgoing.iter().zip(&results).filter(|(each, _)| each.step != ReplayStep::Recorded)
+        {
             self.used.add(&result.recorded.turn.facts);
             to.seats.all[each.call.seat.0].is_silent = result.timed_out;
             if !each.recorded.is_summary {
@@ -300,7 +302,7 @@ impl Sender {
             self.drafter
                 .said
                 .extend((!seat.seat.options.private).then(|| Quote::new(turn, answer, &call.asks_for)));
-            let may_grow = step != Step::Recorded && !matches!(call.asks_for, Expected::Ranking(_));
+            let may_grow = step != ReplayStep::Recorded && !matches!(call.asks_for, Expected::Ranking(_));
             seat.last_answer = may_grow.then_some(recorded);
         }
         // One seat's error leaves the others' replies standing; anything that ends the run outranks it.

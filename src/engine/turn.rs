@@ -10,7 +10,7 @@ use super::{
     draft::Outgoing,
     files,
     limits::Bounds,
-    replay::Step,
+    replay::ReplayStep,
     seats::SeatState,
     turn_result::{TurnEnd, TurnResult, error_of, nobody_to_ask},
 };
@@ -43,7 +43,7 @@ pub async fn run(
     bounds: Bounds,
 ) -> TurnResult {
     let recorded = outgoing.recorded.clone();
-    if outgoing.step == Step::Recorded {
+    if outgoing.step == ReplayStep::Recorded {
         return TurnResult {
             error: error_of(context, &recorded.turn, None),
             recorded,
@@ -81,16 +81,20 @@ impl TurnRunner<'_> {
     /// Gives the problem that left the turn without a reply, if one did.
     async fn run(&mut self) -> Result<Option<Problem>, Interruption> {
         let Outgoing { step, recorded, .. } = self.outgoing;
-        if *step != Step::Send
+        if *step != ReplayStep::Send
             && let Some(answered @ Answered { response: Response::Reply { .. }, .. }) =
                 self.active.brought()?
         {
             return Err(Interruption::Person(answered));
         }
         match step {
-            Step::Skip => return Ok(self.end.settle(TurnState::Skipped, None, |_| {}).map(|()| None)?),
-            Step::AskPerson => return self.hand_over(RequestKind::Reply, "the turn's fate is unknown").await,
-            Step::Await if recorded.turn.is_handed_over() => {
+            ReplayStep::Skip => {
+                return Ok(self.end.settle(TurnState::Skipped, None, |_| {}).map(|()| None)?);
+            }
+            ReplayStep::AskPerson => {
+                return self.hand_over(RequestKind::Reply, "the turn's fate is unknown").await;
+            }
+            ReplayStep::Await if recorded.turn.is_handed_over() => {
                 return self
                     .hand_over(RequestKind::Paste, "the run was resumed; do not send it a second time")
                     .await;
@@ -118,7 +122,7 @@ impl TurnRunner<'_> {
         if !*is_ready {
             match route.ready().await {
                 Ok(_) => *is_ready = true,
-                Err(problem) if *step == Step::Send => return Ok(Err(Failure::NotSent(problem))),
+                Err(problem) if *step == ReplayStep::Send => return Ok(Err(Failure::NotSent(problem))),
                 Err(problem) => return Ok(Err(Failure::Unknown(problem))),
             }
         }
@@ -143,7 +147,7 @@ impl TurnRunner<'_> {
             watch: active.clone(),
         };
         let mut pasted_in = "there".to_owned();
-        if *step == Step::Send {
+        if *step == ReplayStep::Send {
             if active.check().is_err() {
                 return Ok(Err(Failure::Stopped));
             }

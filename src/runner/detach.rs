@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     config::Home,
-    engine::{Event, Frontend},
+    engine::{Frontend, RunEvent},
     logging,
     model::{Ending, Problem},
 };
@@ -64,7 +64,7 @@ pub async fn detach(home: &Home, work: impl Into<Work>) -> Result<Detached, Prob
 pub async fn serve_detached(
     home: &Home,
     front: Frontend,
-    mut events: UnboundedReceiver<Event>,
+    mut events: UnboundedReceiver<RunEvent>,
 ) -> Result<(), Problem> {
     let work: Work = serde_json::from_reader(io::stdin().lock()).map_err(|error| {
         Problem::new(format!("cannot read the work: {error}")).help("use `relay run --detach`")
@@ -90,11 +90,11 @@ pub async fn serve_detached(
         tokio::select! {
             biased;
             Some(event) = events.recv() => match event {
-                Event::Warning(warning) => {
+                RunEvent::Warning(warning) => {
                     log::warn!("{warning}");
                     warnings.push(warning);
                 }
-                Event::Begun { run } => {
+                RunEvent::Begun { run } => {
                     logging::write_to_run(home, &run);
                     answer(Ok(Detached { run, warnings: std::mem::take(&mut warnings) }));
                 }

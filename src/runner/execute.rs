@@ -8,7 +8,7 @@ use super::{forget, prepare::prepare, recover, stop::StopListener, stored_plan::
 use crate::{
     config::Config,
     engine::{
-        Audience, Bounds, Engine, Event, Frontend, KillSwitch, Replay, RunClock, RunGuard, Setup,
+        Audience, Bounds, Engine, Frontend, KillSwitch, Replay, RunClock, RunEvent, RunGuard, Setup,
         transcript_file,
     },
     guard::submit_permission,
@@ -114,7 +114,7 @@ pub fn close_key(ledger: &Ledger, key: &str, origin: Origin) -> Result<String, P
 
 /// Gives a run that needs nothing done.
 pub fn as_it_stands(ledger: &Ledger, run: &str, front: &Frontend) -> Result<Ended, Problem> {
-    front.show(Event::Begun { run: run.into() });
+    front.show(RunEvent::Begun { run: run.into() });
     Ok(Ended { report: recover::look(ledger, run)?, reason: None, was_stopped: false })
 }
 
@@ -189,12 +189,12 @@ pub fn record(ledger: &Ledger, run: &str, mut end: RunEnd, front: &Frontend) -> 
         };
         match end.outcome.ending {
             Ending::Finished | Ending::WrappedUp => end.outcome = Outcome::failed(Cause::Ledger, problem),
-            _ => front.show(Event::Warning(problem.to_string())),
+            _ => front.show(RunEvent::Warning(problem.to_string())),
         }
         end.lay_over(&mut report);
     }
     if let Err(problem) = transcript_file::rewrite(&report) {
-        front.show(Event::Warning(problem.to_string()));
+        front.show(RunEvent::Warning(problem.to_string()));
     }
     notify(&report, &end.outcome, front.audience);
     Ok(Ended { report, reason: Some(end.outcome.reason), was_stopped: front.switch.stopped_by().is_some() })

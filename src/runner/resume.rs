@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    engine::{Choice, Event, Frontend, Replay, RunClock, Setup, transcript_file},
+    engine::{Choice, Frontend, Replay, RunClock, RunEvent, Setup, transcript_file},
     ledger::{Ledger, RunEnd},
     model::{Ending, JobKind, Outcome, Problem, Remedy, Report, text},
 };
@@ -52,7 +52,7 @@ fn take_up(
     let run = &listener.orders.name;
     let report = ledger.report(run)?;
     if let Some(why) = nothing_to_do(&report, resumption.only_summary) {
-        front.show(Event::Warning(format!("run {run} {why}, so nothing was sent")));
+        front.show(RunEvent::Warning(format!("run {run} {why}, so nothing was sent")));
         return execute::as_it_stands(ledger, run, &front);
     }
     let mut plan = ledger.plan(run)?;
@@ -79,7 +79,7 @@ fn take_up(
     let script = execute::compile(&plan)?;
     let spent = ledger.spent(run)?;
     if let Some(kept) = transcript_file::keep_if_richer(&report) {
-        front.show(Event::Warning(format!(
+        front.show(RunEvent::Warning(format!(
             "the transcript held more than the ledger, and is kept as {}",
             kept.display()
         )));

@@ -9,7 +9,7 @@ use rhai::{Array, Dynamic, INT, ImmutableString, Map, NativeCallContext};
 
 use self::function::{Function, functions};
 use super::{
-    errors::{self, Fallible},
+    errors::{self, ScriptResult},
     handles::{ReplyHandle, SeatHandle},
     host::{Host, HostCall},
     limits::{ELEMENTS, STRING_BYTES},
@@ -127,7 +127,7 @@ const TURNS: &[Function] = functions! {
     /// The replies or texts, best first, from anonymous peer ranking.
     fn rank(call, seats: Array, items: Array, criterion: Text) -> Array {
         let (seats, criterion) = (values::seats(seats)?, values::text(criterion)?);
-        let candidates = items.iter().map(values::candidate).collect::<Fallible<Vec<_>>>()?;
+        let candidates = items.iter().map(values::candidate).collect::<ScriptResult<Vec<_>>>()?;
         let order = call.take_turns(
             async |run| run.rank(&values::ids(&seats), &candidates, &criterion).await,
             |dry| dry.turn(&seats, None).map(|_| (0..items.len()).collect()),
@@ -232,7 +232,7 @@ pub fn takes_a_turn(name: &str) -> bool {
     TURNS.iter().any(|function| function.name == name)
 }
 
-fn input(call: &HostCall, name: &str, default: Option<Dynamic>) -> Fallible<Dynamic> {
+fn input(call: &HostCall, name: &str, default: Option<Dynamic>) -> ScriptResult<Dynamic> {
     if default.as_ref().is_some_and(|default| size::is_too_large(default, 1)) {
         return Err(errors::too_large());
     }
@@ -247,7 +247,7 @@ fn input(call: &HostCall, name: &str, default: Option<Dynamic>) -> Fallible<Dyna
     )
 }
 
-fn seat(call: &HostCall, name: &str, apps: &[String], options: Map) -> Fallible<SeatHandle> {
+fn seat(call: &HostCall, name: &str, apps: &[String], options: Map) -> ScriptResult<SeatHandle> {
     let options = values::seat_options(options)?;
     call.act(
         async |run| {
@@ -261,18 +261,18 @@ fn seat(call: &HostCall, name: &str, apps: &[String], options: Map) -> Fallible<
     )
 }
 
-fn optional_seat(call: &HostCall, name: &str, options: Map) -> Fallible<Dynamic> {
+fn optional_seat(call: &HostCall, name: &str, options: Map) -> ScriptResult<Dynamic> {
     let parsed = values::seat_options(options.clone())?;
     let app = call.act(async |run| Ok(run.chosen_app(name)), |dry| dry.chosen_app(name, &parsed))?;
     app.map_or(Ok(Dynamic::UNIT), |app| seat(call, name, &[app], options).map(Dynamic::from))
 }
 
-fn ask(call: &HostCall, seats: &[SeatHandle], text: Text) -> Fallible<Vec<Rc<Reply>>> {
+fn ask(call: &HostCall, seats: &[SeatHandle], text: Text) -> ScriptResult<Vec<Rc<Reply>>> {
     let text = values::text(text)?;
     call.take_turns(async |run| run.ask(&values::ids(seats), &text).await, |dry| dry.turn(seats, None))
 }
 
-fn respond(call: &HostCall, seats: &[SeatHandle], instruction: Text) -> Fallible<Vec<Rc<Reply>>> {
+fn respond(call: &HostCall, seats: &[SeatHandle], instruction: Text) -> ScriptResult<Vec<Rc<Reply>>> {
     let instruction = values::text(instruction)?;
     call.take_turns(
         async |run| run.respond(&values::ids(seats), &instruction).await,
@@ -288,7 +288,7 @@ fn handles(replies: Vec<Rc<Reply>>) -> Array {
     Options::default().handles(replies)
 }
 
-fn join(call: &HostCall, items: Array, separator: &str) -> Fallible<String> {
+fn join(call: &HostCall, items: Array, separator: &str) -> ScriptResult<String> {
     let mut joined = String::new();
     for (index, item) in items.into_iter().enumerate() {
         joined += if index == 0 { "" } else { separator };

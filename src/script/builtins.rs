@@ -5,7 +5,7 @@ use std::{any::TypeId, rc::Rc};
 use rhai::{Array, Dynamic, Engine, FuncInfo, ImmutableString, Map, NativeCallContext};
 
 use super::{
-    errors::{self, Fallible},
+    errors::{self, ScriptResult},
     host::Host,
     size,
 };
@@ -68,7 +68,7 @@ impl Wrapper {
         host: &Host,
         context: &NativeCallContext,
         arguments: &mut [&mut Dynamic],
-    ) -> Fallible<Dynamic> {
+    ) -> ScriptResult<Dynamic> {
         // Rhai prints what `print` and `debug` give, and would do so in both engines.
         let name = match self.name.as_str() {
             "print" => "to_string",

@@ -3,7 +3,7 @@ use std::rc::Rc;
 use rhai::AST;
 use tokio::runtime::Handle;
 
-use super::{api, errors::Source, host::Host, limits::too_much, sandbox, tree};
+use super::{api, errors::ScriptSource, host::Host, limits::too_much, sandbox, tree};
 use crate::{
     engine::Engine,
     model::{Outcome, Problem},
@@ -18,7 +18,7 @@ pub struct Script {
 
 impl Script {
     pub fn compile(name: &str, source: &str) -> Result<Self, Problem> {
-        let host = Rc::new(Host::new(Source::new(name, source)?));
+        let host = Rc::new(Host::new(ScriptSource::new(name, source)?));
         let mut rhai = sandbox::new(&host);
         api::register(&mut rhai, &host);
         let tree = rhai.compile(&host.source.text).map_err(|error| host.source.syntax(&error))?;

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, rc::Rc};
 use rhai::{Dynamic, Position};
 
 use super::{
-    errors::{self, Fallible},
+    errors::{self, ScriptResult},
     handles::SeatHandle,
     values,
 };
@@ -73,14 +73,14 @@ impl DryRun {
         }
     }
 
-    pub fn input(&mut self, name: &str, default: Option<Dynamic>) -> Fallible<Dynamic> {
+    pub fn input(&mut self, name: &str, default: Option<Dynamic>) -> ScriptResult<Dynamic> {
         self.checked.add_input(name, default.as_ref());
         let default = default.unwrap_or_else(|| format!("<{name}>").into());
         let given = self.inputs.get(name).map(|given| values::input(name, given, &default));
         given.unwrap_or(Ok(default)).map_err(errors::runtime)
     }
 
-    pub fn seat(&mut self, name: &str, apps: &[String], options: &SeatOptions) -> Fallible<SeatHandle> {
+    pub fn seat(&mut self, name: &str, apps: &[String], options: &SeatOptions) -> ScriptResult<SeatHandle> {
         if self.turns > 0 {
             self.late_seat = Some(self.position);
             return Err(errors::terminated());
@@ -94,7 +94,7 @@ impl DryRun {
     }
 
     /// The app that `--seat` gives an optional seat. One that stays empty is noted here.
-    pub fn chosen_app(&mut self, name: &str, options: &SeatOptions) -> Fallible<Option<String>> {
+    pub fn chosen_app(&mut self, name: &str, options: &SeatOptions) -> ScriptResult<Option<String>> {
         let app = self.overrides.get(name).cloned();
         if app.is_none() && !self.checked.seat_names().contains(&name) {
             self.checked.seats.push((name.into(), Vec::new(), options.clone()));
@@ -102,7 +102,7 @@ impl DryRun {
         Ok(app)
     }
 
-    pub fn lower_limits(&mut self, budget: Budget) -> Fallible<()> {
+    pub fn lower_limits(&mut self, budget: Budget) -> ScriptResult<()> {
         // A limit that depends on a reply may never be set.
         if self.turns == 0 {
             self.checked.bounds.lower_by_script(budget);
@@ -111,7 +111,7 @@ impl DryRun {
     }
 
     /// Gives a blank reply from each seat.
-    pub fn turn(&mut self, seats: &[SeatHandle], choice: Option<&String>) -> Fallible<Vec<Rc<Reply>>> {
+    pub fn turn(&mut self, seats: &[SeatHandle], choice: Option<&String>) -> ScriptResult<Vec<Rc<Reply>>> {
         self.turns += 1;
         if self.turns > MOST_TURNS {
             return Err(errors::terminated());

@@ -12,9 +12,9 @@ use crate::{
 
 const MANUAL: &str = "docs/scripts.md lists what a script can call";
 
-pub type Fallible<T = ()> = Result<T, Box<EvalAltResult>>;
+pub type ScriptResult<T = ()> = Result<T, Box<EvalAltResult>>;
 
-pub struct Source {
+pub struct ScriptSource {
     name: String,
     pub text: String,
     /// The last error thrown into the script, which sees only its message.
@@ -29,7 +29,7 @@ pub fn terminated() -> Box<EvalAltResult> {
     EvalAltResult::ErrorTerminated(Dynamic::UNIT, Position::NONE).into()
 }
 
-impl Source {
+impl ScriptSource {
     pub fn new(name: &str, source: &str) -> Result<Self, Problem> {
         let text = text::read_from(source.as_bytes(), name, text::SOURCE_BYTES)?;
         if text.trim().is_empty() {

@@ -10,13 +10,13 @@ use tokio::runtime::Handle;
 
 use super::{
     dry_run::DryRun,
-    errors::{self, Fallible, Source},
+    errors::{self, ScriptResult, ScriptSource},
     limits::Effort,
 };
 use crate::engine::{ActionError, Discussion, Engine};
 
 pub struct Host {
-    pub source: Source,
+    pub source: ScriptSource,
     pub effort: Effort,
     /// Where a call is a whole statement, so that its result is not used.
     pub statement_calls: RefCell<HashSet<Position>>,
@@ -35,7 +35,7 @@ pub struct HostCall<'a> {
 }
 
 impl Host {
-    pub fn new(source: Source) -> Self {
+    pub fn new(source: ScriptSource) -> Self {
         Self {
             source,
             effort: Effort::default(),
@@ -59,8 +59,8 @@ impl HostCall<'_> {
     pub fn take_turns<T>(
         &self,
         action: impl AsyncFnOnce(&mut Discussion) -> Result<T, ActionError>,
-        pretend: impl FnOnce(&mut DryRun) -> Fallible<T>,
-    ) -> Fallible<T> {
+        pretend: impl FnOnce(&mut DryRun) -> ScriptResult<T>,
+    ) -> ScriptResult<T> {
         self.host.effort.excuse(|| self.act(action, pretend))
     }
 
@@ -68,8 +68,8 @@ impl HostCall<'_> {
     pub fn act<T>(
         &self,
         action: impl AsyncFnOnce(&mut Discussion) -> Result<T, ActionError>,
-        pretend: impl FnOnce(&mut DryRun) -> Fallible<T>,
-    ) -> Fallible<T> {
+        pretend: impl FnOnce(&mut DryRun) -> ScriptResult<T>,
+    ) -> ScriptResult<T> {
         let Host { source, effort, engine, dry_run, .. } = self.host;
         if effort.exceeded.get().is_some() {
             return Err(errors::terminated());

@@ -9,7 +9,7 @@ use rhai::{
 
 use super::{
     builtins,
-    errors::{self, Fallible},
+    errors::{self, ScriptResult},
     handles,
     host::Host,
     limits::{ELEMENTS, STRING_BYTES, too_much},
@@ -36,8 +36,8 @@ pub fn new(host: &Rc<Host>) -> Engine {
     });
     // The built-in `sleep` cannot be interrupted, and can only be removed by hiding it.
     let no_clock = || errors::runtime("scripts have no clock, so they cannot sleep");
-    rhai.register_fn("sleep", move |_: INT| -> Fallible<()> { Err(no_clock()) });
-    rhai.register_fn("sleep", move |_: FLOAT| -> Fallible<()> { Err(no_clock()) });
+    rhai.register_fn("sleep", move |_: INT| -> ScriptResult<()> { Err(no_clock()) });
+    rhai.register_fn("sleep", move |_: FLOAT| -> ScriptResult<()> { Err(no_clock()) });
 
     // Standard output belongs to the summary, so these write notes.
     let (printer, debugger) = (host.clone(), host.clone());

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rhai::{Array, Dynamic, FLOAT, INT, Map};
 
 use super::{
-    errors::{self, Fallible},
+    errors::{self, ScriptResult},
     handles::{ReplyHandle, SeatHandle},
 };
 use crate::{
@@ -24,12 +24,12 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn new(values: Array) -> Fallible<Self> {
+    pub fn new(values: Array) -> ScriptResult<Self> {
         let text = |value: &Dynamic| match value.is_int() || value.is_float() {
             true => Ok(value.to_string()),
             false => cast("an option as a string or a number", value.clone()),
         };
-        Ok(Self { texts: values.iter().map(text).collect::<Fallible<_>>()?, values })
+        Ok(Self { texts: values.iter().map(text).collect::<ScriptResult<_>>()?, values })
     }
 
     fn value(&self, chosen: Option<&String>) -> Dynamic {
@@ -62,7 +62,7 @@ pub fn vote(vote: Vote, options: &Options) -> Map {
     ])
 }
 
-pub fn text(value: Text) -> Fallible<String> {
+pub fn text(value: Text) -> ScriptResult<String> {
     match value.clone().try_cast::<ReplyHandle>() {
         Some(handle) => Ok(handle.reply.text.clone()),
         None => cast("a text", value),
@@ -70,7 +70,7 @@ pub fn text(value: Text) -> Fallible<String> {
 }
 
 /// Something to rank: a reply, or a text of the script's, which has no seat.
-pub fn candidate(value: &Dynamic) -> Fallible<Rc<Reply>> {
+pub fn candidate(value: &Dynamic) -> ScriptResult<Rc<Reply>> {
     if let Some(handle) = value.read_lock::<ReplyHandle>() {
         return Ok(handle.reply.clone());
     }
@@ -79,7 +79,7 @@ pub fn candidate(value: &Dynamic) -> Fallible<Rc<Reply>> {
     Ok(reply.into())
 }
 
-pub fn seats(seats: Array) -> Fallible<Vec<SeatHandle>> {
+pub fn seats(seats: Array) -> ScriptResult<Vec<SeatHandle>> {
     list("a seat", seats)
 }
 
@@ -87,16 +87,16 @@ pub fn ids(seats: &[SeatHandle]) -> Vec<SeatId> {
     seats.iter().map(|seat| seat.id).collect()
 }
 
-fn list<T: Clone + 'static>(what: &str, values: Array) -> Fallible<Vec<T>> {
+fn list<T: Clone + 'static>(what: &str, values: Array) -> ScriptResult<Vec<T>> {
     values.into_iter().map(|value| cast(what, value)).collect()
 }
 
 /// One app's name, or a list of them.
-pub fn apps(apps: Dynamic) -> Fallible<Vec<String>> {
+pub fn apps(apps: Dynamic) -> ScriptResult<Vec<String>> {
     list("an app's name", apps.clone().try_cast().unwrap_or_else(|| vec![apps]))
 }
 
-fn cast<T: Clone + 'static>(what: &str, value: Dynamic) -> Fallible<T> {
+fn cast<T: Clone + 'static>(what: &str, value: Dynamic) -> ScriptResult<T> {
     let given =
         value.type_name().rsplit("::").next().unwrap_or_default().replace("Handle", "").to_lowercase();
     value
@@ -104,7 +104,7 @@ fn cast<T: Clone + 'static>(what: &str, value: Dynamic) -> Fallible<T> {
         .ok_or_else(|| errors::runtime(format!("expected {what}, and found a value of type `{given}`")))
 }
 
-pub fn seat_options(map: Map) -> Fallible<SeatOptions> {
+pub fn seat_options(map: Map) -> ScriptResult<SeatOptions> {
     let mut options = SeatOptions::default();
     // `()` leaves an option unset, so that a script can pass on one that it was not given.
     for (key, value) in map.into_iter().filter(|(_, value)| !value.is_unit()) {
@@ -132,7 +132,7 @@ pub fn seat_options(map: Map) -> Fallible<SeatOptions> {
     Ok(options)
 }
 
-pub fn budget(map: Map) -> Fallible<Budget> {
+pub fn budget(map: Map) -> ScriptResult<Budget> {
     let mut budget = Budget::default();
     for (key, value) in map {
         let number = value

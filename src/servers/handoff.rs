@@ -27,7 +27,7 @@ use crate::{
         },
         remote::wire::RemoteResult,
     },
-    runner::{self, Audience, Event, Frontend, KillSwitch, StopListener},
+    runner::{self, Audience, Frontend, KillSwitch, RunEvent, StopListener},
 };
 
 /// How long a stopped server goes on trying to post the reply that says so.
@@ -277,8 +277,8 @@ impl HandoffServer {
                     switch.stop(self.switch.stopped_by().unwrap_or_default());
                 }
                 Some(event) = events.recv() => match event {
-                    Event::Warning(warning) => (self.show)(HandoffEvent::Warning(warning)),
-                    Event::Asked(request) => self.say(format!("{} `relay reply last` answers.", request.question)),
+                    RunEvent::Warning(warning) => (self.show)(HandoffEvent::Warning(warning)),
+                    RunEvent::Asked(request) => self.say(format!("{} `relay reply last` answers.", request.question)),
                     _ => {}
                 },
                 ended = &mut run => {

@@ -12,7 +12,7 @@ use crate::{
     config::Home,
     ledger::Ledger,
     model::{Problem, Request, RequestKind, text},
-    runner::{self, Answer, Event, KillSwitch, Question},
+    runner::{self, Answer, KillSwitch, Question, RunEvent},
 };
 
 pub struct RequestQueue {
@@ -55,19 +55,19 @@ impl RequestQueue {
         }
     }
 
-    pub fn take(&mut self, event: Option<Event>) {
+    pub fn take(&mut self, event: Option<RunEvent>) {
         let is_request =
             |task: &PersonTask, id| matches!(task, PersonTask::Request(request) if request.id == id);
         match event {
-            Some(Event::Begun { run }) => self.run = run,
+            Some(RunEvent::Begun { run }) => self.run = run,
             // Relay sees this done by itself, and the desktop route has the clipboard.
-            Some(Event::Asked(request)) if request.kind == RequestKind::Act => {
+            Some(RunEvent::Asked(request)) if request.kind == RequestKind::Act => {
                 self.in_apps.push(request.id);
                 say_styled(&bold(&format!("▶ {}", request.question)))
             }
-            Some(Event::Asked(request)) => self.waiting.push_back(PersonTask::Request(request)),
-            Some(Event::Question(question)) => self.waiting.push_back(PersonTask::Question(question)),
-            Some(Event::Settled(id)) => {
+            Some(RunEvent::Asked(request)) => self.waiting.push_back(PersonTask::Request(request)),
+            Some(RunEvent::Question(question)) => self.waiting.push_back(PersonTask::Question(question)),
+            Some(RunEvent::Settled(id)) => {
                 self.in_apps.retain(|open| *open != id);
                 self.waiting.retain(|task| !is_request(task, id));
                 if self.current.as_ref().is_some_and(|task| is_request(task, id)) {

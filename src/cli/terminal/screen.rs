@@ -10,7 +10,7 @@ use crate::{
         stderr::{self, ScreenUpdate},
     },
     model::{EntryKind, Status, Turn, TurnState, text},
-    runner::Event,
+    runner::RunEvent,
     transcript::wording,
 };
 
@@ -42,29 +42,29 @@ impl Screen {
     }
 
     /// Shows an event, and gives it back if it concerns the person.
-    pub fn show(&mut self, event: Event) -> Option<Event> {
+    pub fn show(&mut self, event: RunEvent) -> Option<RunEvent> {
         match event {
-            Event::Seated { seat, found } => {
+            RunEvent::Seated { seat, found } => {
                 self.seats.push(seat.name.clone());
                 let app = dim(&format!("{} ({})", seat.app, text::excerpt(&found, 300)));
                 say_styled(&if self.is_single { app } else { format!("{}: {app}", self.name(&seat.name)) });
             }
-            Event::Turn { turn, is_summary } => self.turn(&turn, is_summary),
-            Event::Live { seat, text } => {
+            RunEvent::Turn { turn, is_summary } => self.turn(&turn, is_summary),
+            RunEvent::Live { seat, text } => {
                 self.speaking
                     .iter_mut()
                     .filter(|speaker| speaker.seat == seat)
                     .for_each(|speaker| speaker.text = text.clone());
             }
-            Event::Progress { seat, text } if !self.is_live => {
+            RunEvent::Progress { seat, text } if !self.is_live => {
                 say_styled(&text::printable(&format!("  {seat}: {}", text::excerpt(&text, 200))))
             }
-            Event::Progress { .. } => {}
-            Event::Entry(entry) => {
+            RunEvent::Progress { .. } => {}
+            RunEvent::Entry(entry) => {
                 say_styled(&paint(Style::new().italic(), &describe(&entry).replace('\n', "\n  ")))
             }
-            Event::Warning(warning) => output::warn(&warning),
-            Event::Begun { .. } | Event::Asked(_) | Event::Settled(_) | Event::Question(_) => {
+            RunEvent::Warning(warning) => output::warn(&warning),
+            RunEvent::Begun { .. } | RunEvent::Asked(_) | RunEvent::Settled(_) | RunEvent::Question(_) => {
                 return Some(event);
             }
         }

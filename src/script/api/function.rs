@@ -15,7 +15,7 @@ pub struct Function {
     pub register: fn(&mut rhai::Engine, String, Rc<Host>),
 }
 
-/// Makes a list of [`Function`]. The first parameter is the `HostCall`, and each body gives a `Fallible`.
+/// Makes a list of [`Function`]. The first parameter is the `HostCall`, and each body gives a `ScriptResult`.
 macro_rules! functions {
     ($(
         $(#[doc = $doc:literal])*
@@ -27,7 +27,7 @@ macro_rules! functions {
             parameters: &[$((stringify!($parameter), stringify!($kind))),*],
             result: stringify!($($result)?),
             register: |rhai, name, host| {
-                type Given = Fallible<$($result)?>;
+                type Given = ScriptResult<$($result)?>;
                 rhai.register_fn(name, move |context: NativeCallContext $(, $parameter: $kind)*| -> Given {
                     let $call = HostCall { host: &host, context };
                     $body
