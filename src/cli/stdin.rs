@@ -69,23 +69,24 @@ pub fn read_as_written(limit: u64) -> Result<String, Problem> {
             if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" }
         ));
     }
-    let is_piped = !io::stdin().is_terminal();
-    let text = text::read_as_written(io::stdin().lock(), NAME, limit)?;
-    return_to_terminal();
-    if is_piped {
-        refuse_garbled(text.as_bytes())?;
-    }
-    Ok(text)
+    text::read_as_written(&read_bytes(limit)?[..], NAME, limit)
 }
 
-/// All of standard input unless that is blank, or enough of it to be refused as too large.
+/// All of standard input unless that is blank.
 pub fn read_file() -> Result<Option<Attachment>, Problem> {
-    let mut bytes = Vec::new();
-    let read = io::stdin().lock().take(MEDIA_BYTES + 1).read_to_end(&mut bytes);
+    Ok(Some(Attachment::new(NAME, &read_bytes(MEDIA_BYTES)?)?).filter(|file| !file.content.trim().is_empty()))
+}
+
+/// All of standard input, or enough of it to be refused as larger than `limit`.
+fn read_bytes(limit: u64) -> Result<Vec<u8>, Problem> {
+    let (mut bytes, is_piped) = (Vec::new(), !io::stdin().is_terminal());
+    let read = io::stdin().lock().take(limit + 1).read_to_end(&mut bytes);
     read.map_err(|error| Problem::new(format!("cannot read {NAME}: {error}")).help("give a file instead"))?;
     return_to_terminal();
-    refuse_garbled(&bytes)?;
-    Ok(Some(Attachment::new(NAME, &bytes)?).filter(|file| !file.content.trim().is_empty()))
+    if is_piped {
+        refuse_garbled(&bytes)?;
+    }
+    Ok(bytes)
 }
 
 /// Windows PowerShell 5 pipes ASCII alone, with `?` for every other character, and ends each line with CRLF.
