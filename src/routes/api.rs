@@ -1,6 +1,7 @@
 //! Models behind an HTTP API. The server keeps no session, so every request carries the seat's history.
 
 mod counts;
+mod cut_prompt;
 mod ollama;
 mod reply;
 mod request;
@@ -15,6 +16,7 @@ use reqwest::Response;
 use tokio::time::Instant;
 
 use self::{
+    cut_prompt::CutDetector,
     ollama::Ollama,
     reply::StreamedReply,
     request::{Conversation, RequestFormat},
@@ -38,10 +40,11 @@ struct ApiRoute {
     role: Option<String>,
     server: ApiServer,
     ollama: Option<Ollama>,
+    cuts: CutDetector,
     is_single: bool,
     last_asked: Option<Instant>,
     /// The turn between `deliver` and `reply`.
-    accepted: Option<(Response, Conversation, Retries)>,
+    accepted: Option<(Response, Retries)>,
 }
 
 pub(super) fn open(name: &str, settings: &ApiSettings, seating: Seating) -> Result<Box<dyn Route>, Problem> {
@@ -49,19 +52,13 @@ pub(super) fn open(name: &str, settings: &ApiSettings, seating: Seating) -> Resu
     let model = options.model.or_else(|| settings.model.clone()).ok_or_else(|| {
         Problem::new(format!("`{name}` names no model")).help("add `model` to its entry in apps.json")
     })?;
-    let format = RequestFormat {
-        settings: settings.clone(),
-        model,
-        effort: options.effort.or_else(|| settings.effort.clone()),
-        is_worth_caching: false,
-        context: None,
-        refused: Vec::new(),
-    };
+    let effort = options.effort.or_else(|| settings.effort.clone());
     Ok(Box::new(ApiRoute {
-        format,
+        format: RequestFormat::new(settings.clone(), model, effort),
         role: options.role,
         server: ApiServer::new(settings),
         ollama: None,
+        cuts: CutDetector::default(),
         is_single: seating.is_single,
         last_asked: None,
         accepted: None,
@@ -91,7 +88,7 @@ impl Route for ApiRoute {
     }
 
     async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
-        let (conversation, mut retries) = (Conversation::new(self.role.as_deref(), prompt), Retries::new());
+        let (conversation, mut retries) = (Conversation::new(self.role.clone(), prompt), Retries::new());
         // Writing to the cache costs extra, which is lost if the next turn comes late or never.
         let last_asked = self.last_asked.replace(Instant::now());
         self.format.is_worth_caching =
@@ -101,13 +98,14 @@ impl Route for ApiRoute {
                 Some(ollama.fit(&self.server, &conversation, self.format.settings.max_tokens).await);
         }
         let response = self.send(&conversation, &mut retries, prompt).await?;
-        self.accepted = Some((response, conversation, retries));
+        self.accepted = Some((response, retries));
         Ok(Delivery::Sent)
     }
 
     async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         let lost = || Failure::Unknown(Problem::new("the connection that carried the request is gone"));
-        let (mut response, conversation, mut retries) = self.accepted.take().ok_or_else(lost)?;
+        let (mut response, mut retries) = self.accepted.take().ok_or_else(lost)?;
+        let conversation = Conversation::new(self.role.clone(), prompt);
         loop {
             let reply = self.read(response, prompt).await;
             let (hint, facts) = (reply.retry_hint(), self.facts(&reply, &conversation));
@@ -134,12 +132,12 @@ impl ApiRoute {
     /// Makes the request, and makes it again only while it is certain that none has been accepted.
     async fn send(
         &mut self,
-        conversation: &Conversation,
+        conversation: &Conversation<'_>,
         retries: &mut Retries,
         prompt: &Prompt<'_>,
     ) -> Result<Response, Failure> {
         while !prompt.watch.stopped() {
-            let refusal = match self.server.post(self.format.url(), &self.format.body(conversation)).await {
+            let refusal = match self.server.post(self.format.url(), self.format.body(conversation)).await {
                 Ok(response) => return Ok(response),
                 Err(refusal) => refusal,
             };
@@ -157,7 +155,7 @@ impl ApiRoute {
     async fn read(&self, response: Response, prompt: &Prompt<'_>) -> StreamedReply {
         let mut reply = StreamedReply::new(self.format.settings.protocol);
         // What is shown stays behind the reply by the key's length, so that no part of the key is ever a draft.
-        let (mut shown, mut next_look, held) = (None, 0, self.server.key_length());
+        let (mut shown, mut next_look, held) = (None, 0, self.server.secret_key().map_or(0, |key| key.len()));
         let show = |text: &str| {
             // Looking for the end of reasoning only as the text grows by a share keeps the work linear.
             if shown.is_none() && text.len() >= next_look {
@@ -168,11 +166,8 @@ impl ApiRoute {
             let Some(shown) = &mut shown else { return };
             let fresh = &text[*shown..];
             let masked = self.server.mask_key(fresh);
-            let end = fresh.floor_char_boundary(fresh.len().saturating_sub(if masked.is_some() {
-                0
-            } else {
-                held
-            }));
+            let held = if masked.is_some() { 0 } else { held };
+            let end = fresh.floor_char_boundary(fresh.len().saturating_sub(held));
             *shown += end;
             prompt.watch.signal(TurnEvent::Text(masked.unwrap_or_else(|| fresh[..end].into())));
         };
@@ -181,12 +176,12 @@ impl ApiRoute {
     }
 
     fn whole_text(
-        &self,
+        &mut self,
         reply: StreamedReply,
         conversation: &Conversation,
         prompt: &Prompt,
     ) -> Result<String, Failure> {
-        reply.counts.check_whole(conversation).map_err(Failure::Failed)?;
+        self.cuts.check(conversation, &reply).map_err(Failure::Failed)?;
         let text = reasoning::remove(&reply.text, &*prompt.watch);
         let masked = self.server.mask_key(text).inspect(|_| {
             prompt.watch.signal(TurnEvent::Note("Masked the app's own API key in the reply.".into()));

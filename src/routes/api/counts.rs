@@ -1,25 +1,21 @@
-//! A server's token counts: what they cost, and whether they show that it dropped part of the prompt.
+//! A server's token counts: what they are in each protocol, and what they cost.
 
 use serde_json::Value;
 
 use super::request::Conversation;
 use crate::{
     config::app::api::{Price, Protocol},
-    model::{Problem, Usage, text::estimate_tokens},
+    model::{Usage, text::estimate_tokens},
 };
 
 /// Anthropic's prices for reading its cache and for writing to it, against that of plain input.
 const CLAUDE_CACHE_PRICES: (f64, f64) = (0.1, 1.25);
-pub const MORE_CONTEXT: &str =
-    "give the model a larger context on the server, use a model that has one, or send less";
-/// No server's context is smaller, so a lower count is no sign of a cut.
-const SMALLEST_CONTEXT: u64 = 1000;
 
 /// What the server has reported of a turn. `input` includes the tokens read from a cache and written to it.
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
-    input: Option<u64>,
-    cache_read: Option<u64>,
+    pub input: Option<u64>,
+    pub cache_read: Option<u64>,
     cache_written: Option<u64>,
     output: Option<u64>,
     cost: Option<f64>,
@@ -82,7 +78,7 @@ impl Counts {
         let Self { input: input_tokens, output: output_tokens, cache_read: cached_tokens, cost, .. } = *self;
         let reported = Usage { input_tokens, output_tokens, cached_tokens, cost, estimated: false };
         let Some(price) = price.filter(|_| cost.is_none()) else { return reported };
-        let input = self.input.unwrap_or_else(|| conversation.texts().map(estimate_tokens).sum());
+        let input = self.input.unwrap_or_else(|| conversation.estimate_tokens());
         let output = self.output.unwrap_or_else(|| estimate_tokens(reply));
         let (read, written) = (self.cache_read.unwrap_or(0), self.cache_written.unwrap_or(0));
         let (read_share, write_share) = if is_claude { CLAUDE_CACHE_PRICES } else { (1.0, 1.0) };
@@ -100,22 +96,6 @@ impl Counts {
             ..reported
         }
     }
-
-    /// Fails if the server counted too few tokens to have read all of `conversation`.
-    pub fn check_whole(&self, conversation: &Conversation) -> Result<(), Problem> {
-        let Some(input) = self.input.filter(|input| *input >= SMALLEST_CONTEXT) else { return Ok(()) };
-        let fewest: u64 = conversation.texts().map(fewest_tokens).sum();
-        // Some servers leave what they had cached out of the count: everything before the last reply.
-        let is_only_the_news = matches!(&conversation.messages[..], [.., reply, prompt]
-            if (fewest_tokens(prompt)..2 * (estimate_tokens(reply) + estimate_tokens(prompt))).contains(&input));
-        if input.saturating_add(self.cache_read.unwrap_or(0)) >= fewest || is_only_the_news {
-            return Ok(());
-        }
-        let estimate: u64 = conversation.texts().map(estimate_tokens).sum();
-        let message =
-            format!("the server cut the prompt: it read {input} tokens of about {}", estimate.max(fewest));
-        Err(Problem::new(message).help(MORE_CONTEXT))
-    }
 }
 
 fn reported_cost(usage: &Value) -> Option<f64> {
@@ -125,11 +105,4 @@ fn reported_cost(usage: &Value) -> Option<f64> {
     // With the user's own key, OpenRouter's `cost` is only its fee. Otherwise it includes the vendor's.
     let vendor = dollars(&usage["cost_details"]["upstream_inference_cost"]).unwrap_or(0.0);
     Some(if usage["is_byok"].as_bool().unwrap_or(vendor > cost) { cost + vendor } else { cost })
-}
-
-/// A count that no tokenizer goes below. A token seldom spans two words, or more than three Japanese characters.
-fn fewest_tokens(text: &str) -> u64 {
-    let words = text.split(|character: char| character.is_ascii() && !character.is_ascii_alphanumeric());
-    let tokens = |word: &str| (word.chars().filter(|character| *character >= '\u{3000}').count() / 3).max(1);
-    words.filter(|word| !word.is_empty()).map(tokens).sum::<usize>() as u64 * 4 / 5
 }

@@ -5,7 +5,7 @@
 use serde_json::json;
 
 use super::{request::Conversation, server::ApiServer};
-use crate::model::{MediaSupport, Problem, text::estimate_tokens};
+use crate::model::{MediaSupport, Problem};
 
 /// The room left for a reply and its reasoning, where the app has no `max_tokens`.
 const REPLY_TOKENS: u64 = 4096;
@@ -39,7 +39,7 @@ impl Ollama {
     pub async fn fit(
         &mut self,
         server: &ApiServer,
-        conversation: &Conversation,
+        conversation: &Conversation<'_>,
         max_tokens: Option<u32>,
     ) -> u64 {
         let mut loaded = self.loaded(server).await;
@@ -49,7 +49,7 @@ impl Ollama {
             loaded = self.loaded(server).await;
         }
         // Code and numbers take more tokens than the estimate, which is made for prose.
-        let prompt = conversation.texts().map(estimate_tokens).sum::<u64>() * 3 / 2;
+        let prompt = conversation.estimate_tokens() * 3 / 2;
         let needed = prompt + max_tokens.map_or(REPLY_TOKENS, u64::from);
         self.context = self.context.max(loaded.unwrap_or(0));
         if needed > self.context {

@@ -1,11 +1,13 @@
 //! What is sent in each protocol. Nothing here touches the network.
 
+use std::borrow::Cow;
+
 use reqwest::Url;
 use serde_json::{Value, json};
 
 use crate::{
     config::app::api::{ApiSettings, Protocol},
-    model::Attachment,
+    model::{Attachment, Exchange, text},
     routes::{media, route::Prompt},
 };
 
@@ -14,33 +16,38 @@ const ANTHROPIC_MAX_TOKENS: u32 = 16_000;
 
 /// The messages of one request, oldest first. Each starts with those of the seat's last request, unchanged, so that
 /// a server can read them from its cache.
-pub struct Conversation {
-    pub role: Option<String>,
-    /// The prompts and the replies by turns, ending with the new prompt.
-    pub messages: Vec<String>,
-    /// The images and PDFs of each prompt.
-    media: Vec<Vec<Attachment>>,
+#[derive(Default)]
+pub struct Conversation<'a> {
+    role: Option<String>,
+    pub history: &'a [Exchange],
+    pub prompt: &'a str,
+    media: &'a [Attachment],
 }
 
-impl Conversation {
-    pub fn new(role: Option<&str>, prompt: &Prompt) -> Self {
-        let earlier = prompt.history.iter().flat_map(|turn| [turn.prompt.to_string(), turn.reply.clone()]);
-        let media =
-            prompt.history.iter().map(|turn| &turn.media[..]).chain([prompt.media]).map(Vec::from).collect();
-        Self {
-            role: role.map(String::from),
-            messages: earlier.chain([prompt.text.to_string()]).collect(),
-            media,
-        }
+impl<'a> Conversation<'a> {
+    pub fn new(role: Option<String>, prompt: &Prompt<'a>) -> Self {
+        Self { role, history: prompt.history, prompt: prompt.text, media: prompt.media }
     }
 
-    pub fn texts(&self) -> impl Iterator<Item = &str> {
-        self.role.iter().chain(&self.messages).map(String::as_str)
+    pub fn texts(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.role.iter().map(Cow::from).chain(self.messages("").map(|(_, text, _)| text))
     }
 
-    fn by_speaker(&self, assistant: &'static str) -> impl Iterator<Item = (&str, &String, &[Attachment])> {
-        let speakers = self.media.iter().flat_map(move |media| [("user", &media[..]), (assistant, &[][..])]);
-        speakers.zip(&self.messages).map(|((speaker, media), text)| (speaker, text, media))
+    pub fn estimate_tokens(&self) -> u64 {
+        self.texts().map(|text| text::estimate_tokens(&text)).sum()
+    }
+
+    pub fn has_media(&self) -> bool {
+        !self.media.is_empty() || self.history.iter().any(|turn| !turn.media.is_empty())
+    }
+
+    /// The speaker, the text and the files of each prompt and reply. An earlier prompt is put together from its parts
+    /// only when it is reached, so that no seat holds a copy of the whole discussion.
+    fn messages(&self, assistant: &'static str) -> impl Iterator<Item = (&str, Cow<'_, str>, &[Attachment])> {
+        let earlier = self.history.iter().flat_map(move |Exchange { prompt, media, reply }| {
+            [("user", prompt.to_string().into(), &media[..]), (assistant, reply.into(), &[][..])]
+        });
+        earlier.chain([("user", self.prompt.into(), self.media)])
     }
 }
 
@@ -54,10 +61,14 @@ pub struct RequestFormat {
     /// Ollama's context, in tokens.
     pub context: Option<u64>,
     /// The optional fields that this server has refused.
-    pub refused: Vec<&'static str>,
+    refused: Vec<&'static str>,
 }
 
 impl RequestFormat {
+    pub fn new(settings: ApiSettings, model: String, effort: Option<String>) -> Self {
+        Self { settings, model, effort, is_worth_caching: false, context: None, refused: Vec::new() }
+    }
+
     /// Claude's cache must be asked for, and has prices of its own. Other vendors cache unasked.
     pub fn is_claude(&self) -> bool {
         self.settings.protocol == Protocol::Anthropic || self.model.contains("claude")
@@ -82,6 +93,7 @@ impl RequestFormat {
         let segments: &[&str] = match self.settings.protocol {
             Protocol::OpenAi if base.ends_with("/chat/completions") => &[],
             Protocol::OpenAi => &["chat", "completions"],
+            Protocol::Anthropic if base.ends_with("/v1/messages") => &[],
             Protocol::Anthropic if base.ends_with("/v1") => &["messages"],
             Protocol::Anthropic => &["v1", "messages"],
             Protocol::Gemini if base.is_empty() => &["v1beta", "models", &call],
@@ -98,21 +110,20 @@ impl RequestFormat {
     }
 
     pub fn body(&self, conversation: &Conversation) -> Value {
-        let (cap, role) = (self.settings.max_tokens, conversation.role.as_ref());
-        let takes = |field| !self.refused.contains(&field);
-        let messages = |system: Option<&String>| {
-            let all = system
-                .map(|role| ("system", role, &[][..]))
-                .into_iter()
-                .chain(conversation.by_speaker("assistant"));
-            Value::from_iter(all.map(|(role, text, files)| match self.settings.protocol {
-                Protocol::Anthropic => json!({ "role": role, "content": media::anthropic(text, files) }),
-                Protocol::Ollama if !files.is_empty() => {
-                    json!({ "role": role, "content": text, "images": Vec::from_iter(files.iter().map(|file| &file.content)) })
-                }
-                _ => json!({ "role": role, "content": media::openai(text, files) }),
-            }))
-        };
+        let (protocol, role) = (self.settings.protocol, conversation.role.as_deref());
+        let (field, assistant) =
+            if protocol == Protocol::Gemini { ("contents", "model") } else { ("messages", "assistant") };
+        let system = role.filter(|_| matches!(protocol, Protocol::OpenAi | Protocol::Ollama));
+        let system = system.map(|role| ("system", Cow::from(role), &[][..]));
+        let messages = system.into_iter().chain(conversation.messages(assistant));
+        let mut body = self.options(role);
+        body[field] = messages.map(|(role, text, files)| message(protocol, role, &text, files)).collect();
+        body
+    }
+
+    /// All of a request but its messages.
+    fn options(&self, role: Option<&str>) -> Value {
+        let (cap, takes) = (self.settings.max_tokens, |field| !self.refused.contains(&field));
         let caches = self.is_worth_caching && self.is_claude() && takes("cache_control");
         let cache = caches.then(|| json!({ "type": "ephemeral" }));
         without_blanks(match self.settings.protocol {
@@ -121,10 +132,12 @@ impl RequestFormat {
                 // refusal that names the new one shows that the first guess was wrong.
                 let is_openai = self.settings.is_azure() || self.settings.is_on("api.openai.com");
                 let is_new = is_openai == takes("max_completion_tokens");
+                // Otherwise OpenRouter drops the middle of a prompt that outgrows a small context.
+                let uncut = json!([{ "id": "context-compression", "enabled": false }]);
                 json!({
                     "model": self.model,
-                    "messages": messages(role),
                     "stream": true,
+                    "plugins": self.settings.is_on("openrouter.ai").then_some(uncut),
                     "stream_options": takes("stream_options").then(|| json!({ "include_usage": true })),
                     "reasoning_effort": self.effort,
                     (if is_new { "max_completion_tokens" } else { "max_tokens" }): cap,
@@ -134,23 +147,17 @@ impl RequestFormat {
             Protocol::Anthropic => json!({
                 "model": self.model,
                 "system": role,
-                "messages": messages(None),
                 "stream": true,
                 "max_tokens": cap.unwrap_or(ANTHROPIC_MAX_TOKENS),
                 "output_config": { "effort": self.effort },
                 "cache_control": cache,
             }),
-            Protocol::Gemini => {
-                let content = |(role, text, files): (_, &String, _)| json!({ "role": role, "parts": media::gemini(text, files) });
-                json!({
-                    "systemInstruction": role.map(|role| json!({ "parts": [{ "text": role }] })),
-                    "contents": Value::from_iter(conversation.by_speaker("model").map(content)),
-                    "generationConfig": { "maxOutputTokens": cap, "thinkingConfig": { "thinkingLevel": self.effort } },
-                })
-            }
+            Protocol::Gemini => json!({
+                "systemInstruction": role.map(|role| json!({ "parts": [{ "text": role }] })),
+                "generationConfig": { "maxOutputTokens": cap, "thinkingConfig": { "thinkingLevel": self.effort } },
+            }),
             Protocol::Ollama => json!({
                 "model": self.model,
-                "messages": messages(role),
                 "think": if self.effort.as_deref() == Some("none") { json!(false) } else { json!(self.effort) },
                 // Otherwise Ollama drops the start of a text that outgrows the context, and says nothing.
                 "truncate": false,
@@ -158,6 +165,17 @@ impl RequestFormat {
                 "options": { "num_ctx": self.context, "num_predict": cap },
             }),
         })
+    }
+}
+
+fn message(protocol: Protocol, role: &str, text: &str, files: &[Attachment]) -> Value {
+    match protocol {
+        Protocol::Anthropic => json!({ "role": role, "content": media::anthropic(text, files) }),
+        Protocol::Gemini => json!({ "role": role, "parts": media::gemini(text, files) }),
+        Protocol::Ollama if !files.is_empty() => {
+            json!({ "role": role, "content": text, "images": Vec::from_iter(files.iter().map(|file| &file.content)) })
+        }
+        Protocol::OpenAi | Protocol::Ollama => json!({ "role": role, "content": media::openai(text, files) }),
     }
 }
 
@@ -172,6 +190,15 @@ fn without_blanks(value: Value) -> Value {
 mod tests {
     use super::*;
 
+    fn format(settings: Value) -> RequestFormat {
+        RequestFormat::new(serde_json::from_value(settings).unwrap(), "m".into(), None)
+    }
+
+    fn body_for(host: &str) -> Value {
+        format(json!({ "base_url": format!("https://{host}/v1"), "max_tokens": 9 }))
+            .body(&Conversation::default())
+    }
+
     #[test]
     fn openai_and_azure_get_the_new_name_for_the_cap() {
         for (host, field) in [
@@ -180,20 +207,22 @@ mod tests {
             ("shop.openai.azure.com", "max_completion_tokens"),
             ("notapi.openai.com.test", "max_tokens"),
         ] {
-            let settings = json!({ "base_url": format!("https://{host}/v1"), "max_tokens": 9 });
-            let format = RequestFormat {
-                settings: serde_json::from_value(settings).unwrap(),
-                model: "m".into(),
-                effort: None,
-                is_worth_caching: true,
-                context: None,
-                refused: Vec::new(),
-            };
-            assert_eq!(
-                format.body(&Conversation { role: None, messages: Vec::new(), media: Vec::new() })[field],
-                9,
-                "{host}"
-            );
+            assert_eq!(body_for(host)[field], 9, "{host}");
+        }
+    }
+
+    #[test]
+    fn only_openrouter_is_told_not_to_shorten_a_prompt() {
+        assert_eq!(body_for("openrouter.ai")["plugins"][0]["enabled"], false);
+        assert_eq!(body_for("api.openai.com").get("plugins"), None);
+    }
+
+    #[test]
+    fn anthropics_address_may_be_given_to_any_depth() {
+        for path in ["", "/v1", "/v1/messages/"] {
+            let format =
+                format(json!({ "base_url": format!("https://a.test{path}"), "protocol": "anthropic" }));
+            assert_eq!(format.url().path(), "/v1/messages");
         }
     }
 }

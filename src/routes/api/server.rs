@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::{
-    counts::MORE_CONTEXT,
+    cut_prompt::MORE_CONTEXT,
     reply::{error_in, error_message},
     retry::RetryHint,
 };
@@ -87,9 +87,12 @@ impl ApiServer {
         answer.await.unwrap_or_default()
     }
 
-    pub async fn post(&self, url: Url, body: &Value) -> Result<Response, Box<Refusal>> {
+    pub async fn post(&self, url: Url, body: Value) -> Result<Response, Box<Refusal>> {
         let request = self.client().and_then(|client| Ok(client.post(url).headers(self.headers()?)));
-        match request.map_err(Failure::NotSent)?.json(body).send().await {
+        let request = request.map_err(Failure::NotSent)?.json(&body);
+        // Every seat of a round would otherwise hold its conversation twice while it waits.
+        drop(body);
+        match request.send().await {
             Ok(response) if response.status().is_success() => Ok(response),
             Ok(response) => Err(Box::new(self.refusal(response).await)),
             Err(error) if error.is_connect() => {
@@ -143,16 +146,16 @@ impl ApiServer {
         text::excerpt(self.mask_key(said).as_deref().unwrap_or(said), 500)
     }
 
-    /// `text` with the key masked, if it holds the key. Local servers are given words such as `ollama`
-    /// for a key, and those are no secret.
+    /// `text` with the key masked, if it holds the key.
     pub fn mask_key(&self, text: &str) -> Option<String> {
-        let is_word = |key: &str| key.len() < 8 || key.len() < 12 && !key.contains(char::is_numeric);
-        let key = self.key().ok()?.filter(|key| !is_word(key) && text.contains(key))?;
+        let key = self.secret_key().filter(|key| text.contains(key))?;
         Some(text.replace(&key, "[masked API key]"))
     }
 
-    pub fn key_length(&self) -> usize {
-        self.key().ok().flatten().map_or(0, |key| key.len())
+    /// Local servers are given words such as `ollama` for a key, and those are no secret.
+    pub fn secret_key(&self) -> Option<String> {
+        let is_word = |key: &str| key.len() < 8 || key.len() < 12 && !key.contains(char::is_numeric);
+        self.key().ok()?.filter(|key| !is_word(key))
     }
 
     fn key(&self) -> Result<Option<String>, Problem> {
@@ -194,12 +197,11 @@ impl ApiServer {
         http::client(self.settings.base_url.scheme() == "https", self.is_local())
     }
 
-    fn host(&self) -> &str {
-        self.settings.base_url.host_str().unwrap_or_default().trim_matches(['[', ']'])
-    }
-
     fn is_local(&self) -> bool {
-        self.host() == "localhost" || self.host().parse().is_ok_and(|address: IpAddr| address.is_loopback())
+        // Servers print 0.0.0.0 as the address that they listen on, and people copy it.
+        let is_own = |address: IpAddr| address.is_loopback() || address.is_unspecified();
+        let host = self.settings.base_url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        host == "localhost" || host.parse().is_ok_and(is_own)
     }
 
     fn unreachable(&self, error: &dyn Error) -> Problem {

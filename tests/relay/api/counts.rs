@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{events, sandbox, send, turn};
-use crate::model_server::{ModelServer, Serve, reply};
+use crate::{
+    harness::column,
+    model_server::{ModelServer, Serve, reply},
+};
 
 fn counted(usage: Value) -> Serve {
     let event =
@@ -123,11 +126,28 @@ fn a_reply_to_a_prompt_that_the_server_cut_is_no_answer() {
 fn a_cached_prefix_is_no_cut_but_a_dropped_one_is() {
     let script = r#"let a = seat("a", "model"); a.ask(input("long")); a.ask(input("short"));"#;
     let (long, short) = (format!("long={}", "a b ".repeat(5000)), format!("short={}", "word ".repeat(1200)));
-    for (second, state) in [(11_300, "answered"), (1210, "answered"), (4096, "failed")] {
+    for (second, state) in [(11_300, "answered"), (1210, "answered"), (4096, "failed"), (10_240, "failed")] {
         let server = ModelServer::start(move |call| {
-            counted(json!({ "prompt_tokens": if call.number == 2 { second } else { 12_000 } }))
+            counted(json!({ "prompt_tokens": if call.number == 2 { second } else { 10_050 } }))
         });
         let run = sandbox(&server, json!({})).script(script).run(&["--set", &long, "--set", &short]).json();
         assert_eq!(run["turns"][1]["state"], state, "{second}");
+    }
+}
+
+#[test]
+fn a_count_that_stops_growing_with_the_conversation_is_a_cut() {
+    let script =
+        r#"let a = seat("a", "model"); a.ask(input("long")); for n in 0..4 { a.ask(input("short")); }"#;
+    let (long, short) = (format!("long={}", "word ".repeat(4000)), format!("short={}", "word ".repeat(150)));
+    for (context, states) in
+        [(4096, &["answered", "answered", "answered", "failed"][..]), (8192, &["answered"; 5])]
+    {
+        let server = ModelServer::start(move |call| {
+            let words = call.messages().join(" ").split_whitespace().count();
+            counted(json!({ "prompt_tokens": words.min(context) }))
+        });
+        let run = sandbox(&server, json!({})).script(script).run(&["--set", &long, "--set", &short]).json();
+        assert_eq!(column(&run["turns"], "state"), states, "{context}");
     }
 }
