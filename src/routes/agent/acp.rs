@@ -4,6 +4,7 @@ mod hidden_error;
 
 use std::{collections::HashMap, sync::Arc};
 
+use hidden_error::ChunkHistory;
 use serde_json::{Value, json};
 
 use super::{
@@ -31,8 +32,9 @@ pub(super) struct Acp {
     calls: HashMap<String, Value>,
     /// The session's running total. It is unknown in a resumed session until the agent reports it.
     cost: Option<f64>,
-    /// Where the reply's latest chunk starts, and the error that it was marked with.
-    last_chunk: (usize, Option<String>),
+    chunks: ChunkHistory,
+    /// The error that the reply's latest chunk was marked with.
+    marked: Option<String>,
     reads_images: bool,
     is_gemini: bool,
 }
@@ -51,7 +53,8 @@ impl Acp {
             offer: Value::Null,
             request: (0, ""),
             calls: HashMap::new(),
-            last_chunk: (0, None),
+            chunks: ChunkHistory::default(),
+            marked: None,
             reads_images: false,
             is_gemini: false,
         }
@@ -108,12 +111,17 @@ impl Acp {
         turn.count(usage, input, &["cachedReadTokens"], if self.is_gemini { &OUTPUT } else { output });
     }
 
-    /// The error that the agent reported without failing the request. It is taken out of the reply.
+    /// The error that the agent reported without failing the request. One that is certain is taken out of the reply.
     fn take_error(&mut self, result: &Value, turn: &mut AgentTurn) -> Option<String> {
-        let (chunk, marked) = std::mem::take(&mut self.last_chunk);
-        let start = hidden_error::in_text(&turn.text, chunk).filter(|_| !self.is_gemini);
-        let written = start.map(|start| turn.text.split_off(start));
-        hidden_error::in_metadata(&result["_meta"]).or(marked).or(written)
+        let marked = hidden_error::in_metadata(&result["_meta"]).or(self.marked.take());
+        if self.is_gemini {
+            return marked;
+        }
+        let start = hidden_error::in_text(&turn.text, self.chunks.last_start);
+        marked.or(start.map(|start| turn.text.split_off(start))).or_else(|| {
+            let end = self.chunks.unproven_end(&turn.text, result["usage"]["outputTokens"].as_u64())?;
+            Some(format!("its last words show no sign of coming from its model, and may be an error: {end}"))
+        })
     }
 
     fn open_session(&mut self, capabilities: &Value, turn: &mut AgentTurn) {
@@ -158,7 +166,8 @@ impl Acp {
             // A session that is being loaded replays its history.
             _ if self.request.1 != "session/prompt" => {}
             "agent_message_chunk" => {
-                self.last_chunk = (turn.text.len(), hidden_error::in_metadata(&update["_meta"]));
+                self.marked = hidden_error::in_metadata(&update["_meta"]);
+                self.chunks.add(&turn.text, text_of(&update["content"]["text"]));
                 turn.append(text_of(&update["content"]["text"]));
             }
             "agent_thought_chunk" => turn.progress("thinking"),

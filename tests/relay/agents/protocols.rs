@@ -218,6 +218,20 @@ fn an_error_before_end_turn_is_no_answer() {
         ),
         (&["HTTP 401: no key"], json!({}), "failed", Value::Null, "HTTP 401"),
         (&["Half."], marked.clone(), "partial", json!("Half."), "429"),
+        (
+            &["Please top up your account."],
+            json!({ "usage": { "inputTokens": 0, "outputTokens": 0 } }),
+            "partial",
+            json!("Please top up your account."),
+            "may be an error",
+        ),
+        (
+            &["It", " is", " be", "cause", "\n\n接続が切れました。再試行してください。"],
+            json!({}),
+            "partial",
+            json!("It is because\n\n接続が切れました。再試行してください。"),
+            "接続が切れました",
+        ),
         (&[], marked, "failed", Value::Null, "429"),
     ] {
         let turn = acp_turn(chunks, result);

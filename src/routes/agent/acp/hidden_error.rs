@@ -15,6 +15,54 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
+/// A text of no more characters may be a single token.
+const TOKEN_CHARACTERS: usize = 12;
+/// An agent that has split so many lines between chunks passes its model's text on as it comes.
+const SPLIT_LINES: usize = 3;
+
+/// How a session's text has come so far. A model's text comes in pieces and is counted in tokens. What the agent's
+/// own program writes comes in one piece and is not, whatever its words.
+#[derive(Default)]
+pub(super) struct ChunkHistory {
+    /// Where the reply's latest chunk starts.
+    pub(super) last_start: usize,
+    /// The most characters in a chunk that had another after it.
+    longest: usize,
+    split_lines: usize,
+    has_counted: bool,
+}
+
+impl ChunkHistory {
+    /// Takes in the `chunk` that is about to be added to `reply`.
+    pub(super) fn add(&mut self, reply: &str, chunk: &str) {
+        if chunk.trim().is_empty() {
+            return;
+        }
+        let previous = reply.get(self.last_start..).unwrap_or_default();
+        self.longest = self.longest.max(previous.chars().count());
+        self.split_lines +=
+            usize::from(!previous.is_empty() && !previous.ends_with('\n') && !chunk.starts_with('\n'));
+        self.last_start = reply.len();
+    }
+
+    /// The end of a finished `reply`, if it lacks the signs of a model that this agent is known to give.
+    pub(super) fn unproven_end<'a>(&mut self, reply: &'a str, output_tokens: Option<u64>) -> Option<&'a str> {
+        if output_tokens > Some(0) {
+            self.has_counted = true;
+            return None;
+        }
+        let (before, last) = reply.split_at_checked(self.last_start)?;
+        let (length, is_alone) = (last.trim().chars().count(), before.trim().is_empty());
+        let opens_line = is_alone || before.ends_with('\n') || last.starts_with(['\r', '\n']);
+        let breaks_stream = self.split_lines >= SPLIT_LINES
+            && opens_line
+            && length > (2 * self.longest).max(TOKEN_CHARACTERS);
+        // Some agents report zero for a model that gives them no counts.
+        let is_uncounted = self.has_counted || output_tokens == Some(0) && length > TOKEN_CHARACTERS;
+        (breaks_stream || is_alone && length > 0 && is_uncounted).then(|| last.trim())
+    }
+}
+
 /// The error in a message's `_meta`, under whichever vendor's name.
 pub(super) fn in_metadata(metadata: &Value) -> Option<String> {
     let fields = metadata.as_object()?;
@@ -93,6 +141,52 @@ mod tests {
             &[""],
         ] {
             assert_eq!(error_in(chunks), None, "{chunks:?}");
+        }
+    }
+
+    /// What is unproven in the last of a session's turns, each of which is its chunks and its output tokens.
+    fn unproven(turns: &[(&[&str], Option<u64>)]) -> Option<String> {
+        let (mut history, mut end) = (ChunkHistory::default(), None);
+        for (chunks, tokens) in turns {
+            let mut reply = String::new();
+            for chunk in *chunks {
+                history.add(&reply, chunk);
+                reply += chunk;
+            }
+            end = history.unproven_end(&reply, *tokens).map(String::from);
+        }
+        end
+    }
+
+    const STREAMED: &[&str] = &["Tabs", " are", " better", " for"];
+
+    #[test]
+    fn text_without_the_agents_usual_signs_of_a_model_is_unproven_in_any_words() {
+        for words in ["Upgrade your plan to continue.", "利用上限に達しました。しばらくお待ちください。"]
+        {
+            let after_stream = [STREAMED, &["\n\n", words, "\n"]].concat();
+            for turns in [
+                &[(&[words][..], Some(0))][..],
+                &[(&["Yes."], Some(2)), (&[words], None)],
+                &[(STREAMED, None), (&[words], None)],
+                &[(&after_stream, None)],
+            ] {
+                assert_eq!(unproven(turns).as_deref(), Some(words), "{turns:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_reply_in_one_piece_or_by_lines_is_not_doubted_for_that() {
+        let long = "A whole paragraph that came at once.";
+        for turns in [
+            &[(&[long][..], None), (&[long], None)][..],
+            &[(STREAMED, None), (&[long], Some(9))],
+            &[(STREAMED, Some(0)), (&["Yes."], Some(0))],
+            &[(&["- a\n", "- b\n", "- c\n", "- d\n", long], None)],
+            &[(&["Tabs", " are", " better", " for", long], None)],
+        ] {
+            assert_eq!(unproven(turns), None, "{turns:?}");
         }
     }
 
