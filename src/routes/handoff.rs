@@ -17,14 +17,14 @@ use tokio::time::timeout;
 
 use self::{
     compose::Envelope,
-    folder::{DONE, HandoffFile, HandoffFolder, done_path, name_of},
+    folder::{DONE, HandoffFile, HandoffFolder, done_path, name_of, paths_in},
     git::{Git, GitError},
-    message::{HandoffMessage, HeaderKey},
+    message::{END, HandoffMessage, HeaderKey},
 };
 use super::route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply};
 use crate::{
     config::app::handoff::{FolderSync, HandoffSettings, Language, Party},
-    model::{Facts, Failure, Problem, Setting, TurnEvent},
+    model::{Facts, Failure, Problem, Setting, TurnEvent, text},
 };
 
 const WITHDRAWN: &str = "-withdrawn";
@@ -48,6 +48,8 @@ struct HandoffRoute {
     closed: Vec<String>,
     /// The hashes of the replies that were taken.
     taken: HashSet<String>,
+    /// The last reply that was taken, with its path in the inbox.
+    last_reply: Option<(String, HandoffMessage)>,
     remarks: HashSet<String>,
 }
 
@@ -76,21 +78,19 @@ pub(super) fn open(
         let message = format!("`{name}` would send its requests to itself");
         return Err(Problem::new(message).help("give `from` and `to` different names"));
     }
-    let (folder, open, closed, taken, remarks) = Default::default();
-    let (dir, language) = (seating.config.home.resolve(&settings.dir), settings.language);
-    let uses_git = settings.sync == FolderSync::Git;
     Ok(Box::new(HandoffRoute {
-        dir,
-        uses_git,
+        dir: seating.config.home.resolve(&settings.dir),
+        uses_git: settings.sync == FolderSync::Git,
         asker,
         reader,
-        language,
+        language: settings.language,
         seating,
-        folder,
-        open,
-        closed,
-        taken,
-        remarks,
+        folder: None,
+        open: None,
+        closed: Vec::new(),
+        taken: HashSet::new(),
+        last_reply: None,
+        remarks: HashSet::new(),
     }))
 }
 
@@ -101,13 +101,17 @@ impl Route for HandoffRoute {
     }
 
     async fn ready(&mut self) -> Result<String, Problem> {
-        let place = self.dir.join(self.reader.inbox()).display().to_string();
-        match self.check().await? {
-            Some(git) => {
-                git.remote_tip().await.map_err(GitError::problem)?;
-                Ok(format!("{place}, on {}", git.name()))
+        let mut found = self.dir.join(self.reader.inbox()).display().to_string();
+        if let Some(git) = self.check().await? {
+            git.remote_tip().await.map_err(GitError::problem)?;
+            found += &format!(", on {}", git.name());
+        }
+        let inbox = self.asker.inbox();
+        match paths_in(&self.dir, &inbox).filter(|path| !is_readme(path)).count() {
+            0 => Ok(found),
+            count => {
+                Ok(format!("{found}; {inbox}/ holds {} that no turn has taken", text::count(count, "file")))
             }
-            None => Ok(place),
         }
     }
 
@@ -167,8 +171,31 @@ impl Route for HandoffRoute {
             if let Some(answer) = self.collect(prompt).await? {
                 return Ok(answer);
             }
-            self.folder().await.map_err(Failure::Unknown)?.wait().await;
+            let folder = self.folder().await.map_err(Failure::Unknown)?;
+            if let Some(file) = folder.unfinished().find(|file| file.answers(&prompt.id)) {
+                let progress = format!("{} does not end with {END} yet, so its writer may go on", file.path);
+                prompt.watch.signal(TurnEvent::Progress(progress));
+            }
+            folder.wait().await;
         }
+    }
+
+    async fn grown(&mut self) -> Option<String> {
+        let (folder, (path, reply)) = (self.folder.as_mut()?, self.last_reply.as_mut()?);
+        let files = folder.files(&self.asker.inbox()).await;
+        let file = files.iter().chain(folder.unfinished()).find(|file| file.path == *path)?.clone();
+        let whole = reply.continued_by(file.readable()?)?;
+        // A file that stayed would be added again at the next look.
+        folder.tidy(&[file], None).await.ok()?;
+        *reply = whole;
+        Some(reply.body.clone())
+    }
+
+    async fn late_arrivals(&mut self) -> Vec<String> {
+        let Some(folder) = &mut self.folder else { return Vec::new() };
+        let mut files = folder.files(&self.asker.inbox()).await;
+        files.extend(folder.unfinished().cloned());
+        files.iter().filter_map(|file| self.lateness(file)).take(REMARKS).collect()
     }
 
     async fn cancel(&mut self) -> Option<String> {
@@ -249,39 +276,28 @@ impl HandoffRoute {
     async fn collect(&mut self, prompt: &Prompt<'_>) -> Result<Option<WholeReply>, Failure> {
         let (inbox, open) = (self.asker.inbox(), self.open.clone().unwrap_or_default());
         let folder = self.folder().await.map_err(Failure::Unknown)?;
-        let mut files = match &open.reply {
-            Some(path) => {
-                folder.filed(path).await.into_iter().filter(|file| file.answers(&prompt.id)).take(1).collect()
-            }
-            None => Vec::new(),
-        };
+        let mut files = Vec::new();
+        if let Some(path) = &open.reply {
+            files.extend(folder.filed_reply(path, &prompt.id).await);
+        }
         files.extend(folder.files(&inbox).await);
         let (mut answer, mut handled) = (None, Vec::new());
         for file in files {
-            match &*file.message {
-                Ok(message) if answer.is_none() && file.answers(&prompt.id) => {
-                    answer = Some(self.take(prompt, &file, message));
-                }
-                Ok(message) if self.closed.iter().any(|id| message.names(id)) => {
-                    let what =
-                        if self.taken.contains(&message.hash()) { "a duplicate" } else { "a late reply" };
-                    self.remark(prompt, format!("{} is {what}, and answers nothing.", file.path));
-                }
-                _ => {
-                    self.explain(prompt, &file).into_iter().for_each(|remark| self.remark(prompt, remark));
-                    continue;
-                }
+            if let Some(message) = file.readable().filter(|_| answer.is_none() && file.answers(&prompt.id)) {
+                answer = Some(self.take(prompt, &file, message));
+            } else if let Some(remark) = self.lateness(&file) {
+                self.remark(prompt, remark);
+            } else {
+                self.explain(prompt, &file).into_iter().for_each(|remark| self.remark(prompt, remark));
+                continue;
             }
             handled.extend((!file.path.starts_with(DONE)).then_some(file));
         }
         let request = answer.is_some().then_some(&*open.path);
         let tidied =
             timeout(TIDY_WAIT, self.folder().await.map_err(Failure::Unknown)?.tidy(&handled, request)).await;
-        if !matches!(tidied, Ok(Ok(()))) {
-            let why = tidied
-                .ok()
-                .and_then(Result::err)
-                .map_or("git took too long".into(), |error| error.problem().message);
+        let tidied = tidied.map_err(|_| "git took too long".into());
+        if let Err(why) = tidied.and_then(|tidied| tidied.map_err(|error| error.problem().message)) {
             self.remark(prompt, format!("Handled files could not be moved to {DONE}/: {why}"));
         }
         self.open.take_if(|_| answer.is_some());
@@ -295,6 +311,7 @@ impl HandoffRoute {
         }
         self.closed.push(prompt.id.clone());
         self.taken.insert(message.hash());
+        self.last_reply = Some((file.path.clone(), message.clone()));
         let model = Setting {
             requested: self.seating.options.model.clone(),
             observed: message.field(HeaderKey::Model).map(Into::into),
@@ -307,11 +324,18 @@ impl HandoffRoute {
         }
     }
 
+    /// What to say of a file that names a request of this seat which wants no reply any more.
+    fn lateness(&self, file: &HandoffFile) -> Option<String> {
+        let message = file.readable().filter(|message| self.closed.iter().any(|id| message.names(id)))?;
+        let what = if self.taken.contains(&message.hash()) { "a duplicate" } else { "a late reply" };
+        Some(format!("{} is {what}, and answers nothing.", file.path))
+    }
+
     /// Why a file stays in the inbox, unless another seat or run may be waiting for it.
     fn explain(&self, prompt: &Prompt, file: &HandoffFile) -> Option<String> {
         let why = match &*file.message {
             Err(problem) => problem.to_string(),
-            Ok(_) if name_of(&file.path).to_lowercase().starts_with("readme") => return None,
+            Ok(_) if is_readme(&file.path) => return None,
             Ok(message) if message.names(&prompt.id) => {
                 format!("its kind is `{}`, not done, question or aborted", message.kind().unwrap_or_default())
             }
@@ -339,4 +363,8 @@ impl HandoffRoute {
             prompt.watch.signal(TurnEvent::Note(remark));
         }
     }
+}
+
+fn is_readme(path: &str) -> bool {
+    name_of(path).to_lowercase().starts_with("readme")
 }

@@ -76,8 +76,9 @@ fn a_request_follows_the_convention_and_each_step_is_recorded() {
 
     fs::rename(folder.join("to_team").join(&name), folder.join("done").join(&name)).unwrap();
     sandbox.await_run(|run| run["turns"][0]["milestones"][2]["what"] == "picked up");
-    let reply =
-        format!("\u{feff}# Team → Relay：質問\r\n\r\n- 種類：質問\r\n- 依頼ｉｄ: {id}\r\n\r\nどの画面？\r\n");
+    let reply = format!(
+        "\u{feff}# Team → Relay：質問\r\n\r\n- 種類：質問\r\n- 依頼ｉｄ: {id}\r\n\r\nどの画面？\r\n<!-- end -->\r\n"
+    );
     sandbox.write(
         "受け 渡し/to_relay/返信.MD",
         reply.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
@@ -103,6 +104,59 @@ fn a_file_that_is_still_being_written_is_not_taken() {
     std::thread::sleep(std::time::Duration::from_secs(3));
     file.write_all(b"Second half.\n<!-- end -->").unwrap();
     assert_eq!(running.wait().exits(0).json()["turns"][0]["reply"], "First half.\nSecond half.");
+}
+
+#[test]
+fn a_writer_that_closes_its_file_and_pauses_is_waited_for() {
+    let sandbox = asking("", json!({}));
+    let running = send(&sandbox);
+    let (_, id) = request(&sandbox, "1");
+    let start = format!("- Kind: done\n- ID: {id}\n\nFirst half.\n");
+    sandbox.write("受け 渡し/to_relay/reply.md", &start);
+    // The pause is what is tested.
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    sandbox.write("受け 渡し/to_relay/reply.md", start + "Second half.\n<!-- end -->");
+    assert_eq!(running.wait().exits(0).json()["turns"][0]["reply"], "First half.\nSecond half.");
+}
+
+/// A run in which `team` speaks, and then `judge` is asked and sums up. Both read the same folder.
+fn with_judge() -> Sandbox {
+    let script = "let judge = seat(`judge`, `team`); seat(`a`, `team`).ask(`one`); judge.ask(`two`);";
+    asking(script, json!({}))
+}
+
+#[test]
+fn a_reply_that_goes_on_after_it_was_taken_is_mended_and_passed_on() {
+    let sandbox = with_judge();
+    let running = sandbox.start(&[]);
+    let (_, id) = request(&sandbox, "1");
+    let draft = sandbox.write("受け 渡し/to_relay/.draft", format!("- ID: {id}\n\nFirst half.\n"));
+    fs::rename(&draft, draft.with_file_name("a.md")).unwrap();
+    let (_, second) = request(&sandbox, "2");
+    sandbox.write("受け 渡し/to_relay/a.md", "Second half.\n");
+    answer(&sandbox, "b.md", "done", &second, "Two");
+    let (name, summary) = request(&sandbox, "s3");
+    assert!(sandbox.read(format!("受け 渡し/to_team/{name}")).contains("First half.\nSecond half."));
+    answer(&sandbox, "c.md", "done", &summary, "Summary");
+    assert_eq!(
+        column(&running.wait().exits(0).json()["turns"], "reply"),
+        ["First half.\nSecond half.", "Two"]
+    );
+}
+
+#[test]
+fn a_late_reply_is_reported_by_the_runs_end_and_by_doctor() {
+    let sandbox = with_judge();
+    let running = sandbox.start(&[]);
+    let (_, first) = request(&sandbox, "1");
+    answer(&sandbox, "a.md", "done", &first, "One");
+    answer(&sandbox, "b.md", "done", &request(&sandbox, "2").1, "Two");
+    let (_, summary) = request(&sandbox, "s3");
+    answer(&sandbox, "late.md", "done", &first, "One, revised");
+    answer(&sandbox, "z.md", "done", &summary, "Summary");
+    let entries = running.wait().exits(0).json()["entries"].to_string();
+    assert!(entries.contains("to_relay/late.md is a late reply"), "{entries}");
+    sandbox.relay(&["doctor", "team"]).exits(0).prints("to_relay/ holds 1 file");
 }
 
 #[test]

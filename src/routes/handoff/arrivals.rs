@@ -14,7 +14,14 @@ use notify::{
 };
 use tokio::{sync::Notify, time::timeout};
 
-use super::message::{END, HandoffMessage};
+use super::message::HandoffMessage;
+
+/// A file with no closing mark may be all that its writer meant to write, or the start of it.
+const UNMARKED_WAIT: Duration = Duration::from_secs(10);
+/// For a file that shows signs of being only a start.
+const UNFINISHED_WAIT: Duration = Duration::from_secs(60);
+/// This only guards against the loss of the event that tells of the closing.
+const OPEN_WAIT: Duration = Duration::from_secs(10 * 60);
 
 /// The last thing that happened to a file.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,20 +34,20 @@ pub enum Touch {
 }
 
 #[derive(Default)]
-struct Shared {
+struct FileEvents {
     wake: Notify,
     touches: Mutex<HashMap<OsString, Touch>>,
 }
 
 pub struct Arrivals {
-    shared: Arc<Shared>,
+    shared: Arc<FileEvents>,
     /// Where events cannot be had, the caller's time-out does the work.
     _watcher: Option<RecommendedWatcher>,
 }
 
 impl Arrivals {
     pub fn watch(dir: &Path) -> Self {
-        let shared = Arc::new(Shared::default());
+        let shared = Arc::new(FileEvents::default());
         let sink = shared.clone();
         let watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
             event.into_iter().for_each(|event| sink.record(&event));
@@ -60,7 +67,7 @@ impl Arrivals {
     }
 }
 
-impl Shared {
+impl FileEvents {
     fn record(&self, event: &Event) {
         let touch = match event.kind {
             EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => Touch::Open,
@@ -81,29 +88,22 @@ impl Shared {
     }
 }
 
-/// How long a file must stay as it is before it counts as finished. `text` is `None` if it cannot be read.
-pub fn quiet_needed(text: Option<&str>, touch: Touch) -> Duration {
-    let seconds = match (text, touch) {
-        (Some(text), _) if text.trim_end().ends_with(END) && fences_are_closed(text) => 0.0,
-        (_, Touch::Open) => 60.0,
-        (Some(text), _) if HandoffMessage::read("", text).body.is_empty() => 10.0,
-        (Some(_), Touch::Renamed) => 0.0,
-        (Some(text), _) if text.ends_with('\n') && fences_are_closed(text) => 2.0,
-        _ => 5.0,
-    };
-    Duration::from_secs_f64(seconds)
+/// How long a file must stay as it is before it counts as finished. `message` is `None` if it cannot be read, and
+/// `has_paused` says that its writer has gone on after a pause before.
+pub fn quiet_needed(message: Option<&HandoffMessage>, touch: Touch, has_paused: bool) -> Duration {
+    match message {
+        Some(message) if message.is_marked() && fences_are_closed(&message.text) => Duration::ZERO,
+        _ if touch == Touch::Open => OPEN_WAIT,
+        Some(message) if has_paused || message.body.is_empty() => UNFINISHED_WAIT,
+        Some(_) if touch == Touch::Renamed => Duration::ZERO,
+        Some(message) if !fences_are_closed(&message.text) => UNFINISHED_WAIT,
+        _ => UNMARKED_WAIT,
+    }
 }
 
 fn fences_are_closed(text: &str) -> bool {
     let fences = text.lines().map(|line| line.trim_start().bytes().take_while(|byte| *byte == b'`').count());
-    let close = |open: usize, fence: usize| {
-        if open == 0 {
-            fence
-        } else if fence >= open {
-            0
-        } else {
-            open
-        }
-    };
-    fences.filter(|length| *length >= 3).fold(0, close) == 0
+    // A fence closes the open block only if it is as long as the one that opened it.
+    let step = |open: Option<usize>, fence| open.map_or(Some(fence), |open| (fence < open).then_some(open));
+    fences.filter(|length| *length >= 3).fold(None, step).is_none()
 }

@@ -22,10 +22,12 @@ use crate::model::{Problem, text};
 pub const DONE: &str = "done";
 /// Network shares report no file events.
 const DISK_POLL: Duration = Duration::from_secs(2);
+/// One write can take several steps, but no longer than this.
+const PAUSE: Duration = Duration::from_secs(1);
 /// Fetches follow a change closely, and then thin out.
 const FETCH_PAUSES: (Duration, Duration) = (Duration::from_millis(200), Duration::from_secs(10));
 
-/// A finished file.
+/// A message file, as it was read.
 #[derive(Clone)]
 pub struct HandoffFile {
     /// Within the handoff folder, with a slash.
@@ -36,8 +38,20 @@ pub struct HandoffFile {
 }
 
 impl HandoffFile {
+    fn new(path: &str, blob: Option<String>, text: Result<String, Problem>) -> Self {
+        Self {
+            path: path.into(),
+            blob,
+            message: text.map(|text| HandoffMessage::read(name_of(path), &text)).into(),
+        }
+    }
+
+    pub fn readable(&self) -> Option<&HandoffMessage> {
+        (*self.message).as_ref().ok()
+    }
+
     pub fn answers(&self, id: &str) -> bool {
-        (*self.message).as_ref().is_ok_and(|message| message.names(id) && message.is_reply())
+        self.readable().is_some_and(|message| message.names(id) && message.is_reply())
     }
 
     pub fn place(&self) -> (&str, Option<&str>) {
@@ -47,10 +61,12 @@ impl HandoffFile {
 
 /// A file on this disk as it was last read.
 struct Sighting {
+    file: HandoffFile,
     stamp: (u64, Option<SystemTime>),
     since: Instant,
-    text: Option<String>,
-    message: Arc<Result<HandoffMessage, Problem>>,
+    /// Whether an earlier state of it had stood for a while.
+    has_paused: bool,
+    is_finished: bool,
 }
 
 pub struct HandoffFolder {
@@ -110,99 +126,79 @@ impl HandoffFolder {
 
     /// The finished files in `inbox`, in the order of their names.
     pub async fn files(&mut self, inbox: &str) -> Vec<HandoffFile> {
-        let is_wanted = |path: &str| {
-            path.split_once('/').is_some_and(|(folder, name)| {
-                let is_text =
-                    [".md", ".markdown", ".txt"].iter().any(|ending| name.to_lowercase().ends_with(ending));
-                folder.to_lowercase() == inbox
-                    && is_text
-                    && !name.starts_with(['.', '~'])
-                    && !name.contains('/')
-            })
-        };
-        let mut found = self.on_disk(inbox, is_wanted);
+        self.read_disk(inbox);
+        let finished = self.sightings.values().filter(|sighting| sighting.is_finished);
+        let mut files: Vec<HandoffFile> = finished.map(|sighting| sighting.file.clone()).collect();
         if let Some(git) = &self.git {
             let mut known = std::mem::take(&mut self.blobs);
-            for (path, blob) in git.files.iter().filter(|(path, _)| is_wanted(path)) {
+            for (path, blob) in git.files.iter().filter(|(path, _)| is_message_in(inbox, path)) {
                 let file = match known.remove(path).filter(|file| file.blob.as_ref() == Some(blob)) {
                     Some(file) => file,
-                    None => {
-                        let message =
-                            git.read(path, blob).await.map(|text| HandoffMessage::read(name_of(path), &text));
-                        HandoffFile { path: path.clone(), blob: Some(blob.clone()), message: message.into() }
-                    }
+                    None => HandoffFile::new(path, Some(blob.clone()), git.read(path, blob).await),
                 };
-                found.push(file.clone());
+                files.push(file.clone());
                 self.blobs.insert(path.clone(), file);
             }
         }
-        found.sort_by(|a, b| a.path.cmp(&b.path));
-        found
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files
     }
 
-    fn on_disk(&mut self, inbox: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<HandoffFile> {
-        let (now, mut known, mut found) = (Instant::now(), std::mem::take(&mut self.sightings), Vec::new());
+    /// The files that the last call of [`Self::files`] left out, because their writers may go on.
+    pub fn unfinished(&self) -> impl Iterator<Item = &HandoffFile> {
+        self.sightings.values().filter(|sighting| !sighting.is_finished).map(|sighting| &sighting.file)
+    }
+
+    fn read_disk(&mut self, inbox: &str) {
+        let (now, mut known) = (Instant::now(), std::mem::take(&mut self.sightings));
         self.next_look = now + DISK_POLL;
-        let folders = names_in(&self.dir).filter(|folder| folder.to_lowercase() == inbox);
-        let paths = folders
-            .flat_map(|folder| names_in(&self.dir.join(&folder)).map(move |name| format!("{folder}/{name}")));
-        let is_tracked = |path: &str| {
+        let is_tracked = |path: &String| {
             self.git
                 .as_ref()
                 .is_some_and(|git| git.files.contains_key(path) || git.checked_out.contains_key(path))
         };
-        for path in paths.filter(|path| is_wanted(path) && !is_tracked(path)) {
+        for path in paths_in(&self.dir, inbox).filter(|path| !is_tracked(path)) {
             // A link could lead to any file of the user's.
             let Some(details) = self.dir.join(&path).symlink_metadata().ok().filter(fs::Metadata::is_file)
             else {
                 continue;
             };
             let stamp = (details.len(), details.modified().ok());
-            let unchanged = known.remove(&path).filter(|sighting| sighting.stamp == stamp);
-            // Windows may refuse to open a file for as long as its writer has it.
-            let since = unchanged.as_ref().map_or(now, |sighting| sighting.since);
-            let sighting = unchanged.filter(|sighting| sighting.text.is_some()).unwrap_or_else(|| {
-                let text = text::read(&self.dir.join(&path), text::INPUT_BYTES);
-                let message = text
-                    .as_ref()
-                    .map(|text| HandoffMessage::read(name_of(&path), text))
-                    .map_err(Problem::clone);
-                Sighting { stamp, since, text: text.ok(), message: message.into() }
-            });
-            match since + quiet_needed(sighting.text.as_deref(), self.arrivals.touch(name_of(&path))) {
-                finished if finished > now => self.next_look = self.next_look.min(finished),
-                _ => found.push(HandoffFile {
-                    path: path.clone(),
-                    blob: None,
-                    message: sighting.message.clone(),
-                }),
+            let read = || HandoffFile::new(&path, None, text::read(&self.dir.join(&path), text::INPUT_BYTES));
+            let (file, since, has_paused) = match known.remove(&path) {
+                None => (read(), now, false),
+                Some(last) if last.stamp != stamp => {
+                    (read(), now, last.has_paused || last.stamp.0 > 0 && now - last.since > PAUSE)
+                }
+                // Windows may refuse to open a file for as long as its writer has it.
+                Some(last) if last.file.message.is_err() => (read(), last.since, last.has_paused),
+                Some(last) => (last.file, last.since, last.has_paused),
+            };
+            let finished =
+                since + quiet_needed(file.readable(), self.arrivals.touch(name_of(&path)), has_paused);
+            if finished > now {
+                self.next_look = self.next_look.min(finished);
             }
-            self.sightings.insert(path, sighting);
+            self.sightings
+                .insert(path, Sighting { file, stamp, since, has_paused, is_finished: finished <= now });
         }
-        found
     }
 
-    /// The files in `done/` that may once have been at `path`.
-    pub async fn filed(&self, path: &str) -> Vec<HandoffFile> {
-        let mut found = Vec::new();
+    /// The reply to the request `id` that has been moved from `path` to `done/`.
+    pub async fn filed_reply(&self, path: &str, id: &str) -> Option<HandoffFile> {
         let name = name_of(path);
         let stem = format!("{DONE}/{}", name.rsplit_once('.').map_or(name, |(stem, _)| stem));
-        let mut add = |path: &str, text: Result<String, Problem>| {
-            let message = text.map(|text| HandoffMessage::read(name, &text)).into();
-            found.push(HandoffFile { path: path.into(), blob: None, message });
+        let on_disk = paths_in(&self.dir, DONE).filter(|path| path.starts_with(&stem));
+        let read = |path: String| {
+            HandoffFile::new(&path, None, text::read(&self.dir.join(&path), text::INPUT_BYTES))
         };
-        for path in names_in(&self.dir.join(DONE))
-            .map(|name| format!("{DONE}/{name}"))
-            .filter(|path| path.starts_with(&stem))
-        {
-            add(&path, text::read(&self.dir.join(&path), text::INPUT_BYTES));
-        }
+        let mut files: Vec<HandoffFile> = on_disk.map(read).collect();
         if let Some(git) = &self.git {
             for (path, blob) in git.files.iter().filter(|(path, _)| path.starts_with(&stem)) {
-                add(path, git.read(path, blob).await);
+                files.push(HandoffFile::new(path, None, git.read(path, blob).await));
             }
         }
-        found
+        files.into_iter().find(|file| file.answers(id))
     }
 
     /// Whether a file is at `path`, on the upstream or else on this disk.
@@ -290,11 +286,11 @@ impl HandoffFolder {
         self.file_away(&[(path, blob.as_deref())], suffix).await
     }
 
-    /// Moves `found` to `done/`, with the request that they answer if its reader left it behind.
-    pub async fn tidy(&mut self, found: &[HandoffFile], request: Option<&str>) -> Result<(), GitError> {
+    /// Moves `replies` to `done/`, with the request that they answer if its reader left it behind.
+    pub async fn tidy(&mut self, replies: &[HandoffFile], request: Option<&str>) -> Result<(), GitError> {
         let request = request.and_then(|path| Some((path, self.blob_of(path)?)));
         let request = request.as_ref().map(|(path, blob)| (*path, blob.as_deref()));
-        let files: Vec<_> = found.iter().map(HandoffFile::place).chain(request).collect();
+        let files: Vec<_> = replies.iter().map(HandoffFile::place).chain(request).collect();
         if files.is_empty() { Ok(()) } else { self.file_away(&files, "").await.map(drop) }
     }
 
@@ -344,6 +340,20 @@ pub fn write_whole(path: &Path, text: &str) -> io::Result<()> {
     let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
     drop(file);
     written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+/// The paths of the message files in `inbox` on this disk.
+pub fn paths_in(dir: &Path, inbox: &str) -> impl Iterator<Item = String> {
+    let folders = names_in(dir).filter(move |folder| folder.to_lowercase() == inbox);
+    let paths =
+        folders.flat_map(|folder| names_in(&dir.join(&folder)).map(move |name| format!("{folder}/{name}")));
+    paths.filter(|path| is_message_in(inbox, path))
+}
+
+fn is_message_in(inbox: &str, path: &str) -> bool {
+    let Some((folder, name)) = path.split_once('/') else { return false };
+    let is_text = [".md", ".markdown", ".txt"].iter().any(|ending| name.to_lowercase().ends_with(ending));
+    folder.to_lowercase() == inbox && is_text && !name.starts_with(['.', '~']) && !name.contains('/')
 }
 
 fn names_in(dir: &Path) -> impl Iterator<Item = String> + use<> {

@@ -83,11 +83,15 @@ pub struct HandoffMessage {
     pub body: String,
     /// All of it, without the closing mark.
     pub text: String,
+    /// The space at its end, unless it has the closing mark.
+    open_end: Option<String>,
 }
 
 impl HandoffMessage {
     pub fn read(name: &str, text: &str) -> Self {
-        let text = text.trim_end().strip_suffix(END).unwrap_or(text).trim_end();
+        let (text, space) = text.split_at(text.trim_end().len());
+        let (text, open_end) =
+            text.strip_suffix(END).map_or((text, Some(space.into())), |text| (text.trim_end(), None));
         let (mut heading, mut fields, mut language) = (String::new(), Vec::new(), Language::English);
         let (mut read, mut header_end, mut is_list_over) = (0, 0, false);
         // Items that stand among the fields and are none. They stay in the body.
@@ -141,7 +145,24 @@ impl HandoffMessage {
         };
         let body_fields =
             lines.filter(is_field).filter_map(field).map(|(key, value, _)| (key, value)).collect();
-        Self { name: name.into(), heading, fields, body_fields, language, body, text: text.into() }
+        Self { name: name.into(), heading, fields, body_fields, language, body, text: text.into(), open_end }
+    }
+
+    /// Whether its writer says that it is complete.
+    pub fn is_marked(&self) -> bool {
+        self.open_end.is_none()
+    }
+
+    /// The whole message, if this was only its start and its writer went on with the file `later`: by writing it
+    /// again with more, or by appending to its name once it had been moved away.
+    pub fn continued_by(&self, later: &Self) -> Option<Self> {
+        let space = self.open_end.as_ref()?;
+        if later.text.starts_with(&self.text) {
+            return (later.text != self.text).then(|| later.clone());
+        }
+        let rest = later.open_end.clone().unwrap_or(format!("\n{END}"));
+        let whole = format!("{}{space}{}{rest}", self.text, later.text);
+        (!later.is_message()).then(|| Self::read(&self.name, &whole))
     }
 
     pub fn field(&self, key: HeaderKey) -> Option<&str> {

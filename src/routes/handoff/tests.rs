@@ -75,13 +75,35 @@ fn a_sender_cannot_name_a_path() {
 
 #[test]
 fn only_a_marked_or_renamed_file_is_taken_at_once() {
-    let wait = |text, touch| quiet_needed(Some(text), touch);
-    assert_eq!(wait("Text\n<!-- end -->\n", Touch::Open), Duration::ZERO);
-    assert_eq!(wait("Text", Touch::Renamed), Duration::ZERO);
-    assert!(Duration::ZERO < wait("Text\n", Touch::Other));
-    assert!(wait("Text\n", Touch::Other) < wait("Te", Touch::Other));
-    assert!(wait("Text\n", Touch::Other) < wait("```\n<!-- end -->\n", Touch::Other));
-    assert!(wait("Te", Touch::Other) < wait("Text\n", Touch::Open));
+    let wait =
+        |text, touch, has_paused| quiet_needed(Some(&HandoffMessage::read("", text)), touch, has_paused);
+    assert_eq!(wait("Text\n<!-- end -->\n", Touch::Open, true), Duration::ZERO);
+    assert_eq!(wait("Text", Touch::Renamed, false), Duration::ZERO);
+    let unmarked = wait("Text\n", Touch::Other, false);
+    assert!(Duration::ZERO < unmarked);
+    for (text, touch, has_paused) in [
+        ("```\n<!-- end -->\n", Touch::Other, false),
+        ("- Kind: done\n", Touch::Other, false),
+        ("Text\n", Touch::Other, true),
+        ("Text\n", Touch::Renamed, true),
+    ] {
+        let unfinished = wait(text, touch, has_paused);
+        assert!(unmarked < unfinished && unfinished < wait(text, Touch::Open, has_paused), "{text}");
+    }
+}
+
+#[test]
+fn only_an_unmarked_reply_is_continued_and_only_by_more_of_itself() {
+    let whole = |start: &str, later: &str| {
+        let [start, later] = [start, later].map(|text| HandoffMessage::read("r.md", text));
+        start.continued_by(&later).map(|whole| whole.body)
+    };
+    let start = "- ID: a-1\n\nOne, ";
+    assert_eq!(whole(start, "two.\n<!-- end -->").as_deref(), Some("One, two."));
+    assert_eq!(whole(start, "- ID: a-1\n\nOne, two.").as_deref(), Some("One, two."));
+    assert_eq!(whole(start, start), None);
+    assert_eq!(whole(start, "- ID: a-1\n\nNo, three."), None);
+    assert_eq!(whole("- ID: a-1\n\nOne.\n<!-- end -->", "Two."), None);
 }
 
 proptest! {
