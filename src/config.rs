@@ -4,6 +4,7 @@
 
 pub mod app;
 mod document;
+mod environment;
 mod home;
 mod safety;
 
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 
 pub use app::{App, RouteSettings};
 pub use document::{Document, parse_options};
+pub use environment::{SEAT_VARIABLES, path_variable, settings_folder};
 pub use home::Home;
 pub use safety::{Mode, Safety, SecretRules};
 

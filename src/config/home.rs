@@ -5,6 +5,7 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
+use super::environment::path_variable;
 use crate::model::Problem;
 
 /// `RELAY_HOME`: the one folder that holds config, the ledger and locks.
@@ -15,7 +16,7 @@ impl Home {
     pub const VARIABLE: &str = "RELAY_HOME";
 
     pub fn find() -> Result<Self, Problem> {
-        let chosen = env::var_os(Self::VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let chosen = path_variable(Self::VARIABLE);
         let missing =
             || Problem::new("cannot find your home folder").help("set RELAY_HOME to a folder for relay");
         Self::at(&chosen.or_else(|| Some(env::home_dir()?.join(".relay"))).ok_or_else(missing)?)

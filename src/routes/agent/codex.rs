@@ -32,32 +32,36 @@ const KEY_VARIABLE: &str = "CODEX_API_KEY";
 /// Starts Codex with the login that it would use at a terminal.
 pub(super) async fn start(seat: Arc<AgentSeat>, resume: Option<String>) -> Result<Session, Problem> {
     let hides_instructions = seat.grant.access == Access::None && home::has_instructions();
-    let mut codex = Codex::new(seat.clone(), resume);
-    if hides_instructions || key().is_some() {
-        let login = stored_login(&seat, None).await?;
-        codex.startup.key = key().filter(|_| login.is_none());
-        let home = if hides_instructions { PrivateHome::make(&seat)?.map(Arc::new) } else { None };
-        // A login in the system's keyring works only with the user's own folder.
-        if home.is_some() && stored_login(&seat, home.clone()).await? == login {
-            codex.home = home;
+    let (mut home, mut key) = (None, key());
+    if hides_instructions || key.is_some() {
+        let (login, report) = stored_login(&seat, None).await?;
+        key = key.filter(|_| login.is_none());
+        if hides_instructions && let Some(private) = PrivateHome::make(&seat, &report)?.map(Arc::new) {
+            // An administrator's settings can keep Codex from taking the copy.
+            home = (stored_login(&seat, Some(private.clone())).await?.0 == login).then_some(private);
         }
     }
-    Session::start(seat, codex).await
+    let mut codex = Codex::new(seat.clone(), resume).in_home(home.clone());
+    codex.startup.key = key;
+    let session = Session::start(seat, codex).await;
+    home.iter().for_each(|home| home.remove_keyring_login());
+    session
 }
 
 /// The login that [`start`] would use.
 pub(super) async fn login(seat: Arc<AgentSeat>) -> Result<Option<String>, Problem> {
-    Ok(stored_login(&seat, None).await?.or(key().map(|_| startup::KEY_LOGIN.into())))
+    Ok(stored_login(&seat, None).await?.0.or(key().map(|_| startup::KEY_LOGIN.into())))
 }
 
-/// Asks Codex for its own login, which makes it renew one that has run out.
+/// Asks Codex for its own login, which makes it renew one that has run out. Gives its name, and Codex's report of it.
 async fn stored_login(
     seat: &Arc<AgentSeat>,
     home: Option<Arc<PrivateHome>>,
-) -> Result<Option<String>, Problem> {
-    let mut codex = Codex { home, ..Codex::new(seat.clone(), None) };
-    codex.startup.opens_thread = false;
-    Ok(Session::start(seat.clone(), codex).await?.login())
+) -> Result<(Option<String>, Value), Problem> {
+    let mut codex = Codex::new(seat.clone(), None).in_home(home);
+    let report = codex.startup.login_report.insert(Arc::default()).clone();
+    let login = Session::start(seat.clone(), codex).await?.login();
+    Ok((login, report.get().cloned().unwrap_or_default()))
 }
 
 /// At a terminal Codex ignores this key, so it serves only where there is no other login.
@@ -90,6 +94,11 @@ impl Codex {
             parts: String::new(),
             totals: HashMap::new(),
         }
+    }
+
+    fn in_home(mut self, home: Option<Arc<PrivateHome>>) -> Self {
+        self.startup.reads_login_file = home.as_ref().is_some_and(|home| home.has_keyring_login);
+        Self { home, ..self }
     }
 
     fn is_this_turn(&self, id: &Value) -> bool {
@@ -193,7 +202,7 @@ fn error_text(error: &Value) -> String {
 impl AgentProtocol for Codex {
     fn launch(&mut self, command: &mut Command) -> Result<(), Problem> {
         command.args(self.startup.arguments());
-        command.envs(self.home.iter().map(|home| ("CODEX_HOME", home.path())));
+        command.envs(self.home.iter().map(|home| ("CODEX_HOME", &home.path)));
         if self.seat.grant.access < Access::Full {
             command.env("RUST_LOG", "error");
         }

@@ -8,10 +8,11 @@ use super::{
     access::ToolAccess,
     json::{items, read_settings, string, text_of},
     protocol::{AgentProtocol, flags},
-    seat::{AgentSeat, settings_folder},
+    seat::AgentSeat,
     turn::AgentTurn,
 };
 use crate::{
+    config::settings_folder,
     model::{Access, MediaSupport, Problem},
     process::Command,
     routes::media,

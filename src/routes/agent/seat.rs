@@ -136,9 +136,3 @@ fn ignored_codex_flag(line: &CommandLine) -> Option<&String> {
     let mut words = [&line.program].into_iter().chain(&line.arguments).skip_while(|word| !is_codex(word));
     words.find(|word| word.starts_with('-') && !is_setting(word))
 }
-
-/// The folder that `variable` names, or else `usual` in the user's home folder.
-pub(super) fn settings_folder(variable: &str, usual: &str) -> PathBuf {
-    let chosen = env::var_os(variable).filter(|folder| !folder.is_empty());
-    chosen.map_or_else(|| env::home_dir().unwrap_or_default().join(usual), PathBuf::from)
-}

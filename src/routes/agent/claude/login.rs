@@ -6,12 +6,12 @@ use std::env;
 use serde_json::Value;
 
 use crate::{
+    config::settings_folder,
     model::Access,
     routes::agent::{
         access::Grant,
         json::{items, read_settings, string},
         protocol::UNNAMED_LOGIN,
-        seat::settings_folder,
     },
 };
 

@@ -1,16 +1,19 @@
 //! A `CODEX_HOME` without the user's `AGENTS.md`. Codex sends that file with every prompt, and no setting stops it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use jiff::Timestamp;
+use serde_json::{Value, json};
 use toml_edit::DocumentMut;
 
 use crate::{
+    config::settings_folder,
     model::{Problem, text},
-    routes::agent::{
-        copies::LoginCopies,
-        json::read_settings,
-        seat::{AgentSeat, settings_folder},
-    },
+    routes::agent::{copies::LoginCopies, json::read_settings, seat::AgentSeat},
 };
 
 const FOLDER: &str = "codex-home";
@@ -28,16 +31,20 @@ pub(super) fn has_instructions() -> bool {
 
 /// Holds copies of the user's settings and login until it is dropped. The seat's threads stay in it.
 pub(super) struct PrivateHome {
-    path: PathBuf,
+    pub(super) path: PathBuf,
+    pub(super) has_keyring_login: bool,
     _copies: LoginCopies,
 }
 
 impl PrivateHome {
-    /// `None` if the user has a login that cannot be copied.
-    pub(super) fn make(seat: &AgentSeat) -> Result<Option<Self>, Problem> {
+    /// `None` if the user has a login that cannot be copied. `report` is what their Codex said of its login.
+    pub(super) fn make(seat: &AgentSeat, report: &Value) -> Result<Option<Self>, Problem> {
         let (path, source) = (seat.make_folder(FOLDER)?, users_home());
-        let home =
-            Self { _copies: LoginCopies::new(&seat.home, &path, &[&SETTINGS[..], &[LOGIN]].concat())?, path };
+        let mut home = Self {
+            _copies: LoginCopies::new(&seat.home, &path, &[&SETTINGS[..], &[LOGIN]].concat())?,
+            path,
+            has_keyring_login: false,
+        };
         for name in SETTINGS.into_iter().filter(|name| source.join(name).is_file()) {
             let content = text::read(&source.join(name), text::INPUT_BYTES)?;
             if content.contains("gateway_oauth") {
@@ -47,6 +54,9 @@ impl PrivateHome {
             seat.write(&format!("{FOLDER}/{name}"), &content)?;
         }
         let mut login = read_settings(&source.join(LOGIN));
+        if let Some(token) = report["authToken"].as_str().filter(|token| !login.to_string().contains(token)) {
+            (login, home.has_keyring_login) = (login_file(&report["authMethod"], token), true);
+        }
         // A refresh token works once. If the seat used it, the user's own Codex would be logged out.
         if let Some(token) = login.pointer_mut("/tokens/refresh_token") {
             *token = "".into();
@@ -57,9 +67,26 @@ impl PrivateHome {
         Ok(Some(home))
     }
 
-    pub(super) fn path(&self) -> &Path {
-        &self.path
+    /// The user keeps such a login off the disk, and a Codex that has started has it in memory.
+    pub(super) fn remove_keyring_login(&self) {
+        if self.has_keyring_login {
+            let _ = fs::remove_file(self.path.join(LOGIN));
+        }
     }
+}
+
+/// The `auth.json` for a login that Codex keeps in the system's keyring, where only the user's own folder finds it.
+fn login_file(method: &Value, token: &str) -> Value {
+    if method == "apikey" {
+        return json!({ "OPENAI_API_KEY": token });
+    }
+    // A ChatGPT access token is a JWT, which names the account as the identity token does.
+    let claims = token.split('.').nth(1).and_then(|claims| BASE64_URL_SAFE_NO_PAD.decode(claims).ok());
+    let claims: Value = serde_json::from_slice(&claims.unwrap_or_default()).unwrap_or_default();
+    let account = &claims["https://api.openai.com/auth"]["chatgpt_account_id"];
+    let tokens =
+        json!({ "id_token": token, "access_token": token, "refresh_token": "", "account_id": account });
+    json!({ "auth_mode": method, "tokens": tokens, "last_refresh": Timestamp::now() })
 }
 
 /// A relative path in Codex's settings starts at their file's folder. Codex itself reports any that are invalid.

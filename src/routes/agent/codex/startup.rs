@@ -1,6 +1,6 @@
 //! The requests that take a new `codex app-server` to an open thread.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value, json};
 
@@ -38,8 +38,10 @@ pub(super) struct CodexStartup {
     resume: Option<String>,
     /// The API key to log in with, for this process only.
     pub(super) key: Option<String>,
-    /// If not, the start-up ends once the login is known.
-    pub(super) opens_thread: bool,
+    /// Whether the login is in a file, wherever the user's settings would keep it.
+    pub(super) reads_login_file: bool,
+    /// If there is one, the start-up ends once the login is known, and leaves here what Codex said of it.
+    pub(super) login_report: Option<Arc<OnceLock<Value>>>,
     /// Whether the thread has loaded an `AGENTS.md`.
     pub(super) has_instructions: bool,
     /// The user's settings.
@@ -48,13 +50,23 @@ pub(super) struct CodexStartup {
 
 impl CodexStartup {
     pub(super) fn new(seat: Arc<AgentSeat>, resume: Option<String>) -> Self {
-        Self { seat, resume, key: None, opens_thread: true, has_instructions: false, config: Value::Null }
+        Self {
+            seat,
+            resume,
+            key: None,
+            reads_login_file: false,
+            login_report: None,
+            has_instructions: false,
+            config: Value::Null,
+        }
     }
 
     pub(super) fn arguments(&self) -> Vec<&'static str> {
         let mut arguments = vec!["app-server", "-c", "features.plugins=false"];
         if self.key.is_some() {
             arguments.extend(["-c", "cli_auth_credentials_store=ephemeral"]);
+        } else if self.reads_login_file {
+            arguments.extend(["-c", "cli_auth_credentials_store=file"]);
         }
         arguments
     }
@@ -71,9 +83,12 @@ impl CodexStartup {
             // Unlike `account/read`, this needs no network. A seat can do without its answer.
             "getAuthStatus" => {
                 turn.facts.login = self.describe_login(result);
-                match self.opens_thread {
-                    true => ask("skills/list", json!({ "cwds": [folder] }), turn),
-                    false => turn.succeed(),
+                match &self.login_report {
+                    None => ask("skills/list", json!({ "cwds": [folder] }), turn),
+                    Some(report) => {
+                        report.get_or_init(|| result.clone());
+                        turn.succeed();
+                    }
                 }
             }
             _ if response["error"].is_object() => turn.fail(text_of(&response["error"]["message"])),
@@ -85,7 +100,9 @@ impl CodexStartup {
                 self.config = result["config"].clone();
                 match &self.key {
                     Some(key) => ask("account/login/start", json!({ "type": "apiKey", "apiKey": key }), turn),
-                    None => ask("getAuthStatus", json!({}), turn),
+                    None => {
+                        ask("getAuthStatus", json!({ "includeToken": self.login_report.is_some() }), turn)
+                    }
                 }
             }
             "account/login/start" => ask("getAuthStatus", json!({}), turn),

@@ -3,11 +3,11 @@
 use std::{env, path::PathBuf};
 
 use crate::{
+    config::settings_folder,
     model::{Access, text},
     routes::agent::{
         access::Grant,
         json::{read_settings, string},
-        seat::settings_folder,
     },
 };
 

@@ -132,9 +132,39 @@ fn the_copy_of_a_codex_login_that_a_killed_relay_left_is_removed_by_the_next() {
 
 #[test]
 #[ignore = "live: run by .ci/live/agents"]
+fn a_codex_login_from_a_keyring_goes_without_the_users_instructions_and_is_not_left_on_the_disk() {
+    // The token is a JWT with no claims.
+    let tokens = json!({ "id_token": "e30.e30.x", "access_token": "e30.e30.kept", "refresh_token": "r", "account_id": "a" });
+    let chatgpt = json!({ "auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2999-01-01T00:00:00Z" });
+    for (login, token, name) in [
+        (json!({ "OPENAI_API_KEY": "kept-key" }), "kept-key", "stored API key"),
+        (chatgpt, "e30.e30.kept", "ChatGPT account"),
+    ] {
+        let model = greeting_model();
+        // As with a keyring, the login is in no file that relay reads, and only the user's own Codex finds it.
+        let script = r#"CODEX_HOME=${CODEX_HOME:-$HOME/keyring} exec codex "$@""#;
+        let sandbox = with_openai_login(&model)
+            .apps(json!({ "codex-cli": { "command": ["sh", "-c", script, "sh"] } }))
+            .script(r#"seat("a", "codex-cli").ask("Speak."); approve("Go on?");"#);
+        let (usual, keyring) = (sandbox.user_home().join(".codex"), sandbox.user_home().join("keyring"));
+        sandbox.write(keyring.join("config.toml"), sandbox.read(usual.join("config.toml")));
+        sandbox.write(keyring.join("auth.json"), login.to_string());
+        for folder in [usual, keyring] {
+            sandbox.write(folder.join("AGENTS.md"), "MY-INSTRUCTIONS");
+        }
+        pays_with(&model, &sandbox, Api::Codex, token, name);
+        assert!(!model.requests()[0].holds("MY-INSTRUCTIONS"));
+        let mut terminal = sandbox.terminal(&["run", "test.rhai"]);
+        terminal.expect("Go on?");
+        assert!(sandbox.files_holding(token).iter().all(|file| !file.starts_with(sandbox.home())));
+    }
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/agents"]
 fn a_codex_login_that_cannot_be_copied_is_still_used_and_the_turn_says_what_went_with_it() {
     let model = greeting_model();
-    // Like a login in a keyring, this one exists only for the user's own folder.
+    // This Codex takes no login but the one in the user's own folder.
     let script = r#"[ -n "$CODEX_HOME" ] && rm -f "$CODEX_HOME/auth.json"; exec codex "$@""#;
     let sandbox =
         with_openai_login(&model).apps(json!({ "codex-cli": { "command": ["sh", "-c", script, "sh"] } }));
