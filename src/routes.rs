@@ -4,7 +4,9 @@ mod agent;
 mod api;
 mod command;
 mod desktop;
+mod excerpts;
 pub mod handoff;
+mod history;
 mod human;
 mod mailbox;
 mod media;
@@ -31,7 +33,7 @@ pub fn open(app: &App, seating: Seating) -> Result<Box<dyn Route>, Problem> {
         RouteSettings::Agent(settings) => agent::open(&app.name, settings, seating),
         RouteSettings::Api(settings) => api::open(&app.name, settings, seating),
         RouteSettings::Command(settings) => command::open(&app.name, settings, seating),
-        RouteSettings::Mailbox(settings) => mailbox::open(&app.name, settings, seating),
+        RouteSettings::Mailbox(settings) => mailbox::open(settings, seating),
         RouteSettings::Handoff(settings) => handoff::open(&app.name, settings, seating),
         RouteSettings::Human => Ok(Box::new(human::Human)),
     }

@@ -6,13 +6,19 @@ mod places;
 mod registration;
 mod toml;
 
-use std::{env, path::Path};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use file::FileChange;
 pub use registration::McpClient;
 use registration::Registration;
 
-use crate::{config::Home, model::Problem};
+use crate::{
+    config::{Home, settings_folder},
+    model::Problem,
+};
 
 const GET_COMMAND: &str = include_str!("setup/get.md");
 
@@ -30,18 +36,22 @@ impl SetupPlan {
         let user =
             env::home_dir().ok_or_else(|| Problem::new("cannot find your home folder").help("set HOME"))?;
         let (entry, mut warning) = (Registration::new(client, home, remove)?, None);
-        let servers = |paths: Vec<_>| -> Result<Vec<_>, _> {
-            paths.iter().map(|path: &std::path::PathBuf| json::server(path, &entry)).collect()
+        let servers = |paths: &[PathBuf]| -> Result<Vec<_>, _> {
+            paths.iter().map(|path| json::server(path, &entry)).collect()
         };
         let mut changes = match client {
-            McpClient::ClaudeDesktop => servers(places::claude_desktop(&user))?,
-            McpClient::Antigravity => servers(places::antigravity(&user))?,
-            McpClient::GeminiCli => servers(vec![places::gemini_cli(&user)])?,
-            McpClient::Codex => vec![toml::server(&places::codex(&user), &entry)?],
+            McpClient::ClaudeDesktop => servers(&places::claude_desktop(&user))?,
+            McpClient::Antigravity => servers(&places::antigravity(&user))?,
+            McpClient::GeminiCli => {
+                servers(&[settings_folder("GEMINI_CLI_HOME", "").join(".gemini").join("settings.json")])?
+            }
+            McpClient::Codex => {
+                vec![toml::server(&settings_folder("CODEX_HOME", ".codex").join("config.toml"), &entry)?]
+            }
             McpClient::ClaudeCode => {
-                let (servers, folder) = places::claude_code(&user);
+                let folder = settings_folder("CLAUDE_CONFIG_DIR", ".claude");
                 vec![
-                    json::server(&servers, &entry)?,
+                    json::server(&settings_folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), &entry)?,
                     json::preview(&folder.join("settings.json"), &entry)?,
                     get_command(&folder.join("commands").join("get.md"), remove, &mut warning)?,
                 ]

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged};
 use serde::de::DeserializeOwned;
@@ -40,10 +40,12 @@ impl Document {
         let mut base = Self::parse("the built-in defaults".into(), defaults.into())?;
         // Only a file that is certainly absent means the defaults: an unreadable one may be stricter.
         if path.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
-            // Notepad adds this ending unasked, and Explorer hides it.
-            let misnamed = path.with_added_extension("txt");
-            if misnamed.exists() {
-                let problem = Problem::new(format!("{} has the ending .txt", misnamed.display()));
+            if let Some(misnamed) = misnamed(path) {
+                let what = match misnamed.extension().filter(|ending| *ending != "json") {
+                    Some(ending) => format!("has the ending .{}", ending.display()),
+                    None => "is not read under that name or in that folder".into(),
+                };
+                let problem = Problem::new(format!("{} {what}", misnamed.display()));
                 return Err(problem.help(format!("rename it to {}", path.display())));
             }
             return Ok(base);
@@ -129,6 +131,18 @@ impl Document {
     fn place(&self, offset: usize) -> Place {
         Place::of_offset(&self.name, &self.source, offset)
     }
+}
+
+/// A file that was meant to be the one at `path`: in other letter case, one folder up, or with another ending. Notepad
+/// adds one unasked, and Explorer hides it. A backup such as `safety.json.bak` is none.
+fn misnamed(path: &Path) -> Option<PathBuf> {
+    let files =
+        path.ancestors().skip(1).take(2).filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    files.map(|file| file.path()).find(|file| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let rest = name.strip_prefix(&*path.file_name().unwrap_or_default().to_string_lossy());
+        rest.is_some_and(|rest| ["", "c", ".json", ".txt"].contains(&rest))
+    })
 }
 
 /// Turns serde's "unknown field `a`, expected one of `b`, `c`" into a cause and a suggestion.

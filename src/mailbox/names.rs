@@ -4,7 +4,7 @@ use super::{ClientName, Mailbox};
 use crate::model::Problem;
 
 /// The names that `relay setup` and `relay mail` give to clients.
-const USUAL: &[&str] = &["desktop", "code", "codex", "antigravity", "shell"];
+const USUAL: &[&str] = &["desktop", "code", "codex", "antigravity", "gemini", "shell"];
 
 impl Mailbox {
     /// What to tell whoever writes to `recipient`, if no client has ever fetched under that name.

@@ -31,7 +31,7 @@ use tokio::{task::JoinSet, time::timeout};
 use turn::AgentTurn;
 
 use super::{
-    command::with_history,
+    history::history_before,
     route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply},
 };
 use crate::{
@@ -212,7 +212,8 @@ impl AgentRoute {
         let (mut text, mut media) = (Cow::Borrowed(&prompt.text[..]), prompt.media.to_vec());
         if self.resumable.is_none() && !prompt.history.is_empty() {
             note("The seat's earlier turns were sent as text before this prompt, in a new session.".into());
-            text = with_history(prompt.history, &text).into();
+            text = (history_before(prompt.history).fold(String::new(), |all, piece| all + &*piece) + &*text)
+                .into();
             media.extend(prompt.history.iter().flat_map(|earlier| earlier.media.clone()));
         } else if text
             .trim_start_matches(|first: char| first.is_whitespace() || first == '\u{feff}')

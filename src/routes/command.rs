@@ -3,17 +3,19 @@
 mod screen;
 mod script;
 
-use std::{env, path::Path, process::ExitStatus, sync::Arc};
+use std::{env, path::Path, process::ExitStatus};
 
 use async_trait::async_trait;
 
 use super::{
+    excerpts::last_words,
+    history::history_before,
     reasoning,
     route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply},
 };
 use crate::{
     config::app::command::CommandSettings,
-    model::{Exchange, Facts, Failure, Problem, Status, TurnEvent, text},
+    model::{Facts, Failure, Problem, Status, TurnEvent, text},
     process::{self, Child, Event, Tail},
 };
 
@@ -192,39 +194,6 @@ fn reply_in(output: &str, prompt: &Prompt) -> String {
         prompt.watch.signal(TurnEvent::Note("Applied the terminal codes in the command's output.".into()));
     }
     reasoning::remove(&shown, &*prompt.watch).into()
-}
-
-/// `prompt`, led by the earlier turns for an app that does not remember them.
-pub(super) fn with_history(history: &[Exchange], prompt: &str) -> String {
-    history_before(history).fold(String::new(), |text, piece| text + &*piece) + prompt
-}
-
-/// The earlier turns in pieces, which share the texts that the prompts quote.
-fn history_before(history: &[Exchange]) -> impl Iterator<Item = Arc<str>> {
-    let pieces = history.iter().flat_map(|Exchange { prompt, reply, .. }| {
-        let fence = text::fence_for(&prompt.to_string());
-        let opening = format!("Earlier you were asked:\n{fence}\n");
-        let closing = format!("\n{fence}\nYou replied:\n{}\n\n", text::fenced(reply));
-        [opening.into()].into_iter().chain(prompt.pieces()).chain([closing.into()])
-    });
-    pieces.chain(history.first().map(|_| "Now answer this:\n\n".into()))
-}
-
-/// The end of a program's output, where the cause of a failure usually stands, to follow a message.
-pub(super) fn last_words(output: &str) -> String {
-    let is_stack_frame = |line: &str| line.starts_with(' ') && line.trim_start().starts_with("at ");
-    let lines = output.lines().rev().filter(|line| !line.trim().is_empty() && !is_stack_frame(line));
-    let last = lines.take(4).map(|line| quote(line, 300)).reduce(|later, line| format!("{line} {later}"));
-    last.map(|words| format!(": {words}")).unwrap_or_default()
-}
-
-/// The start of a program's words as one line. It never ends in half of a key, which the guard would miss.
-pub(super) fn quote(words: &str, length: usize) -> String {
-    let line = text::excerpt(words, length);
-    match line.strip_suffix('…') {
-        Some(cut) => format!("{}…", cut.trim_end_matches(|last: char| last.is_ascii_graphic())),
-        None => line,
-    }
 }
 
 /// The start of `bytes`, up to a character that has not arrived in full.

@@ -19,11 +19,7 @@ struct MailboxRoute {
     open_turn: Option<String>,
 }
 
-pub(super) fn open(
-    _name: &str,
-    settings: &MailboxSettings,
-    seating: Seating,
-) -> Result<Box<dyn Route>, Problem> {
+pub(super) fn open(settings: &MailboxSettings, seating: Seating) -> Result<Box<dyn Route>, Problem> {
     let Seating { run, ledger, .. } = seating;
     let mailbox = Mailbox::new(ledger.clone());
     Ok(Box::new(MailboxRoute { client: settings.client.clone(), run, ledger, mailbox, open_turn: None }))
@@ -75,8 +71,7 @@ impl Route for MailboxRoute {
                     )));
                 }
                 None => {
-                    let problem = Problem::new("the prompt is not in the mailbox");
-                    return Err(Failure::Unknown(problem.help("`relay resume --resend` sends it again")));
+                    return Err(Failure::Unknown(Problem::new("the prompt is not in the mailbox")));
                 }
             }
             seen = self.ledger.changed(seen).await.map_err(Failure::Unknown)?;

@@ -187,7 +187,7 @@ impl RemoteRoute {
             (self.link, must_ask) = (None, true);
             let away = broke_at.get_or_insert_with(Instant::now).elapsed();
             if away > PATIENCE {
-                let help = "once the host is back, `relay resume` collects the reply without sending again";
+                let help = "once the host is back, resuming the run collects the reply without sending again";
                 return Err(Failure::Unknown(problem.help(help)));
             }
             prompt.watch.signal(TurnEvent::Progress(format!("connecting again: {}", problem.message)));

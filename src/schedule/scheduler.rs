@@ -12,15 +12,10 @@ use sha2::{Digest, Sha256};
 
 use super::store::{FOLDER, unusable};
 use crate::{
-    config::Home,
+    config::{Home, SEAT_VARIABLES},
     guard::Guard,
     model::{Problem, named_enum, text},
 };
-
-/// What cron lacks of the variables by which seats find their programs, logins, network and desktop.
-const KEPT_VARIABLES: &str = "PATH TZ LANG DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR XDG_CONFIG_HOME \
-    DBUS_SESSION_BUS_ADDRESS SSH_AUTH_SOCK HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy \
-    no_proxy SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS CODEX_HOME CLAUDE_CONFIG_DIR GEMINI_CLI_HOME";
 
 named_enum! {
     Scheduler {
@@ -58,11 +53,13 @@ pub fn register(home: &Home, guard: &Guard) -> Result<Scheduler, Problem> {
         )?;
         return Ok(Scheduler::Tasks);
     }
-    // A proxy's address may hold a password.
-    let variables = KEPT_VARIABLES.split_whitespace().filter_map(|name| {
-        let value = env::var(name).ok().filter(|value| guard.clear(name, value).is_ok())?;
-        Some(format!("export {name}={}\n", quoted(&value)))
-    });
+    // cron has next to no environment.
+    let variables =
+        ["PATH", "TZ", "LANG"].into_iter().chain(SEAT_VARIABLES.split_whitespace()).filter_map(|name| {
+            // A proxy's address may hold a password.
+            let value = env::var(name).ok().filter(|value| guard.clear(name, value).is_ok())?;
+            Some(format!("export {name}={}\n", quoted(&value)))
+        });
     let path = folder.join("environment");
     write(&path, variables.collect::<String>().as_bytes())?;
     let command = format!(". {} && {}", quoted(&path.to_string_lossy()), tick_command(home));

@@ -68,7 +68,11 @@ fn parse_cron(expression: &str) -> Result<Cron, Problem> {
     if expression.split_whitespace().count() != 5 && !expression.starts_with('@') {
         return Err(wrong("it needs five fields".into()));
     }
-    expression.parse().map_err(|error: croner::errors::CronError| wrong(error.to_string()))
+    expression
+        .nfkc()
+        .collect::<String>()
+        .parse()
+        .map_err(|error: croner::errors::CronError| wrong(error.to_string()))
 }
 
 /// A date and a time, or a time alone for the next one.
@@ -112,6 +116,7 @@ mod tests {
         {
             assert_eq!(parse_time(typed).unwrap(), parse_time("2999-03-01 07:00:00").unwrap());
         }
+        assert!(parse_cron("０　７　＊　＊　１－５").is_ok());
         assert_eq!(parse_end("2999/3/1").unwrap(), parse_time("2999-03-01 23:59:59").unwrap());
         assert!(
             parse_time("７：００").is_ok() && parse_time("3/1/2999 7:00").is_err() && parse_end("").is_err()

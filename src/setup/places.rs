@@ -1,24 +1,19 @@
-//! Where each client keeps its settings.
+//! Where the clients whose settings can be in several places keep them.
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
+
+use crate::config::settings_folder;
 
 const DESKTOP_FILE: &str = "claude_desktop_config.json";
 
-fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
 pub fn claude_desktop(home: &Path) -> Vec<PathBuf> {
     if cfg!(windows) {
-        let folder = |name, usual| variable(name).unwrap_or_else(|| home.join("AppData").join(usual));
-        return claude_desktop_on_windows(&folder("APPDATA", "Roaming"), &folder("LOCALAPPDATA", "Local"));
+        let roaming = settings_folder("APPDATA", r"AppData\Roaming");
+        return claude_desktop_on_windows(&roaming, &settings_folder("LOCALAPPDATA", r"AppData\Local"));
     }
     let folder = match cfg!(target_os = "macos") {
         true => home.join("Library/Application Support"),
-        false => variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")),
+        false => settings_folder("XDG_CONFIG_HOME", ".config"),
     };
     vec![folder.join("Claude").join(DESKTOP_FILE)]
 }
@@ -37,22 +32,6 @@ fn claude_desktop_on_windows(roaming: &Path, local: &Path) -> Vec<PathBuf> {
         files.truncate(1);
     }
     files
-}
-
-/// The file that lists Claude Code's servers, and the folder of its settings and commands.
-pub fn claude_code(home: &Path) -> (PathBuf, PathBuf) {
-    match variable("CLAUDE_CONFIG_DIR") {
-        Some(folder) => (folder.join(".claude.json"), folder),
-        None => (home.join(".claude.json"), home.join(".claude")),
-    }
-}
-
-pub fn codex(home: &Path) -> PathBuf {
-    variable("CODEX_HOME").unwrap_or_else(|| home.join(".codex")).join("config.toml")
-}
-
-pub fn gemini_cli(home: &Path) -> PathBuf {
-    variable("GEMINI_CLI_HOME").unwrap_or_else(|| home.into()).join(".gemini").join("settings.json")
 }
 
 /// The file that the app and its CLI share, and that of the first versions if it is there.

@@ -3,7 +3,7 @@
 use std::{env, path::Path};
 
 use crate::{
-    config::{Config, Home, RouteSettings},
+    config::{Config, Home, RouteSettings, path_variable},
     model::Problem,
 };
 
@@ -57,8 +57,7 @@ impl Registration {
         let program = env::current_exe().map_err(|error| {
             Problem::new(format!("cannot find relay's own path: {error}")).help("run it by its full path")
         })?;
-        let is_chosen = env::var_os(Home::VARIABLE).is_some_and(|path| !path.is_empty());
-        let home = is_chosen.then(|| text(home_folder.path())).transpose()?;
+        let home = path_variable(Home::VARIABLE).map(|_| text(home_folder.path())).transpose()?;
         let lacks_path = cfg!(unix) && matches!(client, McpClient::ClaudeDesktop | McpClient::Antigravity);
         let path = env::var("PATH").ok().filter(|_| lacks_path);
         // A fault in the config is for the commands that use it to report.

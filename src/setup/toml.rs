@@ -9,16 +9,11 @@ use super::{
     registration::{Registration, SERVER},
 };
 use crate::{
-    config::Home,
+    config::{Home, SEAT_VARIABLES},
     model::{Place, Problem, RUN_VARIABLE},
 };
 
 const SERVERS: &str = "mcp_servers";
-/// Codex gives a server only a few basic variables and those named in `env_vars`, and every seat inherits from
-/// the server. So setup names all that its shell has, and these, which a shell has only at times.
-const SOMETIMES_SET: &str = "DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS SSH_AUTH_SOCK \
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
-    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS CODEX_HOME CLAUDE_CONFIG_DIR GEMINI_CLI_HOME RELAY_LOG";
 
 pub(super) fn server(path: &Path, entry: &Registration) -> Result<FileChange, Problem> {
     FileChange::plan(path, "the server `relay`", |before| {
@@ -67,13 +62,16 @@ fn edit(document: &mut DocumentMut, entry: &Registration) -> Result<(), Problem>
     Ok(())
 }
 
+/// Codex gives a server only a few basic variables and those named in `env_vars`, and every seat inherits from the
+/// server. So setup names all that its shell has, and those that a shell has only at times.
+///
 /// Only names are written. Codex passes the values that it has itself when it starts the server.
 fn passed_variables(key_variables: &[String]) -> BTreeSet<String> {
     let is_plain = |name: &String| {
         name.chars().all(|character| character.is_ascii_alphanumeric() || "_()".contains(character))
     };
     let in_shell = env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_plain);
-    let others = SOMETIMES_SET.split_whitespace().chain([RUN_VARIABLE]).map(String::from);
+    let others = SEAT_VARIABLES.split_whitespace().chain([RUN_VARIABLE, "RELAY_LOG"]).map(String::from);
     in_shell.chain(others).chain(key_variables.iter().cloned()).collect()
 }
 

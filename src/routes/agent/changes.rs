@@ -2,10 +2,11 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
     path::{Path, PathBuf},
     time::SystemTime,
 };
+
+use ignore::WalkBuilder;
 
 use crate::process;
 
@@ -40,9 +41,10 @@ impl FileStamps {
 /// The files in `folder` that git does not ignore, relative to it. `None` if there are too many.
 pub async fn project_files(folder: &Path, run: &str) -> Option<Vec<PathBuf>> {
     let (listed, folder) = (known_to_git(folder, run).await, folder.to_owned());
-    let paths = tokio::task::spawn_blocking(move || listed.or_else(|| walk(&folder))).await.ok()?;
-    paths.filter(|paths| paths.len() <= FILES)
+    let paths = tokio::task::spawn_blocking(move || listed.unwrap_or_else(|| walk(&folder))).await.ok()?;
+    (paths.len() <= FILES).then_some(paths)
 }
+
 async fn known_to_git(folder: &Path, run: &str) -> Option<Vec<PathBuf>> {
     let mut git = process::command("git", folder).ok()?;
     // A repository's own config could otherwise name a program to run.
@@ -55,18 +57,11 @@ async fn known_to_git(folder: &Path, run: &str) -> Option<Vec<PathBuf>> {
         .then(|| listing.split_terminator('\0').map(PathBuf::from).collect())
 }
 
-fn walk(folder: &Path) -> Option<Vec<PathBuf>> {
-    let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
-    while let Some(inner) = folders.pop() {
-        for entry in fs::read_dir(folder.join(&inner)).into_iter().flatten().flatten() {
-            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            if entry.file_name() != ".git" {
-                if is_folder { &mut folders } else { &mut files }.push(inner.join(entry.file_name()));
-            }
-        }
-        if files.len() > FILES {
-            return None;
-        }
-    }
-    Some(files)
+fn walk(folder: &Path) -> Vec<PathBuf> {
+    let entries = WalkBuilder::new(folder)
+        .standard_filters(false)
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .build();
+    let files = entries.flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    files.filter_map(|file| Some(file.path().strip_prefix(folder).ok()?.into())).take(FILES + 1).collect()
 }

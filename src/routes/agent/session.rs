@@ -20,7 +20,7 @@ use super::{
 use crate::{
     model::{Facts, Failure, MediaSupport, Problem, TurnEvent},
     process::{self, Child, Event, Lines},
-    routes::command::last_words,
+    routes::excerpts::last_words,
 };
 
 /// The longest event. It can hold a whole file, or all of a turn's messages.

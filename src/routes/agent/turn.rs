@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     model::{Attachment, Facts, TurnEvent, TurnObserver, Usage},
-    routes::command::quote,
+    routes::excerpts::quote,
 };
 
 /// What has been read of a turn so far.

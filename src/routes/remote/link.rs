@@ -9,7 +9,7 @@ use super::wire::{self, FromHost, GREETING, LINE_BYTES, ToHost, VERSION};
 use crate::{
     model::Problem,
     process::{self, Child, Event, Lines},
-    routes::{command::last_words, route::Seating},
+    routes::{excerpts::last_words, route::Seating},
 };
 
 /// The only words that the host's shell ever sees. A shell started by `ssh` often lacks the folder that
