@@ -197,6 +197,7 @@ impl ApiRoute {
             effort: Setting { requested: effort.clone(), observed: None },
             usage: reply.counts.usage(settings.price, self.format.is_claude(), conversation, &reply.text),
             login: settings.api_key_env.as_ref().map(|variable| format!("the API key in {variable}")),
+            is_metered: self.server.secret_key().is_some(),
             ..Facts::default()
         }
     }

@@ -208,7 +208,7 @@ impl AgentProtocol for Claude {
             // What a subagent says is not the reply.
             _ if event["parent_tool_use_id"].is_string() => {}
             "control_response" if event["response"]["request_id"] == "initialize" => {
-                turn.facts.login = login::describe(&event["response"]["response"]["account"]);
+                turn.set_login(login::describe(&event["response"]["response"]["account"]));
                 ask("get_settings", turn);
             }
             "control_response" if event["response"]["request_id"] == "get_settings" => {

@@ -130,7 +130,7 @@ impl AgentProtocol for Gemini {
     }
 
     fn handshake(&mut self, turn: &mut AgentTurn) {
-        turn.facts.login = Some(login::describe(&self.seat.grant));
+        turn.set_login(Some(login::describe(&self.seat.grant)));
         self.acp.handshake(turn);
     }
 

@@ -9,7 +9,7 @@ use super::{
     json::{items, read_settings, string, text_of},
     protocol::{AgentProtocol, flags},
     seat::AgentSeat,
-    turn::AgentTurn,
+    turn::{AgentTurn, Login},
 };
 use crate::{
     config::settings_folder,
@@ -72,12 +72,12 @@ impl Pi {
 }
 
 /// Pi prefers a stored login to a key in its settings or the environment, with a terminal or without.
-fn login(provider: &str) -> String {
+fn login(provider: &str) -> Login {
     let stored = read_settings(&settings_folder("PI_CODING_AGENT_DIR", ".pi/agent").join("auth.json"));
     match stored[provider]["type"].as_str() {
-        Some("oauth") => format!("{provider} account"),
-        Some(_) => format!("stored API key for {provider}"),
-        None => format!("API key for {provider} from models.json or the environment"),
+        Some("oauth") => Login::Unmetered(format!("{provider} account")),
+        Some(_) => Login::Metered(format!("stored API key for {provider}")),
+        None => Login::Metered(format!("API key for {provider} from models.json or the environment")),
     }
 }
 
@@ -87,8 +87,9 @@ fn response(event: &Value, turn: &mut AgentTurn) {
     } else if event["command"] == "get_state" {
         turn.facts.session = string(&event["data"]["sessionId"]);
         // With no login it has no model, and gives a placeholder.
-        turn.facts.login =
-            event["data"]["model"]["provider"].as_str().filter(|name| *name != "unknown").map(login);
+        turn.set_login(
+            event["data"]["model"]["provider"].as_str().filter(|name| *name != "unknown").map(login),
+        );
         turn.succeed();
     } else if event["data"]["disposition"] == "handled" {
         turn.fail("one of its extensions took the prompt, and the model never saw it");

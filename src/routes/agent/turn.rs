@@ -10,6 +10,12 @@ use crate::{
     routes::excerpts::quote,
 };
 
+/// A login's name, by whether it is billed by the token. One whose billing is not known counts as unmetered.
+pub(super) enum Login {
+    Metered(String),
+    Unmetered(String),
+}
+
 /// What has been read of a turn so far.
 #[derive(Default)]
 pub(super) struct AgentTurn {
@@ -42,6 +48,11 @@ impl AgentTurn {
         if let Some(observer) = &self.observer {
             observer.signal(event);
         }
+    }
+
+    pub(super) fn set_login(&mut self, login: Option<Login>) {
+        self.facts.is_metered = matches!(login, Some(Login::Metered(_)));
+        self.facts.login = login.map(|(Login::Metered(name) | Login::Unmetered(name))| name);
     }
 
     pub(super) fn append(&mut self, more: &str) {

@@ -151,3 +151,14 @@ fn a_count_that_stops_growing_with_the_conversation_is_a_cut() {
         assert_eq!(column(&run["turns"], "state"), states, "{context}");
     }
 }
+
+#[test]
+fn a_paid_key_with_no_price_counts_toward_the_cost_limit() {
+    for (key, code) in [(super::KEY, 3), ("ollama", 0)] {
+        let server = ModelServer::counting();
+        let sandbox = sandbox(&server, json!({ "api_key_env": "MODEL_KEY" })).env("MODEL_KEY", key);
+        let script = r#"let a = seat("a", "model"); a.ask("one"); a.ask("two");"#;
+        let output = sandbox.script(script).run(&["--max-cost", "0.000001"]).exits(code);
+        assert_eq!(output.stderr.contains("may have been spent"), code == 3);
+    }
+}

@@ -12,6 +12,7 @@ use crate::{
         access::Grant,
         json::{items, read_settings, string},
         protocol::UNNAMED_LOGIN,
+        turn::Login::{self, Metered, Unmetered},
     },
 };
 
@@ -47,16 +48,16 @@ pub(super) fn key_consent(grant: &Grant) -> Option<KeyConsent> {
 }
 
 /// Names the login in the `account` that Claude Code reports, without the user's address.
-pub(super) fn describe(account: &Value) -> Option<String> {
+pub(super) fn describe(account: &Value) -> Option<Login> {
     let field = |name: &str| account[name].as_str().filter(|value| !["none", "firstParty"].contains(value));
     Some(
         match (field("apiProvider"), field("tokenSource"), field("apiKeySource"), field("subscriptionType")) {
-            _ if !account.is_object() => UNNAMED_LOGIN.into(),
-            (Some(provider), ..) => format!("{provider} account"),
-            (_, Some(source @ "ANTHROPIC_AUTH_TOKEN"), ..) => format!("token from {source}"),
-            (_, _, Some(source), _) => format!("API key from {source}"),
-            (.., Some(plan)) => format!("{plan} subscription"),
-            (_, source, ..) => format!("token from {}", source?),
+            _ if !account.is_object() => Unmetered(UNNAMED_LOGIN.into()),
+            (Some(provider), ..) => Metered(format!("{provider} account")),
+            (_, Some(source @ "ANTHROPIC_AUTH_TOKEN"), ..) => Metered(format!("token from {source}")),
+            (_, _, Some(source), _) => Metered(format!("API key from {source}")),
+            (.., Some(plan)) => Unmetered(format!("{plan} subscription")),
+            (_, source, ..) => Unmetered(format!("token from {}", source?)),
         },
     )
 }

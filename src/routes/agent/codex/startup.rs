@@ -11,7 +11,10 @@ use crate::{
         json::{items, string, text_of},
         protocol::UNNAMED_LOGIN,
         seat::AgentSeat,
-        turn::AgentTurn,
+        turn::{
+            AgentTurn,
+            Login::{self, Metered, Unmetered},
+        },
     },
 };
 
@@ -82,7 +85,7 @@ impl CodexStartup {
         match text_of(&response["id"]) {
             // Unlike `account/read`, this needs no network. A seat can do without its answer.
             "getAuthStatus" => {
-                turn.facts.login = self.describe_login(result);
+                turn.set_login(self.describe_login(result));
                 match &self.login_report {
                     None => ask("skills/list", json!({ "cwds": [folder] }), turn),
                     Some(report) => {
@@ -124,18 +127,18 @@ impl CodexStartup {
         }
     }
 
-    fn describe_login(&self, status: &Value) -> Option<String> {
+    fn describe_login(&self, status: &Value) -> Option<Login> {
         let provider = self.config["model_provider"].as_str().unwrap_or("openai");
         let variable = self.config["model_providers"][provider]["env_key"].as_str();
         Some(match (status["requiresOpenaiAuth"].as_bool(), variable) {
-            (_, Some(variable)) => format!("API key for {provider} from {variable}"),
-            (None, _) => UNNAMED_LOGIN.into(),
-            (Some(false), _) => format!("the settings of the provider {provider}"),
+            (_, Some(variable)) => Metered(format!("API key for {provider} from {variable}")),
+            (None, _) => Unmetered(UNNAMED_LOGIN.into()),
+            (Some(false), _) => Unmetered(format!("the settings of the provider {provider}")),
             (Some(true), _) => match status["authMethod"].as_str()? {
-                "apikey" if self.key.is_some() => KEY_LOGIN.into(),
-                "apikey" => "stored API key".into(),
-                "chatgpt" => "ChatGPT account".into(),
-                other => other.into(),
+                "apikey" if self.key.is_some() => Metered(KEY_LOGIN.into()),
+                "apikey" => Metered("stored API key".into()),
+                "chatgpt" => Unmetered("ChatGPT account".into()),
+                other => Unmetered(other.into()),
             },
         })
     }

@@ -8,6 +8,7 @@ use crate::{
     routes::agent::{
         access::Grant,
         json::{read_settings, string},
+        turn::Login,
     },
 };
 
@@ -36,23 +37,21 @@ pub(super) fn user_variables(grant: &Grant) -> Option<String> {
 }
 
 /// Names the login that its settings select. It does not report one over ACP.
-pub(super) fn describe(grant: &Grant) -> String {
-    let selected = |file: PathBuf| {
-        let kind = string(&read_settings(&file)["security"]["auth"]["selectedType"])?;
-        Some(match &*kind {
-            "oauth-personal" => "Google account".into(),
-            "gemini-api-key" => "Gemini API key".into(),
-            "vertex-ai" => "Vertex AI".into(),
-            _ => kind,
-        })
-    };
+pub(super) fn describe(grant: &Grant) -> Login {
+    let selected = |file: PathBuf| string(&read_settings(&file)["security"]["auth"]["selectedType"]);
     let system = env::var_os("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or(SYSTEM_SETTINGS.into());
-    let user = selected(home().join(".gemini/settings.json")).unwrap_or("Gemini API key".into());
-    match (selected(system.into()), selected(grant.folder.join(".gemini/settings.json"))) {
-        (Some(imposed), _) => imposed,
-        (None, Some(project)) if project != user => {
-            format!("{project} if it trusts the folder, or else {user}")
-        }
-        _ => user,
-    }
+    let user = selected(home().join(".gemini/settings.json")).unwrap_or("gemini-api-key".into());
+    let mut kinds = match selected(system.into()) {
+        Some(imposed) => vec![imposed],
+        None => selected(grant.folder.join(".gemini/settings.json")).into_iter().chain([user]).collect(),
+    };
+    kinds.dedup();
+    let names = kinds.iter().map(|kind| match &**kind {
+        "oauth-personal" => "Google account",
+        "gemini-api-key" => "Gemini API key",
+        "vertex-ai" => "Vertex AI",
+        other => other,
+    });
+    let name = names.collect::<Vec<_>>().join(" if it trusts the folder, or else ");
+    if kinds == ["oauth-personal"] { Login::Unmetered(name) } else { Login::Metered(name) }
 }

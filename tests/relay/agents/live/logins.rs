@@ -17,6 +17,7 @@ fn pays_with(model: &ScriptedModel, sandbox: &Sandbox, cli: Api, credential: &st
     let turn =
         sandbox.relay(&["send", cli.app(), "Speak.", "--wait", "--json"]).exits(0).json()["turns"][0].take();
     assert_eq!((&*model.requests().pop().unwrap().credentials, &turn["login"]), (credential, &json!(login)));
+    assert_eq!(turn["metered"] == true, login.contains("API key"), "{login}");
     let asked = model.requests().len();
     sandbox.relay(&["doctor", cli.app()]).exits(0).prints(&format!("login: {login}"));
     assert_eq!(model.requests().len(), asked);
