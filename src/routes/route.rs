@@ -51,14 +51,12 @@ pub trait Route: Send {
 
     /// Names what has come from the app since its last turn and answers nothing, such as a late reply. It is asked
     /// as the run ends.
-    #[allow(dead_code)]
     async fn late_arrivals(&mut self) -> Vec<String> {
         Vec::new()
     }
 
     /// Removes what was left open for a person to read or for a resume. It comes before [`Route::close`], when a run
     /// in the background has ended for good.
-    #[allow(dead_code)]
     async fn tidy_up(&mut self) {}
 
     /// Releases everything at the end of the run.

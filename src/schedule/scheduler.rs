@@ -8,9 +8,8 @@ use std::{
 };
 
 use askama::Template;
-use sha2::{Digest, Sha256};
 
-use super::store::{FOLDER, unusable};
+use super::store::FOLDER;
 use crate::{
     config::{Home, SEAT_VARIABLES},
     guard::Guard,
@@ -42,7 +41,8 @@ pub fn tick_command(home: &Home) -> String {
 
 pub fn register(home: &Home, guard: &Guard) -> Result<Scheduler, Problem> {
     let folder = home.folder(FOLDER)?;
-    let write = |path: &Path, bytes: &[u8]| fs::write(path, bytes).map_err(|error| unusable(&folder, &error));
+    let write =
+        |path: &Path, bytes: &[u8]| fs::write(path, bytes).map_err(|error| Problem::unwritable(path, &error));
     if cfg!(windows) {
         let (path, task) =
             (folder.join("task.xml"), format!("\u{feff}{}", TaskDefinition { command: tick_command(home) }));
@@ -80,8 +80,7 @@ pub fn unregister(home: &Home) -> Result<Option<Scheduler>, Problem> {
 }
 
 fn entry_name(home: &Home) -> String {
-    let hash = Sha256::digest(home.path().as_os_str().as_encoded_bytes());
-    format!("relay-{}", hash[..4].iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    format!("relay-{}", text::hex_digest(home.path().as_os_str().as_encoded_bytes(), 4))
 }
 
 /// Replaces relay's line in the user's crontab, and leaves every other as it is. Says whether anything changed.

@@ -67,15 +67,18 @@ pub fn list(home: &Home) -> Result<Vec<Result<Schedule, Problem>>, Problem> {
 }
 
 fn files(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
-    let paths =
-        folder.read_dir().map_err(|error| unusable(folder, &error))?.flatten().map(|file| file.path());
+    let paths = folder
+        .read_dir()
+        .map_err(|error| Problem::unwritable(folder, &error))?
+        .flatten()
+        .map(|file| file.path());
     Ok(paths.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect())
 }
 
 impl ScheduleStore {
     pub fn lock(home: &Home) -> Result<Self, Problem> {
         let (folder, lock) = (home.folder(FOLDER)?, home.lock_file(FOLDER)?);
-        lock.lock().map_err(|error| unusable(&folder, &error))?;
+        lock.lock().map_err(|error| Problem::unwritable(&folder, &error))?;
         Ok(Self { folder, _lock: lock })
     }
 
@@ -100,19 +103,14 @@ impl ScheduleStore {
             file.as_file().sync_all()?;
             file.persist(self.path(&schedule.id)).map(drop).map_err(io::Error::from)
         };
-        write().map_err(|error| unusable(&self.folder, &error))
+        write().map_err(|error| Problem::unwritable(&self.folder, &error))
     }
 
     pub fn delete(&self, id: &str) -> Result<(), Problem> {
-        fs::remove_file(self.path(id)).map_err(|error| unusable(&self.folder, &error))
+        fs::remove_file(self.path(id)).map_err(|error| Problem::unwritable(&self.folder, &error))
     }
 
     fn path(&self, id: &str) -> PathBuf {
         self.folder.join(format!("{id}.json"))
     }
-}
-
-pub fn unusable(folder: &Path, error: &io::Error) -> Problem {
-    Problem::new(format!("cannot use {}: {error}", folder.display()))
-        .help("check its permissions and the free disk space")
 }

@@ -172,7 +172,7 @@ fn ledger_name(home: &Home) -> Result<String, Problem> {
         }
         Ok(name)
     });
-    named.map_err(|error| Problem::new(format!("cannot write to {}: {error}", home.path().display())))
+    named.map_err(|error| Problem::unwritable(home.path(), &error))
 }
 
 /// Reads the near side's messages, and carries out each stop at once, whatever the reporting is waiting for.

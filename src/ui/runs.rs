@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::{Mode, Safety},
-    ledger::{Hit, ReportCursor},
+    ledger::{Hit, Passage, ReportCursor},
     model::{JobKind, Problem, Report, Request, RequestKind, Run, text},
     orders::{Order, Orders},
     runner::{self, NextStep},
@@ -91,17 +91,18 @@ fn list(site: &Site, limit: u32) -> Result<PageView, Problem> {
     let has_live_run = runs.iter().any(|run| run.ending.is_none());
     let mut parts =
         vec![HtmlPart::new("overview", Overview { site, is_empty: runs.is_empty(), has_live_run })];
-    let group = |run: &Run| if run.ending.is_some() { "Ended" } else { wording::standing(run) };
-    for name in ["Waiting", "Running", "Ended"] {
-        let mut members = runs.iter().filter(|run| group(run) == name).peekable();
-        parts.extend(members.peek().map(|_| html::rule(name)));
-        parts.extend(members.map(|run| HtmlPart::new(format!("run-{}", run.id), RunRow { site, run })));
+    let (ended, live): (Vec<&Run>, Vec<&Run>) = runs.iter().partition(|run| run.ending.is_some());
+    let (running, waiting): (Vec<&Run>, Vec<&Run>) =
+        live.into_iter().partition(|run| run.waiting_for.is_empty());
+    for (name, members) in [("Waiting", &waiting), ("Running", &running), ("Ended", &ended)] {
+        parts.extend(members.first().map(|_| html::rule(name)));
+        parts
+            .extend(members.iter().map(|run| HtmlPart::new(format!("run-{}", run.id), RunRow { site, run })));
     }
     if runs.len() >= limit as usize {
         parts.push(HtmlPart::new("more", More { site, limit, path: "/", words: "" }));
     }
-    let waiting = runs.iter().filter(|run| !run.waiting_for.is_empty()).count();
-    Ok(PageView { has_live_run, ..PageView::new(flagged(waiting, "Runs"), "/", parts) })
+    Ok(PageView { has_live_run, ..PageView::new(flagged(waiting.len(), "Runs"), "/", parts) })
 }
 
 /// The view of one run. `reading` and `body` keep what the last look read and rendered.
@@ -236,7 +237,7 @@ impl Matches<'_> {
         match (hit.turn, &hit.seat) {
             (Some(turn), _) => format!("turn-{turn}-1"),
             (None, Some(_)) => "summary".into(),
-            (None, None) if hit.part.name() == "summary" => "summary".into(),
+            (None, None) if hit.part == Passage::Summary => "summary".into(),
             (None, None) => "header".into(),
         }
     }

@@ -12,9 +12,5 @@ pub fn attachment(name: &str, encoded: &str) -> Result<Attachment, Problem> {
     let bytes = BASE64_STANDARD
         .decode(encoded)
         .map_err(|_| Problem::new(format!("{name} did not arrive whole")).help("choose it again"))?;
-    let file = Attachment::new(name, &bytes)?;
-    if file.content.trim().is_empty() {
-        return Err(Problem::new(format!("{name} is empty")).help("save it again, or leave it out"));
-    }
-    Ok(file)
+    Attachment::new(name, &bytes)?.unless_empty()
 }

@@ -35,6 +35,22 @@ const CODEX: &str =
     "# 設定\nmodel = 'a' # mine\n\n[mcp_servers.other]\ncommand = 'x'\n\n[tui]\nanimations = false\n";
 
 #[test]
+fn a_config_file_under_a_near_name_is_refused_and_a_backup_is_not() {
+    for (file, code) in [
+        ("config/safety.json.json", 2),
+        ("config/apps.jsonc", 2),
+        ("safety.json", 2),
+        ("config/safety.json.bak", 0),
+        ("apps.txt", 0),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(sandbox.home().join(file), "{}");
+        let output = sandbox.relay(&["check", "debate"]).exits(code);
+        assert_eq!(output.stderr.contains("rename it to"), code == 2, "{file}");
+    }
+}
+
+#[test]
 fn each_client_gets_the_absolute_path_its_name_and_the_home() {
     let sandbox = Sandbox::new().env("PATH", "/my/bin");
     for (client, name, path) in [

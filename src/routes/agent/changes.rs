@@ -46,10 +46,8 @@ pub async fn project_files(folder: &Path, run: &str) -> Option<Vec<PathBuf>> {
 }
 
 async fn known_to_git(folder: &Path, run: &str) -> Option<Vec<PathBuf>> {
-    let mut git = process::command("git", folder).ok()?;
-    // A repository's own config could otherwise name a program to run.
-    git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
-    git.current_dir(folder);
+    let mut git = process::git(folder).ok()?;
+    git.args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
     let output = process::output(git, run, &[], LISTING_BYTES).await.ok()?;
     let listing = String::from_utf8_lossy(&output.stdout);
     // A folder that its repository ignores has no files here.

@@ -6,9 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use sha2::{Digest, Sha256};
-
-use crate::{config::Home, model::Problem};
+use crate::{
+    config::Home,
+    model::{Problem, text},
+};
 
 /// Holds a list of paths for each folder with copies. The relay that uses them has the list locked.
 const LISTS: &str = "locks/copies";
@@ -23,15 +24,13 @@ impl LoginCopies {
     /// Call it before the files are written.
     pub(super) fn new(home: &Home, folder: &Path, names: &[&str]) -> Result<Self, Problem> {
         let paths: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
-        let hash = Sha256::digest(folder.as_os_str().as_encoded_bytes());
-        let name: String = hash.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let name = text::hex_digest(folder.as_os_str().as_encoded_bytes(), 8);
         let mut list = home.file(Path::new(LISTS).join(name))?;
         let inside = paths.iter().filter_map(|path| path.strip_prefix(home.path()).ok());
         let lines: String = inside.map(|path| format!("{}\n", path.display())).collect();
-        list.lock().and_then(|()| list.write_all(lines.as_bytes())).map_err(|error| {
-            Problem::new(format!("cannot write in {}: {error}", home.path().display()))
-                .help("check the free disk space")
-        })?;
+        list.lock()
+            .and_then(|()| list.write_all(lines.as_bytes()))
+            .map_err(|error| Problem::unwritable(home.path(), &error))?;
         Ok(Self { paths, _list: list })
     }
 }

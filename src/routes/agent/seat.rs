@@ -5,8 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use sha2::{Digest, Sha256};
-
 use super::{access::Grant, advice};
 use crate::{
     config::{
@@ -16,7 +14,7 @@ use crate::{
             command::CommandLine,
         },
     },
-    model::{Access, Facts, Problem, Setting},
+    model::{Access, Facts, Problem, Setting, text},
     process::{self, Command},
     routes::route::Seating,
 };
@@ -56,9 +54,7 @@ impl AgentSeat {
         }
         let (home, options) = (seating.config.home.clone(), &seating.options);
         // A seat's name can hold what a file's cannot.
-        let name: String =
-            Sha256::digest(&seating.seat).iter().take(6).map(|byte| format!("{byte:02x}")).collect();
-        let scratch = seating.scratch.join(format!("seat-{name}"));
+        let scratch = seating.scratch.join(format!("seat-{}", text::hex_digest(&seating.seat, 6)));
         let folder = if options.access == Access::None { scratch.join(EMPTY_FOLDER) } else { seating.dir() };
         let model = options.model.clone().or(settings.model.clone());
         let effort = options.effort.clone().or(settings.effort.clone());
@@ -109,10 +105,7 @@ impl AgentSeat {
 
     pub(super) fn write(&self, name: &str, content: &str) -> Result<PathBuf, Problem> {
         let path = self.scratch.join(name);
-        fs::write(&path, content).map_err(|error| {
-            Problem::new(format!("cannot write {}: {error}", path.display()))
-                .help("check the free disk space")
-        })?;
+        fs::write(&path, content).map_err(|error| Problem::unwritable(&path, &error))?;
         Ok(path)
     }
 

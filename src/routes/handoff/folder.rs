@@ -86,7 +86,7 @@ impl HandoffFolder {
     pub fn open(dir: &Path, inboxes: &[String], git: Option<Git>) -> Result<Self, Problem> {
         for name in inboxes.iter().map(String::as_str).chain(["to_human", DONE]) {
             let path = dir.join(spelling(dir, name));
-            fs::create_dir_all(&path).map_err(|error| unwritable(&path, &error))?;
+            fs::create_dir_all(&path).map_err(|error| Problem::unwritable(&path, &error))?;
         }
         let (now, arrivals, (sightings, blobs)) = (Instant::now(), Arrivals::watch(dir), Default::default());
         Ok(Self {
@@ -231,7 +231,8 @@ impl HandoffFolder {
         let Some(git) = self.git.as_mut().filter(|_| upstream) else {
             let target = self.dir.join(path);
             if !target.exists() && !self.dir.join(handled).exists() {
-                write_whole(&target, text).map_err(|error| GitError::Lasting(unwritable(&target, &error)))?;
+                write_whole(&target, text)
+                    .map_err(|error| GitError::Lasting(Problem::unwritable(&target, &error)))?;
             }
             written();
             return Ok(());
@@ -259,7 +260,7 @@ impl HandoffFolder {
             // Git removes a folder when its last file goes.
             moved |= fs::create_dir_all(self.dir.join(DONE))
                 .and_then(|()| claim(&self.dir.join(path), &target))
-                .map_err(|error| GitError::Lasting(unwritable(&target, &error)))?;
+                .map_err(|error| GitError::Lasting(Problem::unwritable(&target, &error)))?;
         }
         let tracked = || files.iter().filter_map(|(path, blob)| Some((*path, (*blob)?)));
         let (Some(git), Some((first, _))) = (&mut self.git, tracked().next()) else { return Ok(moved) };
@@ -362,9 +363,4 @@ fn names_in(dir: &Path) -> impl Iterator<Item = String> + use<> {
 
 fn spelling(dir: &Path, folder: &str) -> String {
     names_in(dir).find(|name| name.to_lowercase() == folder).unwrap_or_else(|| folder.into())
-}
-
-pub fn unwritable(path: &Path, error: &io::Error) -> Problem {
-    Problem::new(format!("cannot write to {}: {error}", path.display()))
-        .help("check the folder's permissions")
 }

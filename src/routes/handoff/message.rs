@@ -1,11 +1,10 @@
 //! Reads a handoff file as people and AIs write them.
 
-use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
     config::app::handoff::{Language, Party},
-    model::Status,
+    model::{Status, text::hex_digest},
 };
 
 /// The last line of a file whose writer says that it is complete.
@@ -284,7 +283,7 @@ fn is_heading(line: &str, is_first: bool) -> bool {
 }
 
 pub fn hash(text: &str) -> String {
-    Sha256::digest(text)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex_digest(text, 12)
 }
 
 fn id_words(text: &str) -> impl Iterator<Item = String> {

@@ -11,11 +11,7 @@ use crate::{
     config::app::handoff::Party,
     ledger::Ledger,
     model::{Exchange, Problem, SingleSend},
-    routes::handoff::{
-        compose::Envelope,
-        folder::{unwritable, write_whole},
-        message::hash,
-    },
+    routes::handoff::{compose::Envelope, folder::write_whole, message::hash},
 };
 
 /// A request that is owed a reply. It is noted before the request is taken, so that no crash can lose it.
@@ -88,6 +84,6 @@ impl ServerState {
     }
 
     fn write(&self, name: &str, text: &str) -> Result<(), Problem> {
-        write_whole(&self.dir.join(name), text).map_err(|error| unwritable(&self.dir, &error))
+        write_whole(&self.dir.join(name), text).map_err(|error| Problem::unwritable(&self.dir, &error))
     }
 }

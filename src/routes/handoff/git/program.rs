@@ -15,13 +15,8 @@ use crate::{
 const COMMAND_WAIT: Duration = Duration::from_secs(120);
 const OUTPUT_BYTES: usize = 64 << 20;
 /// The clone's hooks are for the user's own work. One that runs the tests would run them for every message.
-const SETTINGS: [&str; 5] = [
-    "core.hooksPath=/dev/null",
-    "gc.auto=0",
-    "maintenance.auto=false",
-    "core.fsmonitor=false",
-    "core.splitIndex=false",
-];
+const SETTINGS: [&str; 4] =
+    ["core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false", "core.splitIndex=false"];
 const VARIABLES: [(&str, &str); 4] = [
     ("LC_ALL", "C"),
     ("GIT_TERMINAL_PROMPT", "0"),
@@ -120,16 +115,13 @@ impl GitProgram {
     }
 
     async fn output(&self, arguments: &[&str], input: &[u8]) -> Result<Output, Problem> {
-        let mut command = process::command("git", &self.folder)?;
+        let mut command = process::git(&self.folder)?;
         let identity =
             ["user.name=relay", "user.email=relay@localhost"].into_iter().filter(|_| !self.has_identity);
         command
             .args(SETTINGS.into_iter().chain(identity).flat_map(|setting| ["-c", setting]))
             .args(arguments);
-        // These are set when relay is started from a git hook.
-        command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
         command.envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index))).envs(VARIABLES);
-        command.current_dir(&self.folder);
         let late =
             |_| Problem::new(format!("`git {}` did not finish", arguments[0])).help("check the network");
         timeout(COMMAND_WAIT, process::output(command, &self.run, input, OUTPUT_BYTES)).await.map_err(late)?
