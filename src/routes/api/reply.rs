@@ -12,7 +12,11 @@ use crate::{
 /// The error in a body or an event.
 pub fn error_in(body: &Value) -> Option<&Value> {
     let body = body.get(0).unwrap_or(body);
-    body.get("error").filter(|error| !error.is_null()).or(Some(body).filter(|body| body["object"] == "error"))
+    // A gateway may put the error of the model behind it where that model's text would be.
+    let mut errors = [&body["error"], &body["choices"][0]["error"]].into_iter();
+    errors
+        .find(|error| !error.is_null() && *error != "")
+        .or(Some(body).filter(|body| body["object"] == "error"))
 }
 
 /// The server's own words in an error.
@@ -135,7 +139,7 @@ impl StreamedReply {
         if let Some(reason) = reason.as_str().filter(|reason| !reason.is_empty())
             && matches!(self.end, None | Some(StreamEnd::Whole))
         {
-            self.end = Some(if natural.contains(&reason) {
+            self.end = Some(if natural.iter().any(|word| word.eq_ignore_ascii_case(reason)) {
                 StreamEnd::Whole
             } else {
                 StreamEnd::Early(reason.into())

@@ -27,6 +27,7 @@ pub async fn read(response: Response, reply: &mut StreamedReply, reply_bytes: us
     // JSON spells a byte with at most six, so a longer event cannot be within the limit.
     let event_bytes = reply_bytes.saturating_mul(6).saturating_add(1 << 20);
     let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+    let kind = kind.to_lowercase();
     if kind.starts_with("application/x-ndjson") {
         return read_lines(response, reply, reply_bytes, show, event_bytes).await;
     }
