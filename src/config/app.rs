@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::Document;
+use super::document::{BACKSLASH_HELP, Document};
 use crate::model::{Problem, RouteKind};
 
 /// Something that answers prompts.
@@ -73,6 +73,11 @@ impl App {
         let mut entry: Map<String, Value> = document.extract(keys, value)?;
         let Common { route, host } = document.extract(keys, value)?;
         entry.remove("host");
+        if let Some(key) = ["dir", "command"].into_iter().find(|key| has_lost_backslash(&value[key])) {
+            let problem =
+                Problem::new("a backslash in this path was read as a tab, a line break or the like");
+            return Err(document.problem(&[name, key], problem.help(BACKSLASH_HELP)));
+        }
         let keys_of_route = &entry.clone().into_iter().filter(|(key, _)| key != "route").collect();
         let settings = match route {
             RouteKind::Desktop => {
@@ -94,6 +99,15 @@ impl App {
         };
         Ok(Self { name: name.into(), host, settings, entry })
     }
+}
+
+/// `"C:\new\bot.py"` is valid JSON, but not for the path that was meant.
+fn has_lost_backslash(value: &Value) -> bool {
+    let words = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let mut words = words.iter().filter_map(Value::as_str);
+    // A program's argument may also be a text of several lines.
+    let is_path = |word: &&str| word.get(1..2) == Some(":") && !word.contains(' ');
+    words.next().into_iter().chain(words.filter(is_path)).any(|path| path.contains(char::is_control))
 }
 
 pub(super) fn all(document: &Document) -> Result<BTreeMap<String, App>, Problem> {

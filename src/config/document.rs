@@ -1,11 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged};
+use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use crate::model::{Place, Problem, text};
+
+pub(super) const BACKSLASH_HELP: &str = r"in a path, write each backslash twice (C:\\Users) or use slashes";
 
 /// A JSON file that may have comments and trailing commas, and can say where in it a value is wrong.
 pub struct Document {
@@ -81,7 +84,7 @@ impl Document {
         parsed.map(|parsed| parsed.value).map_err(|error| {
             let place = self.place(error.range().start);
             let help = place.typing_slip().unwrap_or_else(|| match place.text.contains('\\') {
-                true => r"in a path, write each backslash twice (C:\\Users) or use slashes".into(),
+                true => BACKSLASH_HELP.into(),
                 false => "correct the JSON here; comments and trailing commas are allowed".into(),
             });
             Problem::new(format!("invalid JSON: {}", error.kind())).at(place).help(help)
@@ -117,7 +120,7 @@ impl Document {
     /// Points `problem` at the deepest of `keys` that the file has.
     pub fn problem(&self, keys: &[&str], mut problem: Problem) -> Problem {
         if !keys.is_empty() {
-            problem.message = format!("`{}`: {}", keys.join("."), problem.message);
+            problem.message = format!("`{}`: {}", keys.join("."), without_keys(&problem.message));
         }
         let Ok(Some(tree)) = self.tree() else { return problem };
         let (mut node, mut offset) = (&tree, tree.start());
@@ -129,8 +132,22 @@ impl Document {
     }
 
     fn place(&self, offset: usize) -> Place {
-        Place::of_offset(&self.name, &self.source, offset)
+        let place = Place::of_offset(&self.name, &self.source, offset);
+        Place { text: without_keys(&place.text), ..place }
     }
+}
+
+/// `text` with stars for each word that could be a key, and for the login in an address. A key in the wrong place is
+/// a common mistake, and the guard cannot look for it, since the guard's own settings may be what is wrong.
+pub(super) fn without_keys(text: &str) -> String {
+    let keys = Regex::new(r#"(?-u:[\w-]*[[:alnum:]]{16}[\w-]*)|//[^/"@\s]*@"#).expect("the pattern is valid");
+    let stars = |found: &regex::Captures| match &found[0] {
+        word if word.contains(|sign: char| sign.is_ascii_digit() || sign == '@') => {
+            "*".repeat(word.chars().count())
+        }
+        word => word.into(),
+    };
+    keys.replace_all(text, stars).into()
 }
 
 /// A file that was meant to be the one at `path`: in other letter case, one folder up, or with another ending. Notepad

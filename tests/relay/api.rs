@@ -34,6 +34,33 @@ fn events(events: &[&str]) -> Serve {
 }
 
 #[test]
+fn a_key_that_was_written_into_the_config_is_not_shown() {
+    let key = "0f9e8d7c6b5a4031".repeat(2);
+    for more in [
+        json!({ "api_key": format!("sk-{key}") }),
+        json!({ "api_key_env": key }),
+        json!({ "max_tokens": key }),
+        json!({ "base_url": format!("https://me:{}@a.test", &key[..8]) }),
+    ] {
+        let output = send(&ModelServer::counting(), more).exits(2).says("apps.json");
+        assert!(!output.stderr.contains(&key[..8]), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn an_error_counts_wherever_it_stands_and_letter_case_nowhere() {
+    let half = r#"{"choices":[{"delta":{"content":"Half"}}]}"#;
+    let whole = r#"{"error":"","choices":[{"message":{"content":"Yes"},"finish_reason":"STOP"}]}"#;
+    for (serve, state) in [
+        (events(&[half, r#"{"choices":[{"delta":{},"error":{"message":"lost"}}]}"#, "[DONE]"]), "partial"),
+        (Serve::Raw(200, "Content-Type: Application/JSON".into(), whole.into()), "answered"),
+    ] {
+        let server = ModelServer::start(move |_| serve.clone());
+        assert_eq!(turn(&send(&server, json!({})))["state"], state);
+    }
+}
+
+#[test]
 fn each_protocol_carries_the_key_role_model_effort_and_history() {
     let script = r#"let a = seat("a", "model", #{role: "judge", model: "big", effort: "high"});
         a.ask("一"); a.ask("two");"#;

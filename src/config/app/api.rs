@@ -1,7 +1,7 @@
 use reqwest::Url;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::model::named_enum;
+use crate::{config::document::without_keys, model::named_enum};
 
 named_enum! {
     /// The dialect that a model server speaks.
@@ -81,7 +81,10 @@ fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> 
 
 fn variable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     let is_name = |name: &str| {
-        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        let is_plain =
+            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        // Some keys have only the letters of a name, and would be shown as a variable that is not set.
+        is_plain && (name.len() < 32 || name.to_uppercase() == name || without_keys(name) == name)
     };
     match Option::<String>::deserialize(deserializer)? {
         Some(name) if !is_name(&name) => {
