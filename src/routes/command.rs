@@ -91,7 +91,7 @@ impl CommandRoute {
         let line = &self.settings.command;
         let mut command = process::command(&line.program, config.home.path())?;
         let folder = if self.settings.verifier { self.seating.dir() } else { config.home.path().into() };
-        command.args(&line.arguments).current_dir(folder).env("RELAY_SEAT", seat);
+        command.args(script::arguments(line)).current_dir(folder).env("RELAY_SEAT", seat);
         for (name, value) in [("RELAY_MODEL", &options.model), ("RELAY_EFFORT", &options.effort)] {
             command.envs(value.iter().map(|value| (name, value)));
         }

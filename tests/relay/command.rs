@@ -199,3 +199,23 @@ fn a_command_is_not_ready_until_its_script_is_in_relays_home() {
     sandbox.relay(&["doctor", "bot"]).exits(0);
     sandbox.relay(&["send", "bot", "Speak.", "--wait"]).exits(0).prints("Right.");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_script_may_be_named_from_the_home_folder() {
+    let sandbox = Sandbox::new()
+        .apps(json!({ "bot": { "route": "command", "command": ["sh", "~/bot.sh", "~/as-is"] } }));
+    sandbox.write(sandbox.user_home().join("bot.sh"), r#"echo "$1""#);
+    sandbox.relay(&["send", "bot", "Hello"]).exits(0).prints("~/as-is");
+}
+
+#[test]
+fn a_windows_path_with_single_backslashes_is_refused_even_as_valid_json() {
+    for app in [
+        json!({ "route": "command", "command": ["python", "C:\new\u{8}ot.py"] }),
+        json!({ "route": "command", "command": ["my\tools"] }),
+        json!({ "route": "handoff", "dir": "box\team" }),
+    ] {
+        Sandbox::new().apps(json!({ "bot": app })).relay(&["doctor", "bot"]).exits(2).says("backslash twice");
+    }
+}

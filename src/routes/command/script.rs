@@ -3,9 +3,12 @@
 //! To any other program, or after an unknown option, an argument that looks like a file may be anything: an
 //! output, a pattern, a word. So only what an interpreter is sure to open counts as its script.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::{config::app::command::CommandLine, model::Problem};
+use crate::{
+    config::{Home, app::command::CommandLine},
+    model::Problem,
+};
 
 struct Interpreter {
     names: &'static [&'static str],
@@ -27,13 +30,22 @@ const INTERPRETERS: &[Interpreter] = &[
 /// Fails if the command runs a script that is missing, when started in `home`.
 pub fn check(line: &CommandLine, home: &Path) -> Result<(), Problem> {
     let Some(script) = script(line) else { return Ok(()) };
-    let path = home.join(script);
+    let path = Home::resolve_in(home, script.as_ref());
     // Some shells look on `PATH` too.
     if path.exists() || script.ends_with(".sh") && which::which(script).is_ok() {
         return Ok(());
     }
     Err(Problem::new(format!("the script {} is missing", path.display()))
         .help("a command runs in RELAY_HOME: put the script there, or give its full path in apps.json"))
+}
+
+/// The command's arguments. No shell reads them, so a `~` that leads the script is resolved here.
+pub fn arguments(line: &CommandLine) -> impl Iterator<Item = PathBuf> {
+    let script = script(line).filter(|script| script.starts_with('~'));
+    line.arguments.iter().map(move |word| match script {
+        Some(script) if script == word => Home::resolve_in("".as_ref(), word.as_ref()),
+        _ => word.into(),
+    })
 }
 
 fn script(line: &CommandLine) -> Option<&str> {

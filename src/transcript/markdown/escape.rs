@@ -137,7 +137,8 @@ impl Repairs {
         let gap = |is_needed| if opens_line && is_needed { "\n" } else { "" };
         let (above, below) =
             (gap(!before.is_empty() && !before.ends_with("\n\n")), gap(!after.starts_with("\n\n")));
-        self.edits.push((heading, format!("{above}**{title}**{below}")));
+        let bold = if title.starts_with("**") { "" } else { "**" };
+        self.edits.push((heading, format!("{above}{bold}{title}{bold}{below}")));
     }
 
     fn apply(mut self, draft: &str) -> String {
@@ -180,6 +181,7 @@ mod tests {
         for (reply, escaped) in [
             ("### con · codex\nI agree", "**con · codex**\n\nI agree"),
             ("So:\n## 1. C# ##\n\n- a\n# 「結論」", "So:\n\n**1. C#**\n\n- a\n\n**「結論」**"),
+            ("## **Bold**", "**Bold**"),
             ("> ## Quoted", "> **Quoted**"),
             ("Round 2\n---", "**Round 2**"),
             ("Round\n2\n---", "Round\n2\n\\---"),
