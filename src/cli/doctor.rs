@@ -91,7 +91,7 @@ pub async fn run(DoctorArguments { app, json, trace }: DoctorArguments, home: &H
     let (checks, report) = match app {
         Some(App { name, host: None, settings: RouteSettings::Desktop(profile), .. }) => {
             let trace = trace.map(|path| TraceFile::open(&path, name)).transpose()?;
-            let Some(mut checks) = walk(name, profile, trace).await? else { return Ok(STOPPED) };
+            let Some(mut checks) = try_window(name, profile, trace).await? else { return Ok(STOPPED) };
             let conclusion = conclusion(name, &checks);
             checks.push(hotkey(&config));
             let report = format!("{}\n{conclusion}", table(&checks, "ok", "FAILED"));
@@ -102,12 +102,12 @@ pub async fn run(DoctorArguments { app, json, trace }: DoctorArguments, home: &H
             return Err(problem.help("leave out --trace"));
         }
         Some(app) => {
-            let checks = survey(&config, vec![app.clone()]).await?;
+            let checks = check_apps(&config, vec![app.clone()]).await?;
             let report = table(&checks, "ready", "not ready");
             (checks, report)
         }
         None => {
-            let mut checks = survey(&config, config.apps.values().cloned().collect()).await?;
+            let mut checks = check_apps(&config, config.apps.values().cloned().collect()).await?;
             let debate = Plan::new(script::shipped("debate")?.job(), Origin::Command, home.path().into());
             let hotkey = hotkey(&config);
             let report = overview::render(&config, &checks, &hotkey, &runner::check(home, debate).await?);
@@ -124,7 +124,7 @@ fn table(checks: &[Check], good: &str, bad: &str) -> String {
 }
 
 /// The ready apps come first.
-async fn survey(config: &Arc<Config>, apps: Vec<App>) -> Result<Vec<Check>, Problem> {
+async fn check_apps(config: &Arc<Config>, apps: Vec<App>) -> Result<Vec<Check>, Problem> {
     let findings = runner::check_apps(config.clone(), Ledger::open(&config.home)?, apps);
     let checks =
         findings.map(|(app, finding)| Check { route: Some(app.route()), ..Check::of(&app.name, finding) });
@@ -154,7 +154,7 @@ impl TurnObserver for StopObserver {
 }
 
 /// `None` if the person stopped it.
-async fn walk(
+async fn try_window(
     name: &str,
     profile: &Desktop,
     trace: Option<TraceFile>,

@@ -129,10 +129,9 @@ impl Mailbox {
             let sql = "SELECT count(*) FROM mail WHERE recipient IS NOT 'relay'";
             let total = ledger.query_row(sql, [], |row| row.get(0))?;
             let (unread, preview) = match reader.map(|name| MailReader::load(ledger, name)).transpose()? {
-                Some(reader) => {
-                    reader.with_unread(reader.read_to, |unread, values| survey(ledger, unread, values))
-                }
-                None => survey(ledger, "NOT fetched", &[]),
+                Some(reader) => reader
+                    .with_unread(reader.read_to, |unread, values| count_and_preview(ledger, unread, values)),
+                None => count_and_preview(ledger, "NOT fetched", &[]),
             }?;
             Ok(MailStatus { total, unread, preview })
         })
@@ -142,7 +141,7 @@ impl Mailbox {
     pub fn announce(&self, reader: &ClientName) -> Result<(i64, Vec<String>), Problem> {
         let news = |ledger: &Connection, reader: &MailReader| {
             let after = reader.read_to.max(reader.announced_to);
-            reader.with_unread(after, |unread, values| survey(ledger, unread, values))
+            reader.with_unread(after, |unread, values| count_and_preview(ledger, unread, values))
         };
         if self.ledger.read(|ledger| news(ledger, &MailReader::load(ledger, reader)?))?.0 == 0 {
             return Ok((0, Vec::new()));
@@ -270,7 +269,11 @@ fn history(
 }
 
 /// Counts the mail that meets `condition`, and previews the oldest.
-fn survey(ledger: &Connection, condition: &str, values: Values) -> rusqlite::Result<(i64, Vec<String>)> {
+fn count_and_preview(
+    ledger: &Connection,
+    condition: &str,
+    values: Values,
+) -> rusqlite::Result<(i64, Vec<String>)> {
     let sql = format!("SELECT count(*) FROM mail WHERE {condition}");
     let count = ledger.prepare_cached(&sql)?.query_row(values, |row| row.get(0))?;
     let oldest = select(ledger, &format!("{condition} ORDER BY id"), values, FetchLimit::of(5))?;

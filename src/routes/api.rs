@@ -94,8 +94,7 @@ impl Route for ApiRoute {
         self.format.is_worth_caching =
             !self.is_single && last_asked.is_none_or(|last| last.elapsed() < CACHE_LIFE);
         if let Some(ollama) = &mut self.ollama {
-            self.format.context =
-                Some(ollama.fit(&self.server, &conversation, self.format.settings.max_tokens).await);
+            ollama.fit(&self.server, &conversation, self.format.settings.max_tokens).await;
         }
         let response = self.send(&conversation, &mut retries, prompt).await?;
         self.accepted = Some((response, retries));
@@ -137,14 +136,15 @@ impl ApiRoute {
         prompt: &Prompt<'_>,
     ) -> Result<Response, Failure> {
         while !prompt.watch.stopped() {
-            let refusal = match self.server.post(self.format.url(), self.format.body(conversation)).await {
+            let body = self.format.body(conversation, self.ollama.as_ref().map(|ollama| ollama.context));
+            let refusal = match self.server.post(self.format.url(), body).await {
                 Ok(response) => return Ok(response),
                 Err(refusal) => refusal,
             };
             let ollama = self.ollama.as_mut().filter(|_| refusal.complaint.contains("context length"));
-            if let Some(context) = ollama.and_then(|ollama| ollama.grow(conversation)) {
-                self.format.context = Some(context);
-            } else if !self.format.adapt(&refusal.complaint) {
+            if !ollama.is_some_and(|ollama| ollama.grow(conversation))
+                && !self.format.adapt(&refusal.complaint)
+            {
                 retries.wait(refusal.hint, refusal.failure, prompt).await?;
             }
         }
@@ -187,7 +187,7 @@ impl ApiRoute {
             prompt.watch.signal(TurnEvent::Note("Masked the app's own API key in the reply.".into()));
         });
         let text = masked.unwrap_or_else(|| text.into());
-        reply.judge(text, prompt.reply_bytes, |message| self.server.without_key(message))
+        reply.whole_or_failure(text, prompt.reply_bytes, |message| self.server.without_key(message))
     }
 
     fn facts(&self, reply: &StreamedReply, conversation: &Conversation) -> Facts {

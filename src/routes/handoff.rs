@@ -1,12 +1,12 @@
 //! The `handoff` route: a request is a Markdown file in the reader's inbox, and the reply is one in ours.
 
-mod arrivals;
 pub mod compose;
 pub mod folder;
 pub mod git;
 pub mod message;
 #[cfg(test)]
 mod tests;
+mod watcher;
 
 use std::{collections::HashSet, path::PathBuf, time::Duration};
 
@@ -32,8 +32,8 @@ const WITHDRAWN: &str = "-withdrawn";
 const WITHDRAW_WAIT: Duration = Duration::from_secs(6);
 /// How long an answer waits for git to move its files to `done/`.
 const TIDY_WAIT: Duration = Duration::from_secs(15);
-/// The most remarks that one seat makes about files that are not its replies.
-const REMARKS: usize = 20;
+/// The most notes that one seat makes about files that are not its replies.
+const MOST_NOTES: usize = 20;
 
 struct HandoffRoute {
     dir: PathBuf,
@@ -50,7 +50,7 @@ struct HandoffRoute {
     taken: HashSet<String>,
     /// The last reply that was taken, with its path in the inbox.
     last_reply: Option<(String, HandoffMessage)>,
-    remarks: HashSet<String>,
+    notes: HashSet<String>,
 }
 
 /// How far a request has got.
@@ -90,7 +90,7 @@ pub(super) fn open(
         closed: Vec::new(),
         taken: HashSet::new(),
         last_reply: None,
-        remarks: HashSet::new(),
+        notes: HashSet::new(),
     }))
 }
 
@@ -160,11 +160,11 @@ impl Route for HandoffRoute {
         loop {
             let folder = self.folder().await.map_err(Failure::Unknown)?;
             let (synced, conflict) = (folder.sync().await, folder.conflict());
-            conflict.into_iter().for_each(|conflict| self.remark(prompt, conflict));
+            conflict.into_iter().for_each(|conflict| self.note(prompt, conflict));
             match synced {
                 Ok(()) => self.track(prompt)?,
                 Err(GitError::Passing(problem)) => {
-                    self.remark(prompt, format!("Still trying: {}", problem.message))
+                    self.note(prompt, format!("Still trying: {}", problem.message))
                 }
                 Err(error) => return Err(Failure::Unknown(error.problem())),
             }
@@ -195,7 +195,7 @@ impl Route for HandoffRoute {
         let Some(folder) = &mut self.folder else { return Vec::new() };
         let mut files = folder.files(&self.asker.inbox()).await;
         files.extend(folder.unfinished().cloned());
-        files.iter().filter_map(|file| self.lateness(file)).take(REMARKS).collect()
+        files.iter().filter_map(|file| self.lateness(file)).take(MOST_NOTES).collect()
     }
 
     async fn cancel(&mut self) -> Option<String> {
@@ -285,10 +285,10 @@ impl HandoffRoute {
         for file in files {
             if let Some(message) = file.readable().filter(|_| answer.is_none() && file.answers(&prompt.id)) {
                 answer = Some(self.take(prompt, &file, message));
-            } else if let Some(remark) = self.lateness(&file) {
-                self.remark(prompt, remark);
+            } else if let Some(note) = self.lateness(&file) {
+                self.note(prompt, note);
             } else {
-                self.explain(prompt, &file).into_iter().for_each(|remark| self.remark(prompt, remark));
+                self.explain(prompt, &file).into_iter().for_each(|note| self.note(prompt, note));
                 continue;
             }
             handled.extend((!file.path.starts_with(DONE)).then_some(file));
@@ -298,7 +298,7 @@ impl HandoffRoute {
             timeout(TIDY_WAIT, self.folder().await.map_err(Failure::Unknown)?.tidy(&handled, request)).await;
         let tidied = tidied.map_err(|_| "git took too long".into());
         if let Err(why) = tidied.and_then(|tidied| tidied.map_err(|error| error.problem().message)) {
-            self.remark(prompt, format!("Handled files could not be moved to {DONE}/: {why}"));
+            self.note(prompt, format!("Handled files could not be moved to {DONE}/: {why}"));
         }
         self.open.take_if(|_| answer.is_some());
         Ok(answer)
@@ -357,10 +357,10 @@ impl HandoffRoute {
         })
     }
 
-    fn remark(&mut self, prompt: &Prompt, remark: String) {
-        if self.remarks.len() < REMARKS && self.remarks.insert(remark.clone()) {
-            prompt.watch.signal(TurnEvent::Progress(remark.clone()));
-            prompt.watch.signal(TurnEvent::Note(remark));
+    fn note(&mut self, prompt: &Prompt, note: String) {
+        if self.notes.len() < MOST_NOTES && self.notes.insert(note.clone()) {
+            prompt.watch.signal(TurnEvent::Progress(note.clone()));
+            prompt.watch.signal(TurnEvent::Note(note));
         }
     }
 }

@@ -113,7 +113,7 @@ impl Route for RemoteRoute {
             session: self.seating.session.clone(),
             time_left: prompt.time_left,
         };
-        self.pursue(prompt, Some(work)).await?;
+        self.follow_turn(prompt, Some(work)).await?;
         match self.turn.take_if(|turn| !turn.accepted) {
             Some(turn) => self.conclude(turn, prompt).map(|_| Delivery::Sent),
             None => Ok(Delivery::Sent),
@@ -133,7 +133,7 @@ impl Route for RemoteRoute {
         loop {
             match self.turn.take_if(|turn| turn.outcome.is_some()) {
                 Some(turn) => return self.conclude(turn, prompt),
-                None => self.pursue(prompt, None).await?,
+                None => self.follow_turn(prompt, None).await?,
             }
         }
     }
@@ -171,7 +171,7 @@ impl RemoteRoute {
 
     /// Listens until the turn is accepted or over, connecting again as often as it takes. `work` is the
     /// prompt, while the host has yet to accept it.
-    async fn pursue(&mut self, prompt: &Prompt<'_>, work: Option<RemoteWork>) -> Result<(), Failure> {
+    async fn follow_turn(&mut self, prompt: &Prompt<'_>, work: Option<RemoteWork>) -> Result<(), Failure> {
         let (start, mut broke_at, mut must_ask) = (Instant::now(), None, work.is_some());
         loop {
             let ask = match work.clone().filter(|_| !prompt.watch.stopped()) {
@@ -260,7 +260,7 @@ impl RemoteRoute {
     }
 
     fn conclude(&mut self, turn: OpenTurn, prompt: &Prompt) -> Result<WholeReply, Failure> {
-        // The host writes off an id that it does not know, which proves nothing once it has been told to forget.
+        // A host that has no record of a turn never got it, unless it had accepted the turn and has since forgotten it.
         let is_credible = |outcome: &RemoteResult| outcome.state.is_some() || !turn.accepted;
         let forgotten = || RemoteResult::unknown(Problem::new("the turn's record is gone"));
         let outcome = turn.outcome.filter(is_credible).unwrap_or_else(forgotten);

@@ -16,7 +16,7 @@ use crate::{
     model::{Attachment, Exchange, Facts, Failure, MediaSupport, Problem, SeatOptions, Status, TurnObserver},
 };
 
-/// One seat's line to its app, held for the whole run.
+/// One seat's connection to its app, held for the whole run.
 #[async_trait]
 pub trait Route: Send {
     fn capabilities(&self) -> Capabilities;
@@ -68,7 +68,7 @@ pub trait Route: Send {
 pub struct Capabilities {
     /// A person can see the app, so any step that fails can be handed to them.
     pub by_hand: bool,
-    /// It pastes into a composer, and submits only with leave.
+    /// It pastes into a composer, and presses Send only where the submit mode allows.
     pub composer: bool,
     /// The app goes on without relay, so `reply` can be awaited again after a crash.
     pub outlives: bool,
@@ -124,7 +124,7 @@ pub struct Prompt<'a> {
     pub media: &'a [Attachment],
     /// The seat's earlier turns.
     pub history: &'a [Exchange],
-    /// Whether the submit mode gives leave to press Send.
+    /// Whether the submit mode allows relay to press Send.
     pub submit: bool,
     /// How long the engine will wait, for a far side that keeps its own deadline.
     pub time_left: Duration,

@@ -163,7 +163,7 @@ impl HandoffServer {
     async fn next(&mut self) -> Result<(PendingRequest, HandoffMessage), Problem> {
         loop {
             let synced = self.folder.sync().await;
-            let is_current = self.tolerate(synced)?.is_some();
+            let is_current = self.warn_if_passing(synced)?.is_some();
             self.folder.conflict().into_iter().for_each(|conflict| self.warn(conflict));
             if let Some(request) = self.state.pending().filter(|request| is_current || !request.upstream) {
                 self.recover(&request).await?;
@@ -184,18 +184,18 @@ impl HandoffServer {
         file: &HandoffFile,
     ) -> Result<Option<(PendingRequest, HandoffMessage)>, Problem> {
         let message = (*file.message).as_ref().map_err(Problem::to_string);
-        let (request, message) = match message.and_then(|message| Ok((self.address(file, message)?, message)))
-        {
-            Ok(taken) => taken,
-            Err(why) => {
-                self.warn(format!("{} is left where it is: {why}", file.path));
-                return Ok(None);
-            }
-        };
+        let (request, message) =
+            match message.and_then(|message| Ok((self.read_request(file, message)?, message))) {
+                Ok(taken) => taken,
+                Err(why) => {
+                    self.warn(format!("{} is left where it is: {why}", file.path));
+                    return Ok(None);
+                }
+            };
         let is_new = self.ledger.run_with_key(&request.key)?.is_none();
         self.state.set_pending(is_new.then_some(&request))?;
-        let moved = self.folder.file_away(&[file.place()], "").await;
-        match self.tolerate(moved)? {
+        let moved = self.folder.move_to_done(&[file.place()], "").await;
+        match self.warn_if_passing(moved)? {
             Some(true) if is_new => return Ok(Some((request, message.clone()))),
             Some(true) => {
                 self.say(format!("{} repeats an earlier request, and was moved to {DONE}/.", file.path))
@@ -207,7 +207,7 @@ impl HandoffServer {
     }
 
     /// Where the reply goes, or why the file is no request.
-    fn address(&self, file: &HandoffFile, message: &HandoffMessage) -> Result<PendingRequest, String> {
+    fn read_request(&self, file: &HandoffFile, message: &HandoffMessage) -> Result<PendingRequest, String> {
         let guard = Guard::new(&self.config.safety);
         let (id, status) = (message.id(), message.status());
         if !message.is_message() {
@@ -311,7 +311,7 @@ impl HandoffServer {
         let path = self.folder.path_for(&draft);
         if request.wants_reply {
             let posted = self.folder.post(&path, &draft.text, request.upstream, || {}).await;
-            if self.tolerate(posted)?.is_none() {
+            if self.warn_if_passing(posted)?.is_none() {
                 return Ok(());
             }
         }
@@ -337,7 +337,7 @@ impl HandoffServer {
     }
 
     /// Gives `None`, with a warning, for an error that may pass.
-    fn tolerate<T>(&mut self, result: Result<T, GitError>) -> Result<Option<T>, Problem> {
+    fn warn_if_passing<T>(&mut self, result: Result<T, GitError>) -> Result<Option<T>, Problem> {
         match result {
             Ok(value) => return Ok(Some(value)),
             Err(GitError::Lasting(problem))

@@ -65,7 +65,7 @@ impl Grant {
 
     /// Where `path` really is, relative to the folder, if it is in there.
     fn inside(&self, path: &str) -> Option<PathBuf> {
-        // Agents read these in ways of their own.
+        // Agents resolve a `file:` address or a path with spaces around it differently, so neither can be checked.
         if path.starts_with("file:") || path != path.trim() {
             return None;
         }

@@ -37,7 +37,7 @@ pub(super) async fn start(seat: Arc<AgentSeat>, resume: Option<String>) -> Resul
     };
     let consent = login::key_consent(&seat.grant);
     let session = start(consent.is_some_and(|consent| consent != KeyConsent::Approved)).await?;
-    // A key that is the only login replaces none.
+    // A key that nobody has approved may be used where there is no other login for it to replace.
     if consent == Some(KeyConsent::NeverAsked) && session.login().is_none() {
         drop(session);
         return start(false).await;

@@ -15,7 +15,7 @@ pub struct Ollama {
     /// The most tokens that the model was trained on.
     limit: Option<u64>,
     /// It never shrinks, since each change loads the model again and empties its cache.
-    context: u64,
+    pub context: u64,
     pub media: MediaSupport,
 }
 
@@ -35,13 +35,13 @@ impl Ollama {
         Ok(Self { model: model.into(), limit, context: 0, media })
     }
 
-    /// The context for `conversation`, and never less than the user's own setting.
+    /// Makes the context large enough for `conversation`, and never less than the user's own setting.
     pub async fn fit(
         &mut self,
         server: &ApiServer,
         conversation: &Conversation<'_>,
         max_tokens: Option<u32>,
-    ) -> u64 {
+    ) {
         let mut loaded = self.loaded(server).await;
         // The user's setting shows only once the model is loaded, which a request with no messages does.
         if loaded.is_none() && self.context == 0 {
@@ -55,17 +55,17 @@ impl Ollama {
         if needed > self.context {
             self.context = needed.next_power_of_two().min(self.limit.unwrap_or(u64::MAX)).max(self.context);
         }
-        self.context
     }
 
-    /// A larger context after one was too small, if the model has it and the conversation could fill it.
-    pub fn grow(&mut self, conversation: &Conversation) -> Option<u64> {
+    /// Doubles a context that was too small, if the model has more and the conversation could fill it. Says whether it did.
+    pub fn grow(&mut self, conversation: &Conversation) -> bool {
         let most_tokens = conversation.texts().map(|text| text.len() as u64 + 100).sum::<u64>();
         let larger = self.context.saturating_mul(2).min(self.limit.unwrap_or(u64::MAX));
-        (self.context < larger.min(most_tokens)).then(|| {
+        let can_grow = self.context < larger.min(most_tokens);
+        if can_grow {
             self.context = larger;
-            larger
-        })
+        }
+        can_grow
     }
 
     async fn loaded(&self, server: &ApiServer) -> Option<u64> {

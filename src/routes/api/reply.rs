@@ -167,7 +167,7 @@ impl StreamedReply {
     }
 
     /// Gives back `text`, which is this reply as it will be kept, if it is whole. The server's words go through `quote`.
-    pub fn judge(
+    pub fn whole_or_failure(
         &self,
         mut text: String,
         limit: usize,

@@ -58,15 +58,13 @@ pub struct RequestFormat {
     pub effort: Option<String>,
     /// Whether a next request can be expected before a cache would have expired.
     pub is_worth_caching: bool,
-    /// Ollama's context, in tokens.
-    pub context: Option<u64>,
     /// The optional fields that this server has refused.
     refused: Vec<&'static str>,
 }
 
 impl RequestFormat {
     pub fn new(settings: ApiSettings, model: String, effort: Option<String>) -> Self {
-        Self { settings, model, effort, is_worth_caching: false, context: None, refused: Vec::new() }
+        Self { settings, model, effort, is_worth_caching: false, refused: Vec::new() }
     }
 
     /// Claude's cache must be asked for, and has prices of its own. Other vendors cache unasked.
@@ -109,20 +107,21 @@ impl RequestFormat {
         url
     }
 
-    pub fn body(&self, conversation: &Conversation) -> Value {
+    /// `context` is Ollama's, in tokens.
+    pub fn body(&self, conversation: &Conversation, context: Option<u64>) -> Value {
         let (protocol, role) = (self.settings.protocol, conversation.role.as_deref());
         let (field, assistant) =
             if protocol == Protocol::Gemini { ("contents", "model") } else { ("messages", "assistant") };
         let system = role.filter(|_| matches!(protocol, Protocol::OpenAi | Protocol::Ollama));
         let system = system.map(|role| ("system", Cow::from(role), &[][..]));
         let messages = system.into_iter().chain(conversation.messages(assistant));
-        let mut body = self.options(role);
+        let mut body = self.options(role, context);
         body[field] = messages.map(|(role, text, files)| message(protocol, role, &text, files)).collect();
         body
     }
 
     /// All of a request but its messages.
-    fn options(&self, role: Option<&str>) -> Value {
+    fn options(&self, role: Option<&str>, context: Option<u64>) -> Value {
         let (cap, takes) = (self.settings.max_tokens, |field| !self.refused.contains(&field));
         let caches = self.is_worth_caching && self.is_claude() && takes("cache_control");
         let cache = caches.then(|| json!({ "type": "ephemeral" }));
@@ -162,7 +161,7 @@ impl RequestFormat {
                 // Otherwise Ollama drops the start of a text that outgrows the context, and says nothing.
                 "truncate": false,
                 "shift": false,
-                "options": { "num_ctx": self.context, "num_predict": cap },
+                "options": { "num_ctx": context, "num_predict": cap },
             }),
         })
     }
@@ -196,7 +195,7 @@ mod tests {
 
     fn body_for(host: &str) -> Value {
         format(json!({ "base_url": format!("https://{host}/v1"), "max_tokens": 9 }))
-            .body(&Conversation::default())
+            .body(&Conversation::default(), None)
     }
 
     #[test]

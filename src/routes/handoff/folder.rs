@@ -12,10 +12,10 @@ use std::{
 use tokio::time::Instant;
 
 use super::{
-    arrivals::{Arrivals, quiet_needed},
     compose::HandoffDraft,
     git::{Git, GitError, GitFiles},
     message::{HandoffMessage, hash},
+    watcher::{FolderWatcher, quiet_needed},
 };
 use crate::model::{Problem, text};
 
@@ -60,7 +60,7 @@ impl HandoffFile {
 }
 
 /// A file on this disk as it was last read.
-struct Sighting {
+struct DiskFile {
     file: HandoffFile,
     stamp: (u64, Option<SystemTime>),
     since: Instant,
@@ -72,8 +72,8 @@ struct Sighting {
 pub struct HandoffFolder {
     dir: PathBuf,
     pub git: Option<Git>,
-    arrivals: Arrivals,
-    sightings: HashMap<String, Sighting>,
+    watcher: FolderWatcher,
+    on_disk: HashMap<String, DiskFile>,
     blobs: HashMap<String, HandoffFile>,
     next_look: Instant,
     next_fetch: Instant,
@@ -88,12 +88,13 @@ impl HandoffFolder {
             let path = dir.join(spelling(dir, name));
             fs::create_dir_all(&path).map_err(|error| Problem::unwritable(&path, &error))?;
         }
-        let (now, arrivals, (sightings, blobs)) = (Instant::now(), Arrivals::watch(dir), Default::default());
+        let (now, watcher, (on_disk, blobs)) =
+            (Instant::now(), FolderWatcher::watch(dir), Default::default());
         Ok(Self {
             dir: dir.into(),
             git,
-            arrivals,
-            sightings,
+            watcher,
+            on_disk,
             blobs,
             next_look: now,
             next_fetch: now,
@@ -105,7 +106,7 @@ impl HandoffFolder {
     /// Waits until something may have changed.
     pub async fn wait(&self) {
         let next = if self.git.is_some() { self.next_look.min(self.next_fetch) } else { self.next_look };
-        self.arrivals.wait(next.saturating_duration_since(Instant::now())).await;
+        self.watcher.wait(next.saturating_duration_since(Instant::now())).await;
     }
 
     /// Fetches, if it is time to, and says how the last fetch went.
@@ -127,8 +128,8 @@ impl HandoffFolder {
     /// The finished files in `inbox`, in the order of their names.
     pub async fn files(&mut self, inbox: &str) -> Vec<HandoffFile> {
         self.read_disk(inbox);
-        let finished = self.sightings.values().filter(|sighting| sighting.is_finished);
-        let mut files: Vec<HandoffFile> = finished.map(|sighting| sighting.file.clone()).collect();
+        let finished = self.on_disk.values().filter(|seen| seen.is_finished);
+        let mut files: Vec<HandoffFile> = finished.map(|seen| seen.file.clone()).collect();
         if let Some(git) = &self.git {
             let mut known = std::mem::take(&mut self.blobs);
             for (path, blob) in git.files.iter().filter(|(path, _)| is_message_in(inbox, path)) {
@@ -146,11 +147,11 @@ impl HandoffFolder {
 
     /// The files that the last call of [`Self::files`] left out, because their writers may go on.
     pub fn unfinished(&self) -> impl Iterator<Item = &HandoffFile> {
-        self.sightings.values().filter(|sighting| !sighting.is_finished).map(|sighting| &sighting.file)
+        self.on_disk.values().filter(|seen| !seen.is_finished).map(|seen| &seen.file)
     }
 
     fn read_disk(&mut self, inbox: &str) {
-        let (now, mut known) = (Instant::now(), std::mem::take(&mut self.sightings));
+        let (now, mut known) = (Instant::now(), std::mem::take(&mut self.on_disk));
         self.next_look = now + DISK_POLL;
         let is_tracked = |path: &String| {
             self.git
@@ -175,12 +176,12 @@ impl HandoffFolder {
                 Some(last) => (last.file, last.since, last.has_paused),
             };
             let finished =
-                since + quiet_needed(file.readable(), self.arrivals.touch(name_of(&path)), has_paused);
+                since + quiet_needed(file.readable(), self.watcher.last_event(name_of(&path)), has_paused);
             if finished > now {
                 self.next_look = self.next_look.min(finished);
             }
-            self.sightings
-                .insert(path, Sighting { file, stamp, since, has_paused, is_finished: finished <= now });
+            self.on_disk
+                .insert(path, DiskFile { file, stamp, since, has_paused, is_finished: finished <= now });
         }
     }
 
@@ -227,7 +228,7 @@ impl HandoffFolder {
         written: impl FnOnce(),
     ) -> Result<(), GitError> {
         let handled = format!("{DONE}/{}", name_of(path));
-        self.stir();
+        self.fetch_soon();
         let Some(git) = self.git.as_mut().filter(|_| upstream) else {
             let target = self.dir.join(path);
             if !target.exists() && !self.dir.join(handled).exists() {
@@ -248,12 +249,12 @@ impl HandoffFolder {
 
     /// Moves each file to `done/`, with `suffix` added to its name, and says whether any was there to move.
     /// A file on the upstream is moved only if it still has the blob that is given for it.
-    pub async fn file_away(
+    pub async fn move_to_done(
         &mut self,
         files: &[(&str, Option<&str>)],
         suffix: &str,
     ) -> Result<bool, GitError> {
-        self.stir();
+        self.fetch_soon();
         let mut moved = false;
         for (path, _) in files.iter().filter(|(_, blob)| blob.is_none()) {
             let target = self.dir.join(done_path(path, suffix, |path| self.dir.join(path).exists()));
@@ -284,7 +285,7 @@ impl HandoffFolder {
             git.fetch().await?;
         }
         let Some(blob) = self.blob_of(path) else { return Ok(false) };
-        self.file_away(&[(path, blob.as_deref())], suffix).await
+        self.move_to_done(&[(path, blob.as_deref())], suffix).await
     }
 
     /// Moves `replies` to `done/`, with the request that they answer if its reader left it behind.
@@ -292,7 +293,7 @@ impl HandoffFolder {
         let request = request.and_then(|path| Some((path, self.blob_of(path)?)));
         let request = request.as_ref().map(|(path, blob)| (*path, blob.as_deref()));
         let files: Vec<_> = replies.iter().map(HandoffFile::place).chain(request).collect();
-        if files.is_empty() { Ok(()) } else { self.file_away(&files, "").await.map(drop) }
+        if files.is_empty() { Ok(()) } else { self.move_to_done(&files, "").await.map(drop) }
     }
 
     /// The blob of a request of relay's, where it needs one, or `None` if the upstream has no such file.
@@ -300,7 +301,7 @@ impl HandoffFolder {
         self.git.as_ref().map_or(Some(None), |git| git.files.get(path).cloned().map(Some))
     }
 
-    fn stir(&mut self) {
+    fn fetch_soon(&mut self) {
         self.active_at = Instant::now();
         self.next_fetch = self.next_fetch.min(self.active_at + FETCH_PAUSES.0);
     }

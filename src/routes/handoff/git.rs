@@ -146,8 +146,8 @@ impl Git {
         self.program.run(&["hash-object", "-w", "--stdin"], text.as_bytes()).await
     }
 
-    /// Pushes the edits that `plan` makes of the upstream's files, and says whether it asked for any. Of
-    /// several clones that plan the same edit, exactly one is told yes.
+    /// Pushes the edits that `plan` makes of the upstream's files, and says whether it asked for any. If
+    /// several clones plan the same edit, exactly one of them gets `true`.
     pub async fn push(
         &mut self,
         title: &str,

@@ -3,9 +3,9 @@ use std::time::Duration;
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::{
-    arrivals::{Touch, quiet_needed},
     compose::Envelope,
     message::{HandoffMessage, HeaderKey},
+    watcher::{LastEvent, quiet_needed},
 };
 use crate::{
     config::app::handoff::Language,
@@ -75,20 +75,21 @@ fn a_sender_cannot_name_a_path() {
 
 #[test]
 fn only_a_marked_or_renamed_file_is_taken_at_once() {
-    let wait =
-        |text, touch, has_paused| quiet_needed(Some(&HandoffMessage::read("", text)), touch, has_paused);
-    assert_eq!(wait("Text\n<!-- end -->\n", Touch::Open, true), Duration::ZERO);
-    assert_eq!(wait("Text", Touch::Renamed, false), Duration::ZERO);
-    let unmarked = wait("Text\n", Touch::Other, false);
+    let wait = |text, last_event, has_paused| {
+        quiet_needed(Some(&HandoffMessage::read("", text)), last_event, has_paused)
+    };
+    assert_eq!(wait("Text\n<!-- end -->\n", LastEvent::Open, true), Duration::ZERO);
+    assert_eq!(wait("Text", LastEvent::Renamed, false), Duration::ZERO);
+    let unmarked = wait("Text\n", LastEvent::Other, false);
     assert!(Duration::ZERO < unmarked);
-    for (text, touch, has_paused) in [
-        ("```\n<!-- end -->\n", Touch::Other, false),
-        ("- Kind: done\n", Touch::Other, false),
-        ("Text\n", Touch::Other, true),
-        ("Text\n", Touch::Renamed, true),
+    for (text, last_event, has_paused) in [
+        ("```\n<!-- end -->\n", LastEvent::Other, false),
+        ("- Kind: done\n", LastEvent::Other, false),
+        ("Text\n", LastEvent::Other, true),
+        ("Text\n", LastEvent::Renamed, true),
     ] {
-        let unfinished = wait(text, touch, has_paused);
-        assert!(unmarked < unfinished && unfinished < wait(text, Touch::Open, has_paused), "{text}");
+        let unfinished = wait(text, last_event, has_paused);
+        assert!(unmarked < unfinished && unfinished < wait(text, LastEvent::Open, has_paused), "{text}");
     }
 }
 

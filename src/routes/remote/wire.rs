@@ -38,7 +38,7 @@ pub struct RemoteWork {
     pub time_left: Duration,
 }
 
-/// From the near side. Each of those about a turn is answered until the turn has `Ended`.
+/// A message to the host. After one about a turn, the host reports on that turn until it has `Ended`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToHost {
@@ -48,7 +48,7 @@ pub enum ToHost {
         id: String,
         work: Box<RemoteWork>,
     },
-    /// An id that is not known is written off, so that it can never start.
+    /// The host records an id that it does not know as closed, so that no turn can start under it later.
     Follow {
         id: String,
     },
@@ -57,7 +57,6 @@ pub enum ToHost {
     },
 }
 
-/// From the far side.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FromHost {

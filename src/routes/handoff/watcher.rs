@@ -25,7 +25,7 @@ const OPEN_WAIT: Duration = Duration::from_secs(10 * 60);
 
 /// The last thing that happened to a file.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Touch {
+pub enum LastEvent {
     /// Its writer has yet to close it. Only Linux reports that.
     Open,
     /// It got its name by a rename, which is how careful writers finish.
@@ -36,16 +36,16 @@ pub enum Touch {
 #[derive(Default)]
 struct FileEvents {
     wake: Notify,
-    touches: Mutex<HashMap<OsString, Touch>>,
+    last_events: Mutex<HashMap<OsString, LastEvent>>,
 }
 
-pub struct Arrivals {
+pub struct FolderWatcher {
     shared: Arc<FileEvents>,
     /// Where events cannot be had, the caller's time-out does the work.
     _watcher: Option<RecommendedWatcher>,
 }
 
-impl Arrivals {
+impl FolderWatcher {
     pub fn watch(dir: &Path) -> Self {
         let shared = Arc::new(FileEvents::default());
         let sink = shared.clone();
@@ -61,27 +61,27 @@ impl Arrivals {
         let _ = timeout(at_most, self.shared.wake.notified()).await;
     }
 
-    pub fn touch(&self, name: &str) -> Touch {
-        let touches = self.shared.touches.lock().unwrap_or_else(PoisonError::into_inner);
-        touches.get(Path::new(name).as_os_str()).copied().unwrap_or(Touch::Other)
+    pub fn last_event(&self, name: &str) -> LastEvent {
+        let last_events = self.shared.last_events.lock().unwrap_or_else(PoisonError::into_inner);
+        last_events.get(Path::new(name).as_os_str()).copied().unwrap_or(LastEvent::Other)
     }
 }
 
 impl FileEvents {
     fn record(&self, event: &Event) {
-        let touch = match event.kind {
-            EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => Touch::Open,
-            EventKind::Modify(ModifyKind::Name(RenameMode::To | RenameMode::Both)) => Touch::Renamed,
-            EventKind::Access(AccessKind::Close(AccessMode::Write)) => Touch::Other,
+        let last_event = match event.kind {
+            EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => LastEvent::Open,
+            EventKind::Modify(ModifyKind::Name(RenameMode::To | RenameMode::Both)) => LastEvent::Renamed,
+            EventKind::Access(AccessKind::Close(AccessMode::Write)) => LastEvent::Other,
             // Relay's own reading must not wake it.
             EventKind::Access(_) | EventKind::Modify(ModifyKind::Metadata(_)) => return,
-            _ => Touch::Other,
+            _ => LastEvent::Other,
         };
         if let Some(name) = event.paths.last().and_then(|path| path.file_name()) {
-            let mut touches = self.touches.lock().unwrap_or_else(PoisonError::into_inner);
-            match touch {
-                Touch::Other => touches.remove(name),
-                _ => touches.insert(name.into(), touch),
+            let mut last_events = self.last_events.lock().unwrap_or_else(PoisonError::into_inner);
+            match last_event {
+                LastEvent::Other => last_events.remove(name),
+                _ => last_events.insert(name.into(), last_event),
             };
         }
         self.wake.notify_one();
@@ -90,12 +90,12 @@ impl FileEvents {
 
 /// How long a file must stay as it is before it counts as finished. `message` is `None` if it cannot be read, and
 /// `has_paused` says that its writer has gone on after a pause before.
-pub fn quiet_needed(message: Option<&HandoffMessage>, touch: Touch, has_paused: bool) -> Duration {
+pub fn quiet_needed(message: Option<&HandoffMessage>, last_event: LastEvent, has_paused: bool) -> Duration {
     match message {
         Some(message) if message.is_marked() && fences_are_closed(&message.text) => Duration::ZERO,
-        _ if touch == Touch::Open => OPEN_WAIT,
+        _ if last_event == LastEvent::Open => OPEN_WAIT,
         Some(message) if has_paused || message.body.is_empty() => UNFINISHED_WAIT,
-        Some(_) if touch == Touch::Renamed => Duration::ZERO,
+        Some(_) if last_event == LastEvent::Renamed => Duration::ZERO,
         Some(message) if !fences_are_closed(&message.text) => UNFINISHED_WAIT,
         _ => UNMARKED_WAIT,
     }
