@@ -27,7 +27,7 @@ mod stop;
 mod terminal;
 mod ui;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode, sync::LazyLock, time::SystemTime};
 
 use clap::{CommandFactory, Parser, Subcommand};
 use runtime::block_on;
@@ -45,6 +45,9 @@ type Exit = Result<u8, Problem>;
 
 /// Bad usage, config or syntax: nothing was sent.
 const REFUSED: u8 = 2;
+
+/// When the command was given. It may wait long for its input after that.
+static STARTED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -112,6 +115,7 @@ enum CliCommand {
 }
 
 pub fn main() -> ExitCode {
+    LazyLock::force(&STARTED);
     crate::desktop::platform::clipboard::keep_if_asked();
     let exit = refuse_joined_flags().and_then(|()| dispatch(Cli::parse().command));
     let code = exit.unwrap_or_else(|problem| {

@@ -11,8 +11,6 @@ mod stdio;
 mod tool;
 mod view;
 
-use std::sync::atomic::Ordering;
-
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -119,9 +117,8 @@ impl ServerHandler for McpSession {
         let is_stop = listing.name == runs::StopRelay::NAME;
         let (session, started) =
             (if is_stop { self.with_own_ledger() } else { self.clone() }, Instant::now());
-        let earlier_stops = self.stops.load(Ordering::SeqCst);
         let work = async move {
-            let call = ToolCall { session: &session, context, started, earlier_stops };
+            let call = ToolCall { session: &session, context, started };
             let outcome = (listing.call)(request.arguments.unwrap_or_default(), &call).await;
             log::debug!("{} took {:?}", listing.name, started.elapsed());
             outcome.unwrap_or_else(|problem| call.failure(problem, None))

@@ -20,6 +20,8 @@ const FOLDER: &str = "live";
 const HELD: &str = "held";
 /// The ending of the file that asks for a waiting window to be brought to the front. It is no way to stop anything.
 const RAISE: &str = "raise";
+/// An empty file, whose time is that of the last stop of every run.
+const LAST_STOP: &str = "last-stop";
 
 named_enum! {
     /// What another process can tell a live run, from weaker to stronger.
@@ -104,6 +106,19 @@ impl Orders {
     fn path(&self, ending: &str) -> PathBuf {
         self.home.path().join(FOLDER).join(format!("{}.{ending}", self.name))
     }
+}
+
+/// Leaves word of a stop of every run for those that are only getting ready, and have no files yet: one may be
+/// reading a slow pipe, or waiting for a lock.
+pub fn note_stop_of_all(home: &Home) {
+    // Where not even an empty file can be made, no run can be either.
+    let _ = home.lock_file(LAST_STOP).map(|file| file.set_modified(SystemTime::now()));
+}
+
+pub fn were_all_stopped_since(home: &Home, since: SystemTime) -> bool {
+    let stopped_at = fs::metadata(home.lock_path(LAST_STOP)).and_then(|about| about.modified());
+    // One in the future is from before the system's clock was set back.
+    stopped_at.is_ok_and(|at| (since..=SystemTime::now()).contains(&at))
 }
 
 fn unusable(path: &std::path::Path, error: &io::Error) -> Problem {

@@ -90,7 +90,7 @@ fn pair(argument: &str) -> Result<(String, String), String> {
 
 /// A plan from the command line, in the working folder.
 pub fn plan(job: Job) -> Result<Plan, Problem> {
-    Ok(Plan::new(job, Origin::Command, super::working_folder()?))
+    Ok(Plan { asked_at: Some(*super::STARTED), ..Plan::new(job, Origin::Command, super::working_folder()?) })
 }
 
 impl ScriptArguments {

@@ -1,6 +1,9 @@
 //! The tools that start, await and stop runs. A run is detached, so it outlives the call and the client.
 
-use std::{collections::BTreeMap, sync::atomic::Ordering, time::Duration};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, SystemTime},
+};
 
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -234,7 +237,6 @@ impl Tool for StopRelay {
     async fn call(self, call: &ToolCall<'_>) -> ToolResult {
         let (order, patience) = if self.wrap_up { (Order::WrapUp, 0.0) } else { (Order::Stop, 20.0) };
         let (home, mut runs) = (&call.session.home, Vec::new());
-        call.session.stops.fetch_add((self.run.is_none() && !self.wrap_up).into(), Ordering::SeqCst);
         for run in runner::stop(home, self.run.as_deref(), order)?.into_iter().map(|told| told.name) {
             // The order holds even where the ledger cannot say what became of it.
             let report = async {
@@ -271,7 +273,9 @@ fn inputs(
 /// A plan with no access to files. The client's working folder means nothing: it may be a system folder.
 pub fn plan(call: &ToolCall, job: Job, key: Option<String>) -> Plan {
     let key = key.as_deref().filter(|key| !key.is_empty()).map(fingerprint);
-    Plan { key, ..Plan::new(job, Origin::Mcp, call.session.home.path().into()) }
+    // The call may have waited behind others.
+    let asked_at = SystemTime::now().checked_sub(call.started.elapsed());
+    Plan { key, asked_at, ..Plan::new(job, Origin::Mcp, call.session.home.path().into()) }
 }
 
 /// Starts a run, and reports once it has ended, needs a person, is `far_enough`, or has had `seconds`.
@@ -284,11 +288,6 @@ pub async fn begin(
 ) -> ToolResult {
     let (ledger, home) = (call.session.ledger()?, &call.session.home);
     let earlier = plan.key.as_ref().map(|key| ledger.run_with_key(key)).transpose()?.flatten();
-    // The kill switch overtakes calls that wait for their turn, and finds no run of theirs to stop.
-    if call.session.stops.load(Ordering::SeqCst) > call.earlier_stops {
-        let problem = Problem::new("every run was stopped before this one began").help("do not try again");
-        return Ok(call.failure(problem, Some(view::REFUSED)));
-    }
     let deadline = call.started + Duration::from_secs_f64(LONGEST_WAIT);
     let started = match tokio::time::timeout_at(deadline, runner::detach(home, plan)).await {
         Ok(Ok(started)) => started,

@@ -1,5 +1,5 @@
 use std::{
-    sync::{Arc, OnceLock, atomic::AtomicU64},
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
@@ -20,22 +20,13 @@ pub struct McpSession {
     pub client: Option<ClientName>,
     pub link: ClientLink,
     pub worker: Handle,
-    /// How often this client has used the kill switch.
-    pub stops: Arc<AtomicU64>,
     /// Opened by the first call that needs it, so that a fault in it is an error that the client can show.
     ledger: Arc<OnceLock<Ledger>>,
 }
 
 impl McpSession {
     pub fn new(home: Home, client: Option<ClientName>, worker: Handle) -> Self {
-        Self {
-            home,
-            client,
-            link: ClientLink::default(),
-            worker,
-            stops: Arc::default(),
-            ledger: Arc::default(),
-        }
+        Self { home, client, link: ClientLink::default(), worker, ledger: Arc::default() }
     }
 
     /// For a call that must not wait until the others have finished with the connection to the ledger.

@@ -50,8 +50,6 @@ pub struct ToolCall<'a> {
     pub session: &'a McpSession,
     pub context: RequestContext<RoleServer>,
     pub started: Instant,
-    /// [`McpSession::stops`] when the call came.
-    pub earlier_stops: u64,
 }
 
 /// A [`Tool`] without its type.

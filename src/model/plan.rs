@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, time::SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,8 @@ use super::{Access, Attachment, Budget, Exchange, SeatOptions};
 pub struct Plan {
     pub job: Job,
     pub origin: Origin,
+    /// A stop of every run since then stops this one too. The runner takes this out before the plan is stored.
+    pub asked_at: Option<SystemTime>,
     /// Starting a plan whose key is already in the ledger gives that run instead of a new one.
     pub key: Option<String>,
     pub inputs: BTreeMap<String, String>,
@@ -178,6 +180,7 @@ impl Plan {
         Self {
             job,
             origin,
+            asked_at: Some(SystemTime::now()),
             key: None,
             inputs: BTreeMap::new(),
             files: Vec::new(),

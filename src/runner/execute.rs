@@ -43,7 +43,7 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
     script.iter().try_for_each(|script| script.check_before_run(&config, &plan))?;
     let (run, clock) = (new_id()?, RunClock::new(Spent::default()));
     // Both come before the first wait, so that stops and the time limit hold while the run does not exist yet.
-    let listener = StopListener::start(&config, &run, &front.switch)?;
+    let listener = StopListener::start(&config, &run, &front.switch, plan.asked_at)?;
     clock.set_deadline(Some(Bounds::new(&config.safety.limits, plan.budget, plan.origin).0.run_deadline()));
     let with_limit = |problem: Problem| match clock.check() {
         Err(limit) => {

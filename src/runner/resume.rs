@@ -1,6 +1,6 @@
 //! Taking up a run that has ended, to go on with it or only to get its summary.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::SystemTime};
 
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
@@ -29,6 +29,7 @@ pub struct Resumption {
 }
 
 pub fn resume(config: Arc<Config>, resumption: Resumption, front: Frontend) -> Result<Ended, Problem> {
+    let asked_at = SystemTime::now();
     let ledger = Ledger::open_until(&config.home, execute::gives_up(&front.switch, None))?;
     let run = ledger.find_run(&resumption.run)?;
     let (lock, _ownership) = recover::take_over(&ledger, &run)?.ok_or_else(|| {
@@ -36,7 +37,7 @@ pub fn resume(config: Arc<Config>, resumption: Resumption, front: Frontend) -> R
             .remedy(Remedy::Stop { run: run.clone() })
     })?;
     // Before the first write, which may have to wait for another process.
-    let listener = StopListener::start(&config, &run, &front.switch)?;
+    let listener = StopListener::start(&config, &run, &front.switch, Some(asked_at))?;
     let marked = recover::mark_interrupted(&ledger, &run);
     drop(lock);
     marked.and_then(|()| take_up(config, &ledger, &listener, resumption, front))

@@ -4,7 +4,7 @@ use std::{
     fs::File,
     sync::mpsc::{self, RecvTimeoutError},
     thread,
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use super::throttle;
@@ -14,7 +14,7 @@ use crate::{
     engine::KillSwitch,
     ledger::Ledger,
     model::Problem,
-    orders::{Order, Orders},
+    orders::{self, Order, Orders},
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -33,12 +33,21 @@ pub struct StopListener {
 impl StopListener {
     /// Listens for a process that is no run, such as a server. `what` names it in a few letters.
     pub fn for_process(config: &Config, what: &str, switch: &KillSwitch) -> Result<Self, Problem> {
-        Self::start(config, &format!("{what}-{}", std::process::id()), switch)
+        Self::start(config, &format!("{what}-{}", std::process::id()), switch, None)
     }
 
-    pub(super) fn start(config: &Config, name: &str, switch: &KillSwitch) -> Result<Self, Problem> {
+    /// Listens for the run `name`, and takes in any stop of every run since it was `asked_at`.
+    pub(super) fn start(
+        config: &Config,
+        name: &str,
+        switch: &KillSwitch,
+        asked_at: Option<SystemTime>,
+    ) -> Result<Self, Problem> {
         let orders = Orders::of(&config.home, name);
         let (held, (alive, dropped)) = (orders.open()?, mpsc::channel());
+        if asked_at.is_some_and(|at| orders::were_all_stopped_since(&config.home, at)) {
+            switch.stop("a stop of every run, while this one was getting ready");
+        }
         let (watched, watched_switch) = (orders.clone(), switch.clone());
         let watcher = thread::spawn(move || {
             while dropped.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Timeout) {
@@ -82,8 +91,13 @@ pub fn stop(home: &Home, run: Option<&str>, order: Order) -> Result<Vec<Orders>,
         // One failure must not keep the order from the rest.
         given.collect::<Vec<_>>().into_iter().collect::<Result<(), Problem>>()
     };
+    let is_kill_switch = run.is_none() && order == Order::Stop;
+    if is_kill_switch {
+        // First, so that a run which the list below misses sees this.
+        orders::note_stop_of_all(home);
+    }
     let mut given = tell(run.map_or_else(|| Orders::all(home), |run| Ok(vec![find(home, run)?]))?);
-    if run.is_none() && order == Order::Stop {
+    if is_kill_switch {
         throttle::halt(home);
         // A client may have started another run just before the halt.
         given = given.and(tell(Orders::all(home)?));

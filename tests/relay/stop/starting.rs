@@ -1,6 +1,6 @@
 //! Stops and time limits that come before a run has sent anything.
 
-use std::fs;
+use std::{fs, io::Write, process::Stdio};
 
 use serde_json::json;
 
@@ -90,7 +90,7 @@ fn a_resume_that_waits_for_the_ledger_hears_a_stop() {
 }
 
 #[test]
-fn the_kill_switch_over_mcp_also_refuses_a_start_that_it_overtook() {
+fn the_kill_switch_over_mcp_also_stops_a_start_that_it_overtook() {
     let server = ModelServer::counting();
     let sandbox = Sandbox::new().served_by(&server).safety(json!({ "mode": "open" }));
     let mut session = Session::start(&sandbox, &[]);
@@ -102,6 +102,21 @@ fn the_kill_switch_over_mcp_also_refuses_a_start_that_it_overtook() {
     drop(lock);
     let answer =
         std::iter::from_fn(|| session.next_message()).find(|message| message["id"] == start).unwrap();
-    assert!(answer.to_string().contains("stopped before this one began"), "{answer}");
+    assert!(answer.to_string().contains("while this one was getting ready"), "{answer}");
     assert_eq!(server.calls().len(), 0);
+}
+
+#[test]
+fn a_stop_of_every_run_holds_for_one_that_is_still_reading_its_input() {
+    let server = ModelServer::counting();
+    let sandbox = Sandbox::new().served_by(&server);
+    let mut sending = Running::start(sandbox.command(&["send", "a"]).stdin(Stdio::piped()));
+    let mut input = sending.child.stdin.take().unwrap();
+    // More than a pipe holds, so relay is reading once this returns.
+    input.write_all("word ".repeat(300_000).as_bytes()).unwrap();
+    sandbox.relay(&["stop"]).exits(0);
+    drop(input);
+    sending.wait().exits(130);
+    assert_eq!(server.calls().len(), 0);
+    sandbox.relay(&["send", "a", "a later one"]).exits(0);
 }
