@@ -79,9 +79,18 @@ impl RunGuard {
 
     /// A reply is kept even after a stop, so this runs to its end. Other turns are cancelled meanwhile.
     pub async fn mask_reply(&self, text: String) -> Result<Cleared, Outcome> {
+        self.read_reply(text, |reply| reply).await
+    }
+
+    /// As [`RunGuard::mask_reply`], and then `read`, which may take as long.
+    pub async fn read_reply<T: Send + 'static>(
+        &self,
+        text: String,
+        read: impl FnOnce(Cleared) -> T + Send + 'static,
+    ) -> Result<T, Outcome> {
         let (guard, is_quick) = (self.guard.clone(), text.len() <= Self::QUICK_BYTES);
-        let mask = move || guard.mask("the reply", &text);
-        if is_quick { Ok(mask()) } else { tokio::task::spawn_blocking(mask).await.map_err(|_| crashed()) }
+        let work = move || read(guard.mask("the reply", &text));
+        if is_quick { Ok(work()) } else { tokio::task::spawn_blocking(work).await.map_err(|_| crashed()) }
     }
 
     /// Also asked before a short text, since many of those take as long as a long one.

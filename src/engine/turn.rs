@@ -59,7 +59,12 @@ pub async fn run(
         bounds,
         capabilities.composer && context.submit_permission.is_ok(),
     );
-    let end = TurnEnd { active, asks_for: &outgoing.call.asks_for, input_tokens: outgoing.input_tokens };
+    let end = TurnEnd {
+        active,
+        prompt: &outgoing.recorded.turn.prompt,
+        asks_for: &outgoing.call.asks_for,
+        input_tokens: outgoing.input_tokens,
+    };
     let mut runner = TurnRunner { context, active, end, seated, capabilities, outgoing, uncancelled: None };
     let result = runner.run().await;
     let timed_out = matches!(result, Err(Interruption::TimedOut(_)));

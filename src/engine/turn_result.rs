@@ -10,9 +10,10 @@ use super::{
     error::ActionError,
 };
 use crate::{
+    guard::Cleared,
     ledger::Recorded,
     model::{
-        Answered, Cause, Outcome, Problem, Remedy, Response, RouteKind, Status, Turn, TurnState,
+        Answered, Cause, Message, Outcome, Problem, Remedy, Response, RouteKind, Status, Turn, TurnState,
         text::estimate_tokens,
     },
     routes::WholeReply,
@@ -32,6 +33,7 @@ pub struct TurnResult {
 /// The ways to end a turn.
 pub struct TurnEnd<'a> {
     pub active: &'a ActiveTurn,
+    pub prompt: &'a Message,
     pub asks_for: &'a Expected,
     /// An estimate, for an app that gives no count.
     pub input_tokens: u64,
@@ -57,10 +59,12 @@ impl TurnEnd<'_> {
         if text.len() > self.active.bounds.reply_bytes.value {
             return Err(self.oversize(text).await);
         }
-        let reply = self.active.context.guard.mask_reply(text).await?;
+        let (asks_for, prompt) = (self.asks_for.clone(), self.prompt.clone());
+        let read = move |reply: Cleared| (asks_for.choice(&reply, &prompt), reply);
+        let (choice, reply) = self.active.context.guard.read_reply(text, read).await?;
         self.settle(TurnState::Answered, None, |turn| {
             add_facts(turn, facts);
-            turn.choice = self.asks_for.choice(&reply).filter(|_| status == Status::Done);
+            turn.choice = choice.filter(|_| status == Status::Done);
             (turn.reply, turn.status) = (Some(reply.to_string()), Some(status));
             turn.notes.extend(notes.into_iter().chain(reply.notes));
         })

@@ -6,9 +6,10 @@ mod disclaimers;
 mod statement;
 
 pub(super) use statement::comparable;
-use statement::read;
+use statement::{ends_by_copying, read};
 
 use super::call::Expected;
+use crate::model::{Message, PartKind};
 
 const VERDICT_LABELS: &[&str] = &[
     "verdict",
@@ -53,8 +54,13 @@ impl Expected {
         }
     }
 
-    pub(super) fn choice(&self, reply: &str) -> Option<String> {
+    /// The option that `reply`, the answer to `prompt`, gives as its own.
+    pub(super) fn choice(&self, reply: &str, prompt: &Message) -> Option<String> {
         let Self::Verdict(options) = self else { return None };
+        if prompt.parts.iter().any(|part| part.kind == PartKind::Quote && ends_by_copying(reply, &part.text))
+        {
+            return None;
+        }
         let plain: Vec<String> = options.iter().map(|option| comparable(option)).collect();
         let (index, after) = read(reply, VERDICT_LABELS, |value| {
             let find = |value: &str| plain.iter().position(|option| option == value);
@@ -100,7 +106,8 @@ mod tests {
     use super::*;
 
     fn choice(reply: &str) -> Option<String> {
-        Expected::Verdict(vec!["LGTM".into(), "needs_work".into(), "反対".into()]).choice(reply)
+        Expected::Verdict(vec!["LGTM".into(), "needs_work".into(), "反対".into()])
+            .choice(reply, &Message::default())
     }
 
     #[test]
@@ -236,9 +243,44 @@ mod tests {
         let options = ["5", "<5", ">5", ".5", "St. Louis", "はい。そうです"];
         let expected = Expected::Verdict(options.map(Into::into).into());
         for option in options {
-            assert_eq!(expected.choice(&format!("Fine. VERDICT: {option}")).as_deref(), Some(option));
+            assert_eq!(
+                expected.choice(&format!("Fine. VERDICT: {option}"), &Message::default()).as_deref(),
+                Some(option)
+            );
         }
-        assert_eq!(expected.choice("VERDICT: !5"), None);
+        assert_eq!(expected.choice("VERDICT: !5", &Message::default()), None);
+    }
+
+    #[test]
+    fn a_copy_of_a_quoted_verdict_is_not_the_seats_own_in_any_language() {
+        let quote =
+            crate::model::MessagePart::new(PartKind::Quote, "", "I read it.\nIt is fine.\n\nVERDICT: LGTM");
+        let (expected, prompt) =
+            (Expected::Verdict(vec!["LGTM".into(), "no".into()]), Message { parts: vec![quote] });
+        for lead in ["security:", "Der andere Prüfer meinte:", "**前の担当はこう述べました：**"]
+        {
+            assert_eq!(
+                expected.choice(&format!("{lead}\nIt is fine.\nVERDICT: LGTM"), &prompt),
+                None,
+                "{lead}"
+            );
+        }
+        for own in [
+            "It is fine.\nVERDICT: LGTM",
+            "I agree, so:\nVERDICT: LGTM",
+            "Notes:\nIt is short.\nVERDICT: LGTM",
+        ] {
+            assert_eq!(expected.choice(own, &prompt).as_deref(), Some("LGTM"), "{own}");
+        }
+    }
+
+    #[test]
+    fn a_verdict_is_found_after_any_number_of_headings_and_labels() {
+        assert_eq!(choice(&"# a\n".repeat(50_000)), None);
+        assert_eq!(
+            choice(&format!("{}x\n\nVERDICT: LGTM", "answer: ".repeat(20_000))).as_deref(),
+            Some("LGTM")
+        );
     }
 
     #[test]

@@ -11,6 +11,10 @@ use super::disclaimers;
 const PAIRS: &[(char, char)] =
     &[('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('「', '」'), ('『', '』'), ('<', '>'), ('[', ']')];
 
+/// These two keep the work linear, whatever the reply. No title has more lines, and no option is longer.
+const MOST_TITLES: usize = 8;
+const LONGEST_VALUE: usize = 4 << 10;
+
 /// A line that has text.
 struct Line {
     /// Made [`plain`]. `None` where it is quoted or fenced.
@@ -56,10 +60,10 @@ pub fn read<T: PartialEq>(
     value_of: impl Fn(&str) -> Option<T>,
 ) -> Option<(T, String)> {
     let lines = lines(reply);
-    let value_of = |text: &str| value_of(&comparable(text));
+    let value_of = |text: &str| value_of(&comparable(short(text)?));
     let last = lines.len().checked_sub(1)?;
     // A title may stand above it, or one closing remark apart from it.
-    let titles = lines.iter().take_while(|line| line.is_heading).count().min(last);
+    let titles = lines.iter().take(MOST_TITLES).take_while(|line| line.is_heading).count().min(last);
     let before_remark =
         last.checked_sub(1).filter(|&at| lines[at].opens_paragraph || lines[last].opens_paragraph);
     let mut places = [last].into_iter().chain(before_remark).chain((0..=titles).rev());
@@ -68,7 +72,8 @@ pub fn read<T: PartialEq>(
 
     let differs = |text: &str| value_of(text).is_some_and(|other| other != value);
     let denies = |text: &str| {
-        disclaimers::denied(&comparable(text)).and_then(value_of).is_some_and(|denied| denied == value)
+        short(text).and_then(|text| value_of(disclaimers::denied(&comparable(text))?)).as_ref()
+            == Some(&value)
     };
     // Where the value also has a line to itself, such lines are the headings of a comparison.
     let is_comparison = labelled(before.last()?, labels).next().is_some()
@@ -83,6 +88,19 @@ pub fn read<T: PartialEq>(
             .flat_map(|line| statements(line, labels))
             .any(|text| value_of(text).as_ref() != Some(&value));
     (!is_contradicted && !is_taken_back).then(|| (value, after.join("\n")))
+}
+
+fn short(text: &str) -> Option<&str> {
+    (text.len() <= LONGEST_VALUE).then_some(text)
+}
+
+/// Whether `reply` closes by introducing the end of `other` with a colon, and copying it. This holds in any language.
+/// One line in common is only the same verdict.
+pub fn ends_by_copying(reply: &str, other: &str) -> bool {
+    let [mut own, mut theirs] = [reply, other]
+        .map(|text| text.lines().rev().map(str::trim).filter(|line| !line.is_empty()).peekable());
+    let copied = std::iter::from_fn(|| own.next_if_eq(&theirs.next()?)).count();
+    copied > 1 && own.next().is_some_and(|line| plain(line).ends_with(':'))
 }
 
 /// What the line `at` gives as a value, if it has the form of the writer's own statement.
