@@ -15,6 +15,8 @@ use crate::{
 const LIMIT: u64 = 8 * text::INPUT_BYTES;
 /// The most replies, approvals and fields of replies in a file that is not a past run's.
 const MOST_ENTRIES: usize = 100_000;
+/// No past run has as many values within [`LIMIT`].
+const MOST_RECORDED: usize = 5_000_000;
 
 /// What tells a past run's JSON from a file of replies, where `run` could only be a seat with a list.
 #[derive(Deserialize)]
@@ -25,19 +27,21 @@ struct PastRun {
 
 pub fn read(path: &Path) -> Result<StandIns, Problem> {
     let (name, source) = (path.display().to_string(), text::read(path, LIMIT)?);
-    if parse_to_serde_value::<PastRun>(&source, &parse_options()).is_ok() {
+    let is_past_run = parse_to_serde_value::<PastRun>(&source, &parse_options()).is_ok();
+    // Each entry takes many times its size in memory, however short it is, so they are counted first.
+    let (most, in_words) = if is_past_run { (MOST_RECORDED, "5,000,000") } else { (MOST_ENTRIES, "100,000") };
+    let mut scanner = Scanner::new(&source, &ScannerOptions::default());
+    let mut commas = iter::from_fn(|| scanner.scan().ok()?).filter(|token| *token == Token::Comma);
+    if source.len() > most && commas.nth(most - 1).is_some() {
+        return Err(Problem::new(format!("{name} has more than {in_words} entries"))
+            .help("keep only the replies that the run will ask for"));
+    }
+    if is_past_run {
         return parse_to_serde_value(&source, &parse_options()).map(from_run).map_err(|error| {
             Problem::new(format!("this is not a whole run: {}", error.kind()))
                 .at(Place::of_offset(&name, &source, error.range().start))
                 .help("save it again with `relay show RUN --format json`")
         });
-    }
-    // A document takes hundreds of bytes for each entry, however short, so they are counted first.
-    let mut scanner = Scanner::new(&source, &ScannerOptions::default());
-    let mut commas = iter::from_fn(|| scanner.scan().ok()?).filter(|token| *token == Token::Comma);
-    if commas.nth(MOST_ENTRIES - 1).is_some() {
-        return Err(Problem::new(format!("{name} has more than 100,000 entries"))
-            .help("keep only the replies that the run will ask for"));
     }
     let document = Document::parse(name, source)?;
     let (mut seats, mut approvals) = (BTreeMap::new(), Vec::new());

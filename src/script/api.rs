@@ -21,6 +21,8 @@ use crate::{
     model::{Problem, Recalled, Remedy, text::fenced},
 };
 
+const LONGEST_NAME: usize = 64 << 10;
+
 const SETUP: &[Function] = functions! {
     /// A value from `--set name=value`. A missing one is asked for at a terminal, and is otherwise an error.
     fn input(call, name: &str) -> Text {
@@ -233,7 +235,8 @@ pub fn takes_a_turn(name: &str) -> bool {
 }
 
 fn input(call: &HostCall, name: &str, default: Option<Dynamic>) -> ScriptResult<Dynamic> {
-    if default.as_ref().is_some_and(|default| size::is_too_large(default, 1)) {
+    // A name is repeated in questions and errors.
+    if name.len() > LONGEST_NAME || default.as_ref().is_some_and(|default| size::is_too_large(default, 1)) {
         return Err(errors::too_large());
     }
     let as_text = default.as_ref().map(Dynamic::to_string);

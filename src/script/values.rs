@@ -7,6 +7,7 @@ use rhai::{Array, Dynamic, FLOAT, INT, Map};
 use super::{
     errors::{self, ScriptResult},
     handles::{ReplyHandle, SeatHandle},
+    limits::ELEMENTS,
 };
 use crate::{
     engine::{Reply, SeatId, Vote},
@@ -172,7 +173,8 @@ pub fn input(name: &str, given: &str, default: &Dynamic) -> Result<Dynamic, Prob
         _ if default.is_array() => {
             let items =
                 given.split([',', '，', '、', '､', '\n']).map(str::trim).filter(|item| !item.is_empty());
-            return Ok(items.map(Into::into).collect::<Array>().into());
+            // Rhai refuses the result if it has this many.
+            return Ok(items.take(ELEMENTS + 1).map(Into::into).collect::<Array>().into());
         }
         _ => return Ok(given.into()),
     };
