@@ -24,7 +24,7 @@ use std::{
 pub use owner::{Ownership, OwnershipLock};
 pub use report::ReportCursor;
 pub use run_end::{RunEnd, Unrecorded};
-use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, config::DbConfig};
 use rusqlite_migration::{M, Migrations};
 pub use search::{Hit, Passage};
 pub use texts::TextIds;
@@ -91,6 +91,9 @@ impl Ledger {
         };
         let format: u32 = ledger.when_unlocked(|connection| {
             let format = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            // Otherwise SQLite compiles a statement anew for each value that is bound to it.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+            connection.set_prepared_statement_cache_capacity(64);
             // Before any upgrade, so that no text which that moves is left behind in a free page.
             connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON").map(|()| format)
         })?;

@@ -18,7 +18,6 @@ use crate::{
     model::{
         Answered, Facts, Milestone, Outcome, Problem, RequestKind, Turn, TurnEvent, TurnObserver, TurnState,
     },
-    orders::Orders,
 };
 
 const LIVE_EVERY: Duration = Duration::from_millis(150);
@@ -259,8 +258,7 @@ impl TurnObserver for ActiveTurn {
     }
 
     fn wants_raising(&self) -> bool {
-        self.state().request.is_some()
-            && Orders::of(&self.context.config.home, &self.context.run).take_raise()
+        self.state().request.is_some() && self.context.orders.take_raise()
     }
 
     fn signal(&self, signal: TurnEvent) {

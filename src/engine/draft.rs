@@ -36,7 +36,8 @@ pub struct Parties<'a> {
 /// A call that has passed the guard, and what is to be done about it.
 pub struct Outgoing {
     pub call: Call,
-    pub text: Cleared,
+    /// `None` where a replay has the answer, so that nothing is sent.
+    pub text: Option<Cleared>,
     pub media: Vec<Attachment>,
     pub step: ReplayStep,
     /// The turn as it was put together, and as the ledger has it. They differ where a run is resumed.
@@ -72,8 +73,14 @@ impl Drafter {
             instruction: &instruction,
         };
         let message = prompts::compose(&call, state, contents);
-        // Each part has passed the guard, but a secret could be made of two.
-        let text = context.guard.mask_message(&message)?;
+        let is_summary = matches!(call.briefing, Briefing::Summary { .. });
+        let text = match !is_summary && context.replay.has_answer(number) {
+            true => None,
+            // Each part has passed the guard, but a secret could be made of two.
+            false => Some(context.guard.mask_message(&message)?),
+        };
+        let own_tokens =
+            text.as_deref().map_or_else(|| estimate_tokens(&message.to_string()), estimate_tokens);
         let asked = |value: &Option<String>| Setting { requested: value.clone(), observed: None };
         let turn = Turn {
             number,
@@ -83,7 +90,10 @@ impl Drafter {
             app: seat.app.clone(),
             route: seat.route,
             state: TurnState::Sending,
-            prompt: if text.notes.is_empty() { message } else { (*text).into() },
+            prompt: text
+                .as_ref()
+                .filter(|text| !text.notes.is_empty())
+                .map_or(message, |text| (**text).into()),
             planned_prompt: None,
             instruction: instruction.to_string(),
             reply: None,
@@ -103,15 +113,15 @@ impl Drafter {
             },
             notes: topic
                 .iter()
-                .chain([&instruction, &text])
+                .chain([&instruction])
+                .chain(&text)
                 .flat_map(|cleared| cleared.notes.clone())
                 .chain(enclosed.notes)
                 .collect(),
             milestones: Vec::new(),
         };
-        let own_tokens = estimate_tokens(&text);
         let input_tokens = own_tokens + if capabilities.resends_history { state.history_tokens } else { 0 };
-        let recorded = Recorded { turn: turn.clone(), is_summary: false, bookmark: None, given: None };
+        let recorded = Recorded { turn: turn.clone(), is_summary, bookmark: None, given: None };
         Ok(Outgoing {
             call,
             text,

@@ -144,8 +144,8 @@ fn quotes(briefing: &Briefing, to: &SeatState, said: &[Quote]) -> Vec<MessagePar
         Briefing::News => false,
         Briefing::Summary { .. } => true,
     };
-    let is_news = |(index, quote): &(usize, &Quote)| {
-        quote.seat != to.seat.name && if quote.is_ranking { is_summary } else { *index >= to.seen }
-    };
-    said.iter().enumerate().filter(is_news).map(|(_, quote)| quote.part.clone()).collect()
+    let (seen, unseen) = said.split_at(to.seen);
+    let rankings_missed = if is_summary { seen } else { &[] }.iter().filter(|quote| quote.is_ranking);
+    let news = rankings_missed.chain(unseen.iter().filter(|quote| is_summary || !quote.is_ranking));
+    news.filter(|quote| quote.seat != to.seat.name).map(|quote| quote.part.clone()).collect()
 }

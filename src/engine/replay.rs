@@ -88,6 +88,11 @@ impl Replay {
         self.latest.contains_key(&(false, number + 1))
     }
 
+    /// Whether the ledger has the answer to the script's turn `number`, which is then never sent again.
+    pub(super) fn has_answer(&self, number: u32) -> bool {
+        self.latest.get(&(false, number)).is_some_and(|&index| self.all[index].turn.answer().is_some())
+    }
+
     /// Ends the script where the ledger does, when only the summary is wanted.
     pub(super) fn check_may_send(&self) -> Result<(), Outcome> {
         self.outcome.clone().filter(|_| self.only_summary).map_or(Ok(()), Err)

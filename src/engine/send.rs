@@ -69,7 +69,7 @@ impl Sender {
         let mut outgoing = Vec::new();
         for (call, number) in calls.into_iter().zip(first..) {
             let mut each = self.drafter.draft(to, call, number, round)?;
-            if each.text.trim().is_empty() {
+            if each.text.as_ref().is_some_and(|text| text.trim().is_empty()) {
                 return Err(ActionError::Misuse(
                     Problem::new("the prompt is empty").help("give some text to send"),
                 ));
@@ -104,7 +104,6 @@ impl Sender {
         self.look_again(to, 0..to.seats.all.len()).await?;
         to.record.read_remarks()?;
         let mut outgoing = self.drafter.draft(to, call, to.record.turns + 1, self.round)?;
-        outgoing.recorded.is_summary = true;
         outgoing.step = context.replay.summary_step(&mut outgoing.recorded, to.record.has_news);
         let ceiling = bounds.with_room_up_to(&context.config.safety.limits);
         let (bounds, mut outgoing) = (if context.replay.only_summary { ceiling } else { bounds }, [outgoing]);
@@ -173,7 +172,7 @@ impl Sender {
         let question = format!(
             "An MCP client wants to send prompts to {}, and {why}. Allow it?\n\nThe first is:\n{}",
             apps.join(", "),
-            text::fenced(&first.text),
+            text::fenced(&first.drafted.prompt.to_string()),
         );
         if apps.is_empty() || approvals::obtain(&self.context, to.record, "leave", &question).await? {
             return Ok(());

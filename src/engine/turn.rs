@@ -15,6 +15,7 @@ use super::{
     turn_result::{TurnEnd, TurnResult, error_of, nobody_to_ask},
 };
 use crate::{
+    guard::Cleared,
     ledger::Recorded,
     model::{
         Answered, Attachment, Cause, Failure, Milestone, Outcome, Problem, RequestKind, Response, RouteKind,
@@ -33,6 +34,7 @@ struct TurnRunner<'a> {
     seated: &'a mut SeatState,
     capabilities: Capabilities,
     outgoing: &'a Outgoing,
+    text: &'a Cleared,
     uncancelled: Option<String>,
 }
 
@@ -43,7 +45,7 @@ pub async fn run(
     bounds: Bounds,
 ) -> TurnResult {
     let recorded = outgoing.recorded.clone();
-    if outgoing.step == ReplayStep::Recorded {
+    let Some(text) = outgoing.text.as_ref().filter(|_| outgoing.step != ReplayStep::Recorded) else {
         return TurnResult {
             error: error_of(context, &recorded.turn, None),
             recorded,
@@ -51,7 +53,7 @@ pub async fn run(
             is_ordered_again: false,
             uncancelled: None,
         };
-    }
+    };
     let capabilities = seated.route.capabilities();
     let active = &ActiveTurn::new(
         context.clone(),
@@ -65,7 +67,8 @@ pub async fn run(
         asks_for: &outgoing.call.asks_for,
         input_tokens: outgoing.input_tokens,
     };
-    let mut runner = TurnRunner { context, active, end, seated, capabilities, outgoing, uncancelled: None };
+    let mut runner =
+        TurnRunner { context, active, end, seated, capabilities, outgoing, text, uncancelled: None };
     let result = runner.run().await;
     let timed_out = matches!(result, Err(Interruption::TimedOut(_)));
     let is_ordered_again =
@@ -115,7 +118,7 @@ impl TurnRunner<'_> {
 
     /// The route's two steps. `None` means that the reply is not waited for.
     async fn exchange(&mut self) -> Result<Result<Option<WholeReply>, Failure>, Interruption> {
-        let Outgoing { call, text, media, step, recorded, .. } = self.outgoing;
+        let Outgoing { call, media, step, recorded, .. } = self.outgoing;
         // Where the route cannot pass on the images and PDFs, a person attaches them and presses Send.
         let needs_person =
             self.capabilities.by_hand && !media.iter().all(|file| self.capabilities.media.takes(file));
@@ -140,7 +143,7 @@ impl TurnRunner<'_> {
                 turn.number,
                 turn.attempt
             ),
-            text,
+            text: self.text,
             media: if needs_person { &[] } else { media },
             instruction: &turn.instruction,
             history,

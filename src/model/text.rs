@@ -82,9 +82,17 @@ pub fn acts_on_terminal(character: char) -> bool {
     }
 }
 
+/// The first character that [`acts_on_terminal`], and its offset. Only these bytes can begin one.
+pub fn find_acting_on_terminal(text: &str) -> Option<(usize, char)> {
+    let starts = text.bytes().enumerate().filter(|(_, byte)| matches!(byte, ..b' ' | 0x7f | 0xc2 | 0xe2));
+    starts
+        .filter_map(|(at, _)| Some((at, text[at..].chars().next()?)))
+        .find(|(_, each)| acts_on_terminal(*each))
+}
+
 /// Shows each character that [`acts_on_terminal`] as a visible symbol.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(acts_on_terminal) {
+    if find_acting_on_terminal(text).is_none() {
         return text.into();
     }
     let symbol = |character: char| match character {
@@ -144,6 +152,14 @@ mod tests {
     #[test]
     fn escapes_become_symbols() {
         assert_eq!(printable("a\x1b[2J\u{9b}\r\n\tb\rc"), "a␛[2J\u{fffd}\n\tb␍c");
+    }
+
+    #[test]
+    fn the_quick_search_misses_no_character_that_acts_on_a_terminal() {
+        for character in char::MIN..=char::MAX {
+            let found = find_acting_on_terminal(character.encode_utf8(&mut [0; 4]));
+            assert_eq!(found.is_some(), acts_on_terminal(character));
+        }
     }
 
     #[test]

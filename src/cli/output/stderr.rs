@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const BACKLOG_BYTES: usize = 16 << 20;
 
 static BACKLOG: Mutex<Backlog> =
-    Mutex::new(Backlog { updates: VecDeque::new(), bytes: 0, writing_since: None });
+    Mutex::new(Backlog { updates: VecDeque::new(), bytes: 0, writing_since: None, is_awaited: false });
 static CHANGED: Condvar = Condvar::new();
 
 pub enum ScreenUpdate {
@@ -35,6 +35,8 @@ struct Backlog {
     /// The size of the lines among them.
     bytes: usize,
     writing_since: Option<Instant>,
+    /// Whether [`flush`] has been called, and so may need waking.
+    is_awaited: bool,
 }
 
 /// Queues an update. It never blocks.
@@ -52,12 +54,16 @@ pub fn send(update: ScreenUpdate) {
         backlog.updates.pop_back_if(|last| matches!(last, ScreenUpdate::Live(_)));
     }
     backlog.updates.push_back(update);
-    CHANGED.notify_all();
+    // A writer that is busy looks for more by itself.
+    if backlog.writing_since.is_none() {
+        CHANGED.notify_all();
+    }
 }
 
 /// Waits until all is written, for at most [`PATIENCE`], counting the time that the reader has been stalled.
 pub fn flush() {
     let (start, mut backlog) = (Instant::now(), backlog());
+    backlog.is_awaited = true;
     while backlog.writing_since.is_some() || !backlog.updates.is_empty() {
         let waited = backlog.writing_since.map_or(start, |since| since.min(start)).elapsed();
         let Some(left) = PATIENCE.checked_sub(waited) else { return };
@@ -72,7 +78,9 @@ fn backlog() -> MutexGuard<'static, Backlog> {
 fn next_update() -> ScreenUpdate {
     let mut backlog = backlog();
     backlog.writing_since = None;
-    CHANGED.notify_all();
+    if backlog.is_awaited {
+        CHANGED.notify_all();
+    }
     loop {
         if let Some(update) = backlog.updates.pop_front() {
             if let ScreenUpdate::Line(line) = &update {

@@ -57,8 +57,7 @@ struct EscapedJson<'a>(&'a mut dyn Write);
 impl Write for EscapedJson<'_> {
     fn write(&mut self, json: &[u8]) -> io::Result<usize> {
         let mut rest = str::from_utf8(json).map_err(io::Error::other)?;
-        while let Some((at, character)) = rest.char_indices().find(|(_, each)| text::acts_on_terminal(*each))
-        {
+        while let Some((at, character)) = text::find_acting_on_terminal(rest) {
             write!(self.0, "{}\\u{:04x}", &rest[..at], u32::from(character))?;
             rest = &rest[at + character.len_utf8()..];
         }
