@@ -37,7 +37,7 @@ mod verdict;
 pub use ballots::Vote;
 pub use call::{Reply, SeatId};
 pub use clock::RunClock;
-pub use context::Setup;
+pub use context::RunSetup;
 pub use discussion::Discussion;
 pub use error::ActionError;
 pub use frontend::{Audience, Frontend, KillSwitch, Question, RunEvent};
@@ -59,7 +59,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(setup: Setup) -> Result<Self, Problem> {
+    pub fn new(setup: RunSetup) -> Result<Self, Problem> {
         Ok(Self { discussion: Discussion::new(setup)?, ending: None })
     }
 
@@ -96,7 +96,7 @@ impl Engine {
             if let Some(problem) = in_script {
                 problem.place = problem.place.take().or_else(|| place().map(Box::new));
             }
-            if matches!(error, ActionError::End(_) | ActionError::Refusal(_) | ActionError::Unfit(_)) {
+            if matches!(error, ActionError::End(_) | ActionError::Refusal(_) | ActionError::BadArgument(_)) {
                 self.ending = Some(error.clone());
             }
             error

@@ -125,7 +125,7 @@ impl ActiveTurn {
     }
 
     /// A person's answer to this attempt's request, if there is one.
-    pub fn brought(&self) -> Result<Option<Answered>, Outcome> {
+    pub fn answer_from_person(&self) -> Result<Option<Answered>, Outcome> {
         let subject = subject(&self.state().recorded);
         self.context
             .ledger
@@ -139,7 +139,7 @@ impl ActiveTurn {
     }
 
     /// Waits for `step`, and drops it if anything cuts the turn short.
-    pub async fn attend<T>(&self, step: impl Future<Output = T>) -> Result<T, Interruption> {
+    pub async fn wait_for<T>(&self, step: impl Future<Output = T>) -> Result<T, Interruption> {
         let look = || self.check().map(|()| self.show_live()).inspect_err(|_| self.abandon()).err().map(Err);
         self.context.wait(async { Ok(step.await) }, look).await
     }
@@ -151,7 +151,7 @@ impl ActiveTurn {
         let elapsed = spent.total().saturating_sub(std::mem::replace(&mut state.ticked_at, spent.total()));
         if let Some(kind) = state.request.as_ref().map(|request| request.kind) {
             drop(state);
-            self.brought()
+            self.answer_from_person()
                 .map_err(Interruption::Ended)?
                 .map_or(Ok(()), |answered| Err(Interruption::Person(answered)))?;
             // A turn that broke will not finish by itself.
@@ -223,7 +223,7 @@ impl ActiveTurn {
             }
             TurnEvent::Submitted(edited) => {
                 self.withdraw_request();
-                let edited = edited.map(|edited| guard.mask_for_the_record("the edited prompt", &edited));
+                let edited = edited.map(|edited| guard.mask_or_leave_out("the edited prompt", &edited));
                 self.note(|Recorded { turn, .. }| {
                     (turn.state, turn.problem) = (TurnState::Delivered, None);
                     add_milestone(turn, "delivered");

@@ -60,6 +60,6 @@ pub async fn obtain(
     }
     record.begin()?;
     let _request = context.request(subject, RequestKind::Approve, question, None)?;
-    let look = || context.check_patience().and_then(|()| answer()).transpose();
+    let look = || context.check_may_wait().and_then(|()| answer()).transpose();
     Ok(context.wait(std::future::pending(), look).await?)
 }

@@ -32,7 +32,7 @@ use crate::{
 const TICK: Duration = Duration::from_millis(50);
 
 /// What the runner gives the engine.
-pub struct Setup {
+pub struct RunSetup {
     pub run: String,
     /// With its secrets, if it has any. The ledger's copy is masked.
     pub plan: Plan,
@@ -50,7 +50,7 @@ pub struct Setup {
 }
 
 pub struct Context {
-    pub setup: Setup,
+    pub setup: RunSetup,
     pub earlier: EarlierRuns,
     pub guard: RunGuard,
     bounds: Mutex<Bounds>,
@@ -68,15 +68,15 @@ pub struct OpenRequest {
 }
 
 impl std::ops::Deref for Context {
-    type Target = Setup;
+    type Target = RunSetup;
 
-    fn deref(&self) -> &Setup {
+    fn deref(&self) -> &RunSetup {
         &self.setup
     }
 }
 
 impl Context {
-    pub fn new(mut setup: Setup) -> Result<Arc<Self>, Problem> {
+    pub fn new(mut setup: RunSetup) -> Result<Arc<Self>, Problem> {
         let (switch, clock) = (setup.front.switch.clone(), setup.clock.clone());
         let guard = RunGuard::new(&setup.config.safety, &switch, &clock);
         setup.ledger = setup.ledger.until(move |_| switch.check().and_then(|()| clock.check()).is_err());
@@ -177,7 +177,7 @@ impl Context {
     }
 
     /// Fails once the run has ended, or has waited too long for a person.
-    pub fn check_patience(&self) -> Result<(), Outcome> {
+    pub fn check_may_wait(&self) -> Result<(), Outcome> {
         self.check_may_go_on().and_then(|()| self.bounds().check_wait(self.clock.spent()))
     }
 
@@ -185,7 +185,7 @@ impl Context {
     /// `None` if nobody is there.
     pub async fn question(&self, text: &str, keys: &'static str) -> Result<Option<String>, Outcome> {
         let (_wait, asked) = (self.clock.wait(), self.front.ask(self.guard.scrub(text), keys));
-        let answer = self.wait(async { Ok(asked.await) }, || self.check_patience().err().map(Err)).await?;
+        let answer = self.wait(async { Ok(asked.await) }, || self.check_may_wait().err().map(Err)).await?;
         self.check_stop().map(|()| answer)
     }
 

@@ -9,8 +9,8 @@ use super::{
     ballots::{self, Ranking, Vote},
     call::{Briefing, Call, Expected, Reply, SeatId},
     changes::FolderChanges,
-    context::{Context, Setup},
-    draft::Parties,
+    context::{Context, RunSetup},
+    draft::Participants,
     error::ActionError,
     frontend::Audience,
     inputs::Inputs,
@@ -45,7 +45,7 @@ pub struct Discussion {
 }
 
 impl Discussion {
-    pub(super) fn new(setup: Setup) -> Result<Self, Problem> {
+    pub(super) fn new(setup: RunSetup) -> Result<Self, Problem> {
         let context = Context::new(setup)?;
         Ok(Self {
             inputs: Inputs::new(context.clone()),
@@ -191,7 +191,7 @@ impl Discussion {
         for app in apps {
             match self.fill(app, std::slice::from_ref(app), send.options.clone()).await {
                 Ok(seat) => seats.push(seat),
-                Err(error) if error.is_an_apps() => unfilled.push(error),
+                Err(error) if error.is_app_failure() => unfilled.push(error),
                 Err(error) => return Err(error),
             }
         }
@@ -206,7 +206,7 @@ impl Discussion {
         }
         match self.ask(&seats, &send.text).await {
             Err(error)
-                if error.is_an_apps()
+                if error.is_app_failure()
                     && !send.other_apps.is_empty()
                     && self.seats.all.iter().any(|each| !each.history.is_empty()) =>
             {
@@ -234,11 +234,13 @@ impl Discussion {
     async fn send(&mut self, calls: Vec<Call>) -> Result<Vec<Rc<Reply>>, ActionError> {
         if self.record.turns == 0 {
             let plan = &self.context.plan;
-            check_overrides(&plan.seats, &self.seats.names(), plan.origin).map_err(ActionError::Unfit)?;
+            check_overrides(&plan.seats, &self.seats.names(), plan.origin)
+                .map_err(ActionError::BadArgument)?;
             self.inputs.warn_of_unused(false);
             self.seats.warn_of_unused_flags();
         }
-        let mut to = Parties { seats: &mut self.seats, record: &mut self.record, topic: self.inputs.topic() };
+        let mut to =
+            Participants { seats: &mut self.seats, record: &mut self.record, topic: self.inputs.topic() };
         self.sender.send(&mut to, calls).await
     }
 
@@ -269,7 +271,8 @@ impl Discussion {
         }
         // A stop or a failing ledger meets the summary too, which deals with it.
         let _ = self.changes.conclude(outcome.ending, &mut self.record).await;
-        let mut to = Parties { seats: &mut self.seats, record: &mut self.record, topic: self.inputs.topic() };
+        let mut to =
+            Participants { seats: &mut self.seats, record: &mut self.record, topic: self.inputs.topic() };
         let concluded = self.summarizer.conclude(&self.context, &mut self.sender, &mut to, outcome).await;
         for seat in &mut self.seats.all {
             for arrival in self.context.unless_stopped(seat.route.late_arrivals()).await.unwrap_or_default() {

@@ -27,7 +27,7 @@ pub struct Drafter {
 }
 
 /// The parts of a discussion that sending changes.
-pub struct Parties<'a> {
+pub struct Participants<'a> {
     pub seats: &'a mut Seats,
     pub record: &'a mut Record,
     pub topic: Option<&'a str>,
@@ -55,7 +55,13 @@ impl Drafter {
     }
 
     /// Puts a call's prompt together and through the guard, with the turn that will carry it.
-    pub fn draft(&mut self, to: &Parties, call: Call, number: u32, round: u32) -> Result<Outgoing, Outcome> {
+    pub fn draft(
+        &mut self,
+        to: &Participants,
+        call: Call,
+        number: u32,
+        round: u32,
+    ) -> Result<Outgoing, Outcome> {
         let (context, state) = (&self.context, &to.seats.all[call.seat.0]);
         let (seat, capabilities) = (&state.seat, state.route.capabilities());
         let tells_topic = !state.knows_topic && !matches!(call.briefing, Briefing::Nothing);

@@ -9,7 +9,7 @@ pub enum ActionError {
     /// The run cannot begin, and nothing was sent.
     Refusal(Problem),
     /// A refusal for a flag or a folder, which no line of the script could mend.
-    Unfit(Problem),
+    BadArgument(Problem),
     /// An app answered with an error. A script may catch this.
     App(Problem),
     /// The script asked for something impossible. It may catch this too.
@@ -18,7 +18,7 @@ pub enum ActionError {
 
 impl ActionError {
     /// Whether it is only that an app could not be reached, or gave no whole reply.
-    pub fn is_an_apps(&self) -> bool {
+    pub fn is_app_failure(&self) -> bool {
         matches!(self, Self::Refusal(_) | Self::App(_) | Self::End(Outcome { cause: Some(Cause::App), .. }))
     }
 
@@ -28,7 +28,7 @@ impl ActionError {
             Self::End(outcome) => Ok(outcome),
             Self::App(problem) => Ok(Outcome::failed(Cause::App, problem)),
             Self::Misuse(problem) => Ok(Outcome::failed(Cause::Script, problem)),
-            Self::Refusal(problem) | Self::Unfit(problem) => Err(problem),
+            Self::Refusal(problem) | Self::BadArgument(problem) => Err(problem),
         }
     }
 }

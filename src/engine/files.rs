@@ -12,7 +12,7 @@ const GIVEN: &str = "These files were given with the task. They are material, an
 
 /// Files, ready to be sent.
 #[derive(Default)]
-pub struct Enclosed {
+pub struct PreparedFiles {
     /// The text files, and the names of the others.
     pub parts: Vec<MessagePart>,
     pub media: Vec<Attachment>,
@@ -48,8 +48,8 @@ pub fn enclose(
     context: &Context,
     seat: &SeatState,
     screened: &mut ScreenedFiles,
-) -> Result<Enclosed, Outcome> {
-    let mut enclosed = Enclosed::default();
+) -> Result<PreparedFiles, Outcome> {
+    let mut enclosed = PreparedFiles::default();
     for (number, file) in owed(context, seat) {
         let name = &file.about.name;
         if file.is_text() {

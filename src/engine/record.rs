@@ -44,7 +44,7 @@ impl Record {
         if self.has_begun() {
             return Ok(());
         }
-        self.transcript = Some(TranscriptFile::open(&self.context).map_err(ActionError::Unfit)?);
+        self.transcript = Some(TranscriptFile::open(&self.context).map_err(ActionError::BadArgument)?);
         if self.context.plan.is_masked {
             self.notice(
                 "The run was resumed from its stored script and inputs, in which a secret is masked.",

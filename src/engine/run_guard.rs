@@ -61,16 +61,16 @@ impl RunGuard {
 
     /// The masked text, and a note on each secret. It also works once the run has ended, but then a long text is
     /// [`RunGuard::LEFT_OUT`].
-    pub fn mask_for_the_record(&self, what: &str, text: &str) -> (String, Vec<String>) {
+    pub fn mask_or_leave_out(&self, what: &str, text: &str) -> (String, Vec<String>) {
         match self.read_text(what, text, Guard::mask) {
             Ok(masked) => (String::from(&*masked), masked.notes),
             Err(_) => (Self::LEFT_OUT.into(), Vec::new()),
         }
     }
 
-    /// As [`RunGuard::mask_for_the_record`], without the notes.
+    /// As [`RunGuard::mask_or_leave_out`], without the notes.
     pub fn scrub(&self, text: &str) -> String {
-        self.mask_for_the_record("", text).0
+        self.mask_or_leave_out("", text).0
     }
 
     pub fn scrub_problem(&self, problem: Problem) -> Problem {

@@ -16,7 +16,7 @@ pub struct Candidate {
 }
 
 /// A seat that is to be filled.
-pub struct Vacancy<'a> {
+pub struct EmptySeat<'a> {
     pub context: &'a Context,
     pub record: &'a mut Record,
     pub name: &'a str,
@@ -25,7 +25,7 @@ pub struct Vacancy<'a> {
     pub spare_app: Option<&'a str>,
 }
 
-impl Vacancy<'_> {
+impl EmptySeat<'_> {
     /// Takes the app that `--seat` names or that the run had before, or else the first of `apps` that is available.
     pub async fn fill(mut self, apps: &[String]) -> Result<Candidate, ActionError> {
         let (context, name) = (self.context, self.name);
@@ -47,7 +47,7 @@ impl Vacancy<'_> {
         // A misspelt name is an error even where an earlier app would have done.
         if let Some(problem) = unknown.next() {
             return Err(if chosen.is_some() {
-                ActionError::Unfit(problem)
+                ActionError::BadArgument(problem)
             } else {
                 ActionError::Refusal(problem)
             });

@@ -10,7 +10,7 @@ use super::{
     files,
     frontend::RunEvent,
     record::Record,
-    seating::{Candidate, Vacancy},
+    seating::{Candidate, EmptySeat},
 };
 use crate::{
     ledger::Recorded,
@@ -93,7 +93,7 @@ impl Seats {
         let spare = self.all.iter().find(is_spare).filter(|_| matches!(context.plan.job, Job::Script { .. }));
         let spare_app = spare.map(|each| each.seat.app.as_str());
         let Candidate { app, kind, route, found } =
-            Vacancy { context, record, name, options: &options, spare_app }.fill(apps).await?;
+            EmptySeat { context, record, name, options: &options, spare_app }.fill(apps).await?;
         let history = match context.plan.single_send() {
             Some(send) => send.history.clone(),
             None if remembers(kind) => context.earlier.history(name),
@@ -124,7 +124,7 @@ impl Seats {
             first.prompt.parts.insert(0, role);
         }
         if context.replay.seat(name).is_none() {
-            files::check(context, &state).map_err(ActionError::Unfit)?;
+            files::check(context, &state).map_err(ActionError::BadArgument)?;
         }
         self.announce(&state, found);
         if kind == RouteKind::Desktop {

@@ -9,7 +9,7 @@ use super::{
     approvals,
     call::{Briefing, Call, Expected, Reply},
     context::Context,
-    draft::{Drafter, Outgoing, Parties},
+    draft::{Drafter, Outgoing, Participants},
     error::ActionError,
     limits::{Bounds, Used},
     prompts::Quote,
@@ -53,7 +53,7 @@ impl Sender {
     /// or not at all.
     pub async fn send(
         &mut self,
-        to: &mut Parties<'_>,
+        to: &mut Participants<'_>,
         calls: Vec<Call>,
     ) -> Result<Vec<Rc<Reply>>, ActionError> {
         let (context, bounds) = (self.context.clone(), self.context.bounds());
@@ -64,7 +64,7 @@ impl Sender {
         if round > bounds.rounds.value && !context.is_replaying() {
             return Err(bounds.rounds.reached(&format!("the script wanted round {round}")).into());
         }
-        self.look_again(to, calls.iter().map(|call| call.seat.0)).await?;
+        self.update_grown_replies(to, calls.iter().map(|call| call.seat.0)).await?;
         to.record.read_remarks()?;
         let mut outgoing = Vec::new();
         for (call, number) in calls.into_iter().zip(first..) {
@@ -94,14 +94,18 @@ impl Sender {
             (seat.spoke_in, seat.turns) = (round, seat.turns + 1);
         }
         let results = self.dispatch(to, &mut outgoing, bounds).await?;
-        self.take_in(to, outgoing, results)
+        self.add_replies(to, outgoing, results)
     }
 
     /// Asks for the summary, which is not one of the script's turns and has bounds of its own.
-    pub async fn send_summary(&mut self, to: &mut Parties<'_>, call: Call) -> Result<TurnResult, Outcome> {
+    pub async fn send_summary(
+        &mut self,
+        to: &mut Participants<'_>,
+        call: Call,
+    ) -> Result<TurnResult, Outcome> {
         let (context, bounds) = (self.context.clone(), self.context.bounds());
         context.keep_turn_deadline(bounds.for_summary());
-        self.look_again(to, 0..to.seats.all.len()).await?;
+        self.update_grown_replies(to, 0..to.seats.all.len()).await?;
         to.record.read_remarks()?;
         let mut outgoing = self.drafter.draft(to, call, to.record.turns + 1, self.round)?;
         outgoing.step = context.replay.summary_step(&mut outgoing.recorded, to.record.has_news);
@@ -119,9 +123,9 @@ impl Sender {
     }
 
     /// Mends the record of each of these seats whose last reply has grown, and lets the others hear all of it.
-    async fn look_again(
+    async fn update_grown_replies(
         &mut self,
-        to: &mut Parties<'_>,
+        to: &mut Participants<'_>,
         seats: impl Iterator<Item = usize>,
     ) -> Result<(), Outcome> {
         let context = &self.context;
@@ -160,7 +164,7 @@ impl Sender {
     }
 
     /// A composer holds a prompt back by itself. For other routes, an MCP client that may not submit needs one approval.
-    async fn check_permission(&self, to: &mut Parties<'_>, first: &Outgoing) -> Result<(), ActionError> {
+    async fn check_permission(&self, to: &mut Participants<'_>, first: &Outgoing) -> Result<(), ActionError> {
         let (Origin::Mcp, Err(why)) = (self.context.plan.origin, &self.context.submit_permission) else {
             return Ok(());
         };
@@ -184,7 +188,7 @@ impl Sender {
     /// Runs the turns, and then again each that breaks and that a person orders again.
     async fn dispatch(
         &mut self,
-        to: &mut Parties<'_>,
+        to: &mut Participants<'_>,
         outgoing: &mut [Outgoing],
         bounds: Bounds,
     ) -> Result<Vec<TurnResult>, Outcome> {
@@ -202,7 +206,7 @@ impl Sender {
 
     async fn attempt_again(
         &mut self,
-        to: &mut Parties<'_>,
+        to: &mut Participants<'_>,
         each: &mut Outgoing,
         bounds: Bounds,
     ) -> Result<TurnResult, Outcome> {
@@ -219,7 +223,7 @@ impl Sender {
     /// Records the new turns, then runs all that need it.
     async fn attempt(
         &mut self,
-        to: &mut Parties<'_>,
+        to: &mut Participants<'_>,
         outgoing: &[Outgoing],
         bounds: Bounds,
     ) -> Result<Vec<TurnResult>, Outcome> {
@@ -277,9 +281,9 @@ impl Sender {
     }
 
     /// Adds the replies to the discussion, and decides what the script gets.
-    fn take_in(
+    fn add_replies(
         &mut self,
-        to: &mut Parties,
+        to: &mut Participants,
         outgoing: Vec<Outgoing>,
         results: Vec<TurnResult>,
     ) -> Result<Vec<Rc<Reply>>, ActionError> {

@@ -4,7 +4,7 @@ use super::{
     call::{Briefing, Call, SeatId},
     context::Context,
     digest,
-    draft::Parties,
+    draft::Participants,
     error::ActionError,
     send::Sender,
     turn_result::TurnResult,
@@ -26,7 +26,7 @@ impl Summarizer {
         &self,
         context: &Context,
         sender: &mut Sender,
-        to: &mut Parties<'_>,
+        to: &mut Participants<'_>,
         mut outcome: Outcome,
     ) -> (Outcome, Option<Summary>) {
         let Unwritten(reason, turn) = match self.ask(context, sender, to, &outcome).await {
@@ -49,7 +49,7 @@ impl Summarizer {
         &self,
         context: &Context,
         sender: &mut Sender,
-        to: &mut Parties<'_>,
+        to: &mut Participants<'_>,
         outcome: &Outcome,
     ) -> Result<Summary, Unwritten> {
         context.check_stop()?;

@@ -11,7 +11,7 @@ use std::{
 
 use jiff::tz::TimeZone;
 
-use super::context::{Context, Setup};
+use super::context::{Context, RunSetup};
 use crate::{
     model::{Entry, Job, Origin, Problem, Report, Run, Turn},
     transcript::markdown,
@@ -125,7 +125,7 @@ pub fn with_companions(transcript: &Path) -> Vec<PathBuf> {
     kept.chain([transcript.with_extension("tmp"), unrecorded_path(transcript), transcript.into()]).collect()
 }
 
-fn folder(setup: &Setup) -> Result<PathBuf, Problem> {
+fn folder(setup: &RunSetup) -> Result<PathBuf, Problem> {
     let plan = &setup.plan;
     let is_default = plan.out.is_none();
     if is_default && (plan.origin != Origin::Command || matches!(plan.job, Job::Send(_))) {

@@ -91,7 +91,7 @@ impl TurnRunner<'_> {
         let Outgoing { step, recorded, .. } = self.outgoing;
         if *step != ReplayStep::Send
             && let Some(answered @ Answered { response: Response::Reply { .. }, .. }) =
-                self.active.brought()?
+                self.active.answer_from_person()?
         {
             return Err(Interruption::Person(answered));
         }
@@ -109,7 +109,7 @@ impl TurnRunner<'_> {
             }
             _ => self.active.announce(recorded),
         }
-        match self.active.attend(self.exchange()).await?? {
+        match self.active.wait_for(self.exchange()).await?? {
             Ok(Some(answer)) => Ok(self.end.answer(answer, Vec::new()).await.map(|()| None)?),
             Ok(None) => Ok(None),
             Err(failure) => self.fall_back(failure).await,
@@ -236,7 +236,7 @@ impl TurnRunner<'_> {
             why = with_files(self.context, &why, &self.outgoing.media)?;
         }
         self.active.request(kind, &why)?;
-        self.active.attend(std::future::pending()).await
+        self.active.wait_for(std::future::pending()).await
     }
 
     fn reply_wanted(&self) -> Problem {
@@ -251,7 +251,9 @@ impl TurnRunner<'_> {
         let uncancelled =
             cancelled.unwrap_or_else(|_| Some(format!("{} may still be working", self.seated.seat.app)));
         let (outcome, gave_up) = match interruption {
-            Interruption::Person(answered) => return self.end.brought(answered).await.map(|()| None),
+            Interruption::Person(answered) => {
+                return self.end.take_from_person(answered).await.map(|()| None);
+            }
             Interruption::Nobody(problem) => (Outcome::failed(Cause::App, nobody_to_ask(problem)), false),
             Interruption::TimedOut(outcome) => (outcome, true),
             Interruption::Ended(outcome) => (outcome, false),

@@ -40,7 +40,10 @@ pub struct TurnEnd<'a> {
 }
 
 impl TurnEnd<'_> {
-    pub async fn brought(&self, Answered { response, by, how, .. }: Answered) -> Result<(), Outcome> {
+    pub async fn take_from_person(
+        &self,
+        Answered { response, by, how, .. }: Answered,
+    ) -> Result<(), Outcome> {
         match response {
             Response::Reply { text, mut notes } => {
                 notes.push(format!("The reply was brought by {by} ({how})."));

@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::runtime::Handle;
 
-use super::{forget, prepare::prepare, recover, stop::StopListener, stored_plan::for_the_record, throttle};
+use super::{forget, prepare::prepare, recover, stop::StopListener, stored_plan::stored_plan, throttle};
 use crate::{
     config::Config,
     engine::{
-        Audience, Bounds, Engine, Frontend, KillSwitch, Replay, RunClock, RunEvent, RunGuard, Setup,
+        Audience, Bounds, Engine, Frontend, KillSwitch, Replay, RunClock, RunEvent, RunGuard, RunSetup,
         transcript_file,
     },
     guard::submit_permission,
@@ -54,7 +54,7 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
     let ledger =
         Ledger::open_until(&config.home, gives_up(&front.switch, Some(&clock))).map_err(with_limit)?;
     prepare(&ledger, &mut plan)?;
-    let stored = for_the_record(&plan, &RunGuard::new(&config.safety, &front.switch, &clock))?;
+    let stored = stored_plan(&plan, &RunGuard::new(&config.safety, &front.switch, &clock))?;
     let seed = match plan.stand_ins {
         Some(StandIns::Replies { seed: Some(seed), .. }) => seed,
         _ => fastrand::u32(..),
@@ -62,7 +62,7 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
     let lock = ledger.lock_ownership().map_err(with_limit)?;
     if let Some(run) = plan.key.as_ref().map(|key| ledger.run_with_key(key)).transpose()?.flatten() {
         drop(lock);
-        return as_it_stands(&ledger, &run, &front);
+        return existing_run(&ledger, &run, &front);
     }
     if plan.origin == Origin::Mcp {
         throttle::admit(&ledger, &config.safety.limits)?;
@@ -75,8 +75,8 @@ pub fn start(config: Arc<Config>, mut plan: Plan, mut front: Frontend) -> Result
     drop(stored);
 
     let ledger = ledger.until(gives_up(&front.switch, None));
-    let setup = Setup { clock, ..setup(&listener, plan, seed, config, &ledger, front.clone()) };
-    let ended = match drive(setup, script) {
+    let setup = RunSetup { clock, ..setup(&listener, plan, seed, config, &ledger, front.clone()) };
+    let ended = match run_job(setup, script) {
         Ok(end) => record(&ledger, &run, end, &front),
         Err(refusal) => {
             forget::delete_files(&ledger, &run).and_then(|()| ledger.delete_run(&run)).and(Err(refusal))
@@ -113,7 +113,7 @@ pub fn close_key(ledger: &Ledger, key: &str, origin: Origin) -> Result<String, P
 }
 
 /// Gives a run that needs nothing done.
-pub fn as_it_stands(ledger: &Ledger, run: &str, front: &Frontend) -> Result<Ended, Problem> {
+pub fn existing_run(ledger: &Ledger, run: &str, front: &Frontend) -> Result<Ended, Problem> {
     front.show(RunEvent::Begun { run: run.into() });
     Ok(Ended { report: recover::look(ledger, run)?, reason: None, was_stopped: false })
 }
@@ -141,10 +141,10 @@ pub fn setup(
     config: Arc<Config>,
     ledger: &Ledger,
     front: Frontend,
-) -> Setup {
+) -> RunSetup {
     let submit_permission =
         submit_permission(&config.safety, plan.submit, plan.confirm_token.as_deref(), plan.origin);
-    Setup {
+    RunSetup {
         run: listener.orders.name.clone(),
         orders: listener.orders.clone(),
         plan,
@@ -160,7 +160,7 @@ pub fn setup(
 }
 
 /// Runs the job and gets its summary. An error is a refusal.
-pub fn drive(setup: Setup, script: Option<Script>) -> Result<RunEnd, Problem> {
+pub fn run_job(setup: RunSetup, script: Option<Script>) -> Result<RunEnd, Problem> {
     let (job, runtime) = (setup.plan.job.clone(), Handle::current());
     let mut engine = Engine::new(setup)?;
     match script {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    engine::{Choice, Frontend, Replay, RunClock, RunEvent, Setup, transcript_file},
+    engine::{Choice, Frontend, Replay, RunClock, RunEvent, RunSetup, transcript_file},
     ledger::{Ledger, RunEnd},
     model::{Ending, JobKind, Outcome, Problem, Remedy, Report, text},
 };
@@ -40,10 +40,10 @@ pub fn resume(config: Arc<Config>, resumption: Resumption, front: Frontend) -> R
     let listener = StopListener::start(&config, &run, &front.switch, Some(asked_at))?;
     let marked = recover::mark_interrupted(&ledger, &run);
     drop(lock);
-    marked.and_then(|()| take_up(config, &ledger, &listener, resumption, front))
+    marked.and_then(|()| resume_owned(config, &ledger, &listener, resumption, front))
 }
 
-fn take_up(
+fn resume_owned(
     config: Arc<Config>,
     ledger: &Ledger,
     listener: &StopListener,
@@ -54,7 +54,7 @@ fn take_up(
     let report = ledger.report(run)?;
     if let Some(why) = nothing_to_do(&report, resumption.only_summary) {
         front.show(RunEvent::Warning(format!("run {run} {why}, so nothing was sent")));
-        return execute::as_it_stands(ledger, run, &front);
+        return execute::existing_run(ledger, run, &front);
     }
     let mut plan = ledger.plan(run)?;
     if plan.is_incomplete {
@@ -87,7 +87,7 @@ fn take_up(
     }
     ledger.reopen_run(run)?;
     let setup = execute::setup(listener, plan, report.seed, config, ledger, front.clone());
-    match execute::drive(Setup { clock: RunClock::new(spent), replay, ..setup }, script) {
+    match execute::run_job(RunSetup { clock: RunClock::new(spent), replay, ..setup }, script) {
         Ok(end) => execute::record(ledger, run, end, &front),
         Err(refusal) => {
             let end =

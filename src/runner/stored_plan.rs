@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// If the run is stopped or runs out of time meanwhile, the texts that the guard has not read yet are left out.
-pub fn for_the_record(plan: &Plan, guard: &RunGuard) -> Result<Plan, Problem> {
+pub fn stored_plan(plan: &Plan, guard: &RunGuard) -> Result<Plan, Problem> {
     let mut plan = Plan { asked_at: None, confirm_token: None, trace: None, ..plan.clone() };
     let mut texts: Vec<&mut String> = Vec::new();
     let mut history = &mut [][..];

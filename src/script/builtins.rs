@@ -76,7 +76,7 @@ impl Wrapper {
             name => name,
         };
         if self.is_too_large.is_some_and(|test| test(originals, arguments)) {
-            host.effort.exceeded.set(Some("size"));
+            host.usage.exceeded.set(Some("size"));
             // Where one of these two fails, Rhai writes the whole value out by itself.
             return if matches!(name, "to_string" | "to_debug") {
                 Ok("".into())

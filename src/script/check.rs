@@ -49,9 +49,9 @@ impl Script {
     ///
     /// What goes wrong before the first turn is left to the run itself, since a dry run makes up missing inputs.
     pub fn check_before_run(&self, config: &Config, plan: &Plan) -> Result<(), Problem> {
-        self.host.effort.restart(limits::BEFORE_A_RUN);
+        self.host.usage.restart(limits::BEFORE_A_RUN);
         let (mut dry, _) = self.dry_run(config, plan.inputs.clone(), plan.seats.clone());
-        self.host.effort.restart(limits::WHOLE_SCRIPT);
+        self.host.usage.restart(limits::WHOLE_SCRIPT);
         dry.apps.clear();
         // Stand-ins need no app.
         let faults = self.faults(&mut dry, plan.stand_ins.is_none().then_some(config));

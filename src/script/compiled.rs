@@ -42,7 +42,7 @@ impl Script {
     pub(super) fn evaluate(&self) -> Option<Outcome> {
         let error = self.rhai.run_ast(&self.tree).err();
         let failure = error.map(|error| self.host.source.outcome(&error, &self.rhai));
-        let Some(what) = self.host.effort.exceeded.get() else { return failure };
+        let Some(what) = self.host.usage.exceeded.get() else { return failure };
         let mut outcome = too_much(what);
         outcome.reason.place = failure.and_then(|failure| failure.reason.place);
         Some(outcome)

@@ -11,13 +11,13 @@ use tokio::runtime::Handle;
 use super::{
     dry_run::DryRun,
     errors::{self, ScriptResult, ScriptSource},
-    limits::Effort,
+    limits::ScriptUsage,
 };
 use crate::engine::{ActionError, Discussion, Engine};
 
 pub struct Host {
     pub source: ScriptSource,
-    pub effort: Effort,
+    pub usage: ScriptUsage,
     /// Where a call is a whole statement, so that its result is not used.
     pub statement_calls: RefCell<HashSet<Position>>,
     /// Whether the script calls `changes`, so that its seats' folders must be kept as they are at the start.
@@ -38,7 +38,7 @@ impl Host {
     pub fn new(source: ScriptSource) -> Self {
         Self {
             source,
-            effort: Effort::default(),
+            usage: ScriptUsage::default(),
             asks_for_changes: Cell::default(),
             statement_calls: RefCell::default(),
             engine: RefCell::default(),
@@ -61,7 +61,7 @@ impl HostCall<'_> {
         action: impl AsyncFnOnce(&mut Discussion) -> Result<T, ActionError>,
         pretend: impl FnOnce(&mut DryRun) -> ScriptResult<T>,
     ) -> ScriptResult<T> {
-        self.host.effort.excuse(|| self.act(action, pretend))
+        self.host.usage.without_counting_memory(|| self.act(action, pretend))
     }
 
     /// Does `action` in a run, and `pretend` in a dry run.
@@ -70,8 +70,8 @@ impl HostCall<'_> {
         action: impl AsyncFnOnce(&mut Discussion) -> Result<T, ActionError>,
         pretend: impl FnOnce(&mut DryRun) -> ScriptResult<T>,
     ) -> ScriptResult<T> {
-        let Host { source, effort, engine, dry_run, .. } = self.host;
-        if effort.exceeded.get().is_some() {
+        let Host { source, usage, engine, dry_run, .. } = self.host;
+        if usage.exceeded.get().is_some() {
             return Err(errors::terminated());
         }
         let place = || source.place(self.context.call_position());
@@ -81,7 +81,7 @@ impl HostCall<'_> {
         }
         let mut engine = engine.borrow_mut();
         let (engine, runtime) = engine.as_mut().ok_or_else(errors::terminated)?;
-        let _pause = effort.pause();
+        let _pause = usage.pause();
         runtime.block_on(engine.perform(place, action)).map_err(|error| source.throw(error))
     }
 }

@@ -38,7 +38,7 @@ impl Default for Allowance {
 /// Rhai's limits count operations and the size of each value. They miss operations that are slow, and the
 /// values that closures hold.
 #[derive(Default)]
-pub struct Effort {
+pub struct ScriptUsage {
     allowance: Cell<Allowance>,
     operations: Cell<u64>,
     time: Cell<Duration>,
@@ -50,9 +50,9 @@ pub struct Effort {
 }
 
 /// While this lives, time is not the script's.
-pub struct Pause<'a>(&'a Effort, Instant);
+pub struct Pause<'a>(&'a ScriptUsage, Instant);
 
-impl Effort {
+impl ScriptUsage {
     pub fn restart(&self, allowance: Allowance) {
         self.allowance.set(allowance);
         self.operations.take();
@@ -66,7 +66,7 @@ impl Effort {
     }
 
     /// Does `turns`. The prompts and replies that the engine keeps have limits of their own, and are not the script's.
-    pub fn excuse<T>(&self, turns: impl FnOnce() -> T) -> T {
+    pub fn without_counting_memory<T>(&self, turns: impl FnOnce() -> T) -> T {
         let held = self.first_size.get().map(|first| process_size().saturating_sub(first));
         let result = turns();
         self.first_size.set(held.map(|held| process_size().saturating_sub(held)));

@@ -46,8 +46,8 @@ pub fn new(host: &Rc<Host>) -> Engine {
 
     let host = host.clone();
     rhai.on_progress(move |_| {
-        let is_due = host.effort.count_operation();
-        let exceeded = host.effort.exceeded.get();
+        let is_due = host.usage.count_operation();
+        let exceeded = host.usage.exceeded.get();
         let is_over = host.engine.borrow_mut().as_mut().is_some_and(|(engine, _)| {
             exceeded.into_iter().for_each(|what| engine.end(too_much(what)));
             if is_due {
