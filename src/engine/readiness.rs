@@ -29,9 +29,7 @@ pub async fn examine(
     has_media: bool,
 ) -> Result<(String, Capabilities), Problem> {
     let mut route = open(config, ledger, app, options, folder, has_media)?;
-    // A browser asks the person to allow each process that connects, and the turn will be another process.
-    let found = if route.capabilities().composer { route.check_up().await } else { route.ready().await };
-    let found = found.map(|found| (found, route.capabilities()));
+    let found = route.ready().await.map(|found| (found, route.capabilities()));
     close(config, route, found).await
 }
 
