@@ -22,6 +22,7 @@ TARGET_MS = 100
 DEADLINE_SECONDS = 0.6
 SCRIPT = 'ask_all([seat("a", "worker"), seat("b", "other")], "go");'
 FAULTS = ["nothing", "a full pipe", "a locked ledger", "a full disk", "an unreadable run", "a busy guard"]
+FIRST_CHECK = "8 MB of input being checked"
 
 
 def sample(way: str, fault: str) -> float:
@@ -82,10 +83,31 @@ def sample(way: str, fault: str) -> float:
     return elapsed * 1000
 
 
+def sample_before_the_first_turn(way: str) -> float:
+    """No child has started while the guard reads the inputs, so this is the time until relay exits."""
+    bench = Bench()
+    (bench.folder / "worst").write_text("password=x9Zq token=" * 400_000)
+    seconds = 0.15
+    minutes = seconds / 60 if way == "--max-minutes" else 10
+    command = [RELAY, "run", "debate", "t", "--rehearse", "--file", "worst", "--mask-secrets"]
+    with bench.start(*command, "--max-minutes", str(minutes)) as run, ExitStack() as held:
+        while not list(bench.folder.glob("live/*.held")):
+            time.sleep(0.001)
+        time.sleep(seconds)
+        began = time.perf_counter()
+        if way == "SIGTERM":
+            run.send_signal(signal.SIGTERM)
+        elif way == "relay stop":
+            held.enter_context(bench.start(RELAY, "stop"))
+        run.communicate()
+        assert run.returncode in (3, 130)
+        return (time.perf_counter() - began) * 1000
+
+
 met = []
-for fault in FAULTS:
+for fault in [*FAULTS, FIRST_CHECK]:
     for way in ["SIGTERM", "relay stop", "--max-minutes"]:
-        samples = [sample(way, fault) for _ in range(5)]
+        samples = [sample_before_the_first_turn(way) if fault == FIRST_CHECK else sample(way, fault) for _ in range(5)]
         met.append(max(samples) <= TARGET_MS)
         figures = f"{median(samples):.0f} ms, at worst {max(samples):.0f} (at most {TARGET_MS})"
         print(f"{way} with {fault}: {figures}{missed(met[-1])}")
