@@ -1,4 +1,4 @@
-//! What the driver needs of a back end: a [`Reader`] of trees, an [`Actor`] that works a window, and a [`Clock`].
+//! What the driver needs of a back end: a [`WindowReader`], a [`TreeReader`], an [`Actor`] and a [`Clock`].
 //!
 //! A back end reports and acts, and never judges. It is made and used on one thread that is not the runtime's, so
 //! its calls may block, but a call into an app must give up with [`WindowError::Hung`] after about [`CALL_TIMEOUT`].
@@ -12,11 +12,12 @@ mod clock;
 mod devtools;
 mod element;
 mod focus;
-#[cfg_attr(not(any(target_os = "linux", windows)), allow(dead_code))]
 mod keyboard;
 #[cfg(target_os = "linux")]
 mod linux;
 mod lock;
+#[cfg(any(target_os = "linux", windows))]
+mod own_input;
 mod system;
 #[cfg(any(windows, all(target_os = "linux", debug_assertions)))]
 mod uia;
@@ -32,6 +33,7 @@ pub use self::{
     clock::{Clock, SystemClock, poll},
     devtools::is_listening,
     element::{Element, Node, Tree},
+    keyboard::{HeldKeys, KeyboardLoan},
     system::System,
     window::{Point, Rect, Window, WindowId},
 };
@@ -44,24 +46,51 @@ pub const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Backend {
-    pub reader: Rc<dyn Reader>,
+    pub windows: Rc<dyn WindowReader>,
+    pub reader: Rc<dyn TreeReader>,
     pub actor: Rc<dyn Actor>,
     pub clock: Rc<dyn Clock>,
 }
 
-/// Looks at windows, and changes nothing in them.
-pub trait Reader {
-    /// Whether its trees are read from the page itself, and so never sleep, freeze or lag behind it.
-    fn is_live(&self) -> bool {
-        false
+impl Backend {
+    pub(super) fn all_in_one(
+        one: Rc<impl WindowReader + TreeReader + Actor + 'static>,
+        clock: Rc<dyn Clock>,
+    ) -> Self {
+        Self { windows: one.clone(), reader: one.clone(), actor: one, clock }
     }
+}
 
+/// Looks at windows from the outside, and changes nothing in them.
+pub trait WindowReader {
     /// The top-level windows, minimised ones included, frontmost first.
     fn windows(&self) -> WindowResult<Vec<Window>>;
 
     /// The top of the window's tree, or `None` if it has none. Each call nudges an app that builds its tree lazily.
     fn root(&self, window: &Window) -> WindowResult<Option<Node>>;
 
+    /// Blocks until the tree under `root` may have changed since the last call, or for `timeout`, and says which.
+    /// The first call subscribes. False alarms and missed changes are both tolerated, because the driver also polls.
+    fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool>;
+
+    /// Whether the page has nothing under way that could change it within `span`. `None` if that cannot be seen.
+    fn is_at_rest(&self, _root: &Node, _span: Duration) -> Option<bool> {
+        None
+    }
+
+    /// Whether the screen is locked, which freezes every tree and keeps every key away.
+    fn is_locked(&self) -> bool {
+        false
+    }
+
+    /// For a bug report: what serves the window's tree, and the versions involved. It quotes nothing in the window.
+    fn provider(&self, _window: &Window) -> String {
+        String::new()
+    }
+}
+
+/// Reads the elements in a window.
+pub trait TreeReader {
     /// The elements in `scopes`, themselves included, that match any of `selectors`: scope by scope, in document
     /// order. With `last`, only that many from the end. Narrow the search natively, then let [`Element::matches`]
     /// decide. A scope or element that vanishes meanwhile is left out.
@@ -79,18 +108,8 @@ pub trait Reader {
         nodes.iter().map(|node| self.element(node)).collect()
     }
 
-    /// `None` at the top. It may lead above [`Reader::root`]; the caller stops there.
-    fn parent(&self, node: &Node) -> WindowResult<Option<Node>>;
-
     /// `node` and its ancestors, from `root` down.
-    fn path(&self, root: &Node, node: &Node) -> WindowResult<Vec<Node>> {
-        let mut path = vec![node.clone()];
-        while let Some(last) = path.last().filter(|last| *last != root) {
-            path.push(self.parent(last)?.filter(|parent| !path.contains(parent)).ok_or(WindowError::Gone)?);
-        }
-        path.reverse();
-        Ok(path)
-    }
+    fn path(&self, root: &Node, node: &Node) -> WindowResult<Vec<Node>>;
 
     fn children(&self, node: &Node) -> WindowResult<Vec<Node>>;
 
@@ -109,20 +128,20 @@ pub trait Reader {
 
     /// What a text box holds, with a line break between paragraphs.
     fn value(&self, node: &Node) -> WindowResult<String>;
+}
 
-    /// Blocks until the tree under `root` may have changed since the last call, or for `timeout`, and says which.
-    /// The first call subscribes. False alarms and missed changes are both tolerated, because the driver also polls.
-    fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool>;
-
-    /// Whether the screen is locked, which freezes every tree and keeps every key away.
-    fn is_locked(&self) -> bool {
-        false
+/// [`TreeReader::path`], for a back end that can only step to a parent.
+pub(super) fn climb(
+    root: &Node,
+    node: &Node,
+    parent: impl Fn(&Node) -> WindowResult<Option<Node>>,
+) -> WindowResult<Vec<Node>> {
+    let mut path = vec![node.clone()];
+    while let Some(last) = path.last().filter(|last| *last != root) {
+        path.push(parent(last)?.filter(|parent| !path.contains(parent)).ok_or(WindowError::Gone)?);
     }
-
-    /// For a bug report: what serves the window's tree, and the versions involved. It quotes nothing in the window.
-    fn provider(&self, _window: &Window) -> String {
-        String::new()
-    }
+    path.reverse();
+    Ok(path)
 }
 
 /// The window that an action is for.
@@ -172,6 +191,20 @@ impl TextForm {
     }
 }
 
+/// What is done to one element. It may take a moment to show.
+#[derive(Clone, Copy)]
+pub enum ElementAction<'a> {
+    /// Puts a text into an empty composer.
+    Insert(&'a str, TextForm),
+    /// Gives a composer a file to send with the next prompt.
+    Attach(&'a Attachment),
+    /// Sends what a composer holds, with a key.
+    Submit(SubmitKey),
+    Clear,
+    /// Points at the element, for controls that appear only then.
+    Hover,
+}
+
 /// Works one seat's window. It does not check the result; the caller reads the tree for that.
 ///
 /// Whatever an action borrows from the person may stay borrowed until [`Actor::release`].
@@ -183,7 +216,9 @@ pub trait Actor {
     fn show(&self, target: Target) -> WindowResult<()>;
 
     /// Brings a hidden window into sight only to read it, unless that would disturb the person. Says whether it did.
-    fn peek(&self, target: Target) -> WindowResult<bool>;
+    fn peek(&self, _target: Target) -> WindowResult<bool> {
+        Ok(true)
+    }
 
     /// Brings the window to the front for the person, who has asked for that.
     fn raise(&self, window: &Window) -> WindowResult<()>;
@@ -193,26 +228,12 @@ pub trait Actor {
         Ok(())
     }
 
-    /// Gives the app a file to send with the next prompt. It may take a moment to show.
-    fn attach(&self, target: Target, _composer: &Node, _file: &Attachment) -> WindowResult<()> {
-        Err(WindowError::new(
-            format!("relay cannot attach a file in `{}`", target.name),
-            "attach it yourself",
-        ))
-    }
-
-    /// Puts `text` into an empty composer. It may take a moment to show there.
-    fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()>;
+    fn act(&self, target: Target, node: &Node, action: ElementAction) -> WindowResult<()>;
 
     /// Puts `text` wherever the window's cursor is, then sends it with `submit`. Says whether it sent.
     fn insert_blind(&self, target: Target, text: &str, submit: Option<SubmitKey>) -> WindowResult<bool>;
 
-    /// Sends what the composer holds, with a key.
-    fn submit(&self, target: Target, composer: &Node, key: SubmitKey) -> WindowResult<()>;
-
-    fn clear(&self, target: Target, composer: &Node) -> WindowResult<()>;
-
-    /// Presses a Copy button and returns what it copied. A text that `is_reply` rejects is taken for the person's.
+    /// Presses a Copy button and returns what was copied. A text that `is_reply` rejects may be the person's.
     fn copy(
         &self,
         target: Target,
@@ -220,10 +241,7 @@ pub trait Actor {
         is_reply: &dyn Fn(&str) -> bool,
     ) -> WindowResult<Option<String>>;
 
-    /// Points at the element, for controls that appear only then.
-    fn hover(&self, target: Target, node: &Node) -> WindowResult<()>;
-
-    /// Performs the element's default action.
+    /// Performs the element's default action. It works after a stop too, so that the app's Stop button can be pressed.
     fn press(&self, node: &Node) -> WindowResult<()>;
 
     /// Scrolls the element into view and says where it is.
@@ -233,7 +251,7 @@ pub trait Actor {
     fn person_idle(&self, window: &Window) -> WindowResult<Option<Duration>>;
 
     /// Gives back everything that was borrowed.
-    fn release(&self);
+    fn release(&self) {}
 }
 
 /// Connects to the profile's browser, or else to this machine's desktop. Call it on the thread that will use the result.
@@ -247,17 +265,17 @@ pub fn connect(
     if let Some(browser) = profile.browser() {
         let url = profile.url.as_ref().map(|url| &url.0);
         let browser = Rc::new(devtools::DevTools::connect(&browser, url, session, stopped)?);
-        return Ok(Backend { reader: browser.clone(), actor: browser, clock: Rc::new(SystemClock) });
+        return Ok(Backend::all_in_one(browser, Rc::new(SystemClock)));
     }
     let system = system()?;
     let actor = Rc::new(accessibility::AccessibilityActor::new(system.clone()));
-    Ok(Backend { reader: system, actor, clock: Rc::new(SystemClock) })
+    Ok(Backend { reader: system.reader(), windows: system, actor, clock: Rc::new(SystemClock) })
 }
 
 /// This machine's desktop with none of the actor's care, for a test that plays the person.
 pub fn system() -> WindowResult<Rc<dyn System>> {
     #[cfg(target_os = "linux")]
-    return linux::connect();
+    return Ok(Rc::new(linux::Linux::connect()?));
     #[cfg(windows)]
     return Ok(Rc::new(windows::Windows::connect()));
     #[cfg(not(any(target_os = "linux", windows)))]

@@ -12,7 +12,7 @@ mod replay;
 mod snapshot;
 
 pub use self::{
-    entry::{Step, StepOutcome},
+    entry::{DriverStep, StepOutcome},
     file::TraceFile,
     recorder::{Recorder, record},
     replay::{ReplayedStep, replay},

@@ -16,7 +16,7 @@ use crate::{
     config::app::desktop::{Browser, Desktop},
     desktop::{
         Bookmark, Chat, Delivered, Driver, WindowError, WindowResult, platform,
-        trace::{self, Recorder, Step, StepOutcome, TraceFile},
+        trace::{self, DriverStep, Recorder, StepOutcome, TraceFile},
     },
     model::{Attachment, Facts, Failure, MediaSupport, Problem, TurnEvent, TurnObserver, text},
 };
@@ -110,7 +110,7 @@ impl DriverState {
         };
         lost.into_iter().for_each(|note| turn.signal(TurnEvent::Note(note)));
         turn.signal(TurnEvent::Facts(Box::new(facts(chat))));
-        let step = Step::Deliver { prompt: text.into(), submit, new_chat };
+        let step = DriverStep::Deliver { prompt: text.into(), submit, new_chat };
         let deliver = |driver: &mut Driver| driver.deliver(text, media, submit, new_chat);
         let outcome = |delivered: &WindowResult<_>| delivered.is_err().then_some(StepOutcome::NotSent);
         let delivered = self.run(turn, step, deliver, outcome).ok_or(WindowError::Gone)??;
@@ -140,7 +140,7 @@ impl DriverState {
             }
             driver.resume(text, bookmark);
         }
-        let step = self.run(turn, Step::Reply, Driver::reply, |reply| Some(reply.into()));
+        let step = self.run(turn, DriverStep::Reply, Driver::reply, |reply| Some(reply.into()));
         let (Some(reply), Some(driver)) = (step, &self.driver) else {
             return Err(Failure::Unknown(Problem::new(format!(
                 "relay has no window of `{}` to watch",
@@ -154,7 +154,7 @@ impl DriverState {
     fn run<T>(
         &mut self,
         turn: Arc<StepObserver>,
-        step: Step,
+        step: DriverStep,
         work: impl FnOnce(&mut Driver) -> T,
         outcome: impl FnOnce(&T) -> Option<StepOutcome>,
     ) -> Option<T> {
@@ -267,7 +267,7 @@ impl Route for DesktopRoute {
         // A window that has closed or hangs has nothing to add, and the next turn will say what is wrong.
         let look = |driver: &mut Driver| driver.grown().ok().flatten();
         let outcome = |text: &Option<String>| Some(StepOutcome::Grown(text.clone()));
-        self.on_thread(move |state| state.run(turn, Step::Grown, look, outcome)).await.ok()??
+        self.on_thread(move |state| state.run(turn, DriverStep::Grown, look, outcome)).await.ok()??
     }
 
     async fn cancel(&mut self) -> Option<String> {

@@ -100,9 +100,10 @@ impl RealChat {
 /// What the window's text box holds, once it has one.
 fn draft(window: &Window) -> Option<String> {
     let desktop = desktop();
-    let page = desktop.find(&[desktop.root(window).ok()??], &[Selector::roles(&[Role::Document])], None);
-    let boxes = desktop.find(&[page.ok()?.pop()?.node], &[Selector::roles(&[Role::Textbox])], None);
-    desktop.value(&boxes.ok()?.pop()?.node).ok()
+    let page =
+        desktop.reader().find(&[desktop.root(window).ok()??], &[Selector::roles(&[Role::Document])], None);
+    let boxes = desktop.reader().find(&[page.ok()?.pop()?.node], &[Selector::roles(&[Role::Textbox])], None);
+    desktop.reader().value(&boxes.ok()?.pop()?.node).ok()
 }
 
 fn sandbox() -> Sandbox {

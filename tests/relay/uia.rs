@@ -7,7 +7,7 @@ use relay::{
     config::app::desktop::Desktop,
     desktop::{
         Chat, Driver,
-        platform::{self, Reader, Role, Window},
+        platform::{self, Role, Window, WindowReader},
     },
     model::{TurnEvent, TurnObserver},
 };
@@ -22,7 +22,7 @@ use crate::{
 type Cost = [usize; 2];
 
 thread_local! {
-    static METERED: RefCell<Option<(Rc<dyn Reader>, Window)>> = RefCell::default();
+    static METERED: RefCell<Option<(Rc<dyn WindowReader>, Window)>> = RefCell::default();
     static READINGS: RefCell<Vec<Cost>> = RefCell::default();
 }
 
@@ -61,7 +61,7 @@ fn costs(options: Value) -> [Cost; 2] {
     let profile: Desktop = serde_json::from_value(profile).unwrap();
     let backend = platform::connect(&profile, None, &|| false).unwrap();
     let mut chat = Chat::open(backend, "chat", &profile, None).unwrap();
-    METERED.set(Some((chat.reader.clone(), chat.window.clone())));
+    METERED.set(Some((chat.windows.clone(), chat.window.clone())));
     chat.observer = Arc::new(Meter);
     let mut driver = Driver::new(chat);
     // A seat searches the whole window once, for its composer. So the second turn is the one that counts.
@@ -90,10 +90,11 @@ fn a_look_costs_no_more_in_a_long_thread() {
 #[ignore = "live: run by .ci/live/uia"]
 fn markup_is_told_without_its_tags() {
     let page = concat!("file://", env!("CARGO_MANIFEST_DIR"), "/tests/relay/uia.html");
-    let (window, reader) = (open_window(page, "Markup"), desktop());
+    let (window, desktop) = (open_window(page, "Markup"), desktop());
+    let reader = desktop.reader();
     let find = |selector: Value| {
         let selectors = [serde_json::from_value(selector).unwrap()];
-        reader.find(&[reader.root(&window).ok()??], &selectors, Some(1)).ok()?.pop()
+        reader.find(&[desktop.root(&window).ok()??], &selectors, Some(1)).ok()?.pop()
     };
     let element = |id: &str| eventually("the page is in the tree", || find(json!({"id": id})));
     let (tree, value) =
@@ -105,10 +106,11 @@ fn markup_is_told_without_its_tags() {
     let link = prose.walk().find(|tree| tree.element.url == "https://example.com/").unwrap();
     let caption = &link.children[0].element;
     assert_eq!(reader.element(&caption.node).as_ref(), Ok(caption));
-    assert_eq!(reader.parent(&caption.node), Ok(Some(link.element.node.clone())));
+    let way = [link.element.node.clone(), caption.node.clone()];
+    assert_eq!(reader.path(&way[0], &way[1]).unwrap(), way);
     assert_eq!(tree("formula").children[0].element.tag, "math");
 
-    assert!(find(json!({"role": "textbox", "id": "bare"})).unwrap().enabled);
+    assert!(!find(json!({"role": "textbox", "id": "bare"})).unwrap().disabled);
     let roles = ["scroller", "meter", "spinner"].map(|id| element(id).role);
     assert_eq!(roles, [Role::Group, Role::Other, Role::Progressbar]);
     assert_eq!([value("bare"), value("hinted"), value("widget")], ["one\n\ntwo", "", "let a;\nlet b;"]);

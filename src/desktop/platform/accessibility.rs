@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    Actor, Key, Node, Point, Rect, SubmitKey, System, SystemClock, Target, TextForm, Window,
+    Actor, ElementAction, Key, Node, Point, Rect, SubmitKey, System, SystemClock, Target, TextForm, Window,
     clipboard::Clipboard,
     focus::{Afterwards, Focus},
     lock::Lock,
@@ -67,7 +67,8 @@ impl AccessibilityActor {
         composer: Option<&Node>,
         keys: &[Key],
     ) -> WindowResult<Option<String>> {
-        let text = || composer.and_then(|composer| self.system.value(composer).ok()).unwrap_or_default();
+        let text =
+            || composer.and_then(|composer| self.system.reader().value(composer).ok()).unwrap_or_default();
         let before = text();
         for key in keys {
             if !self.focus.key(target, composer, *key)? {
@@ -103,6 +104,21 @@ impl AccessibilityActor {
             }
             Ok(held.map(drop))
         })
+    }
+
+    fn hover(&self, target: Target, node: &Node) -> WindowResult<()> {
+        self.lock(target)?;
+        // Another window may lie over just that part.
+        self.focus.borrow(target, Afterwards::GiveBack, || Ok(Some(())))?;
+        let (window, _) = Window::find(self.system.windows()?, target.window.id).ok_or(WindowError::Gone)?;
+        let visible = target.until(Duration::from_secs(1), || {
+            Ok(Some(self.system.reveal(node)?.intersection(window.bounds)).filter(|part| !part.is_empty()))
+        })?;
+        if let Some(visible) = visible {
+            let from = self.system.move_pointer(visible.centre())?;
+            self.pointer.set(self.pointer.get().or(Some(from)));
+        }
+        Ok(())
     }
 
     /// Presses the button and waits for the clipboard to change. A stop only shortens the wait, because a copy that
@@ -169,8 +185,17 @@ impl Actor for AccessibilityActor {
         self.system.activate(window.id)
     }
 
-    fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()> {
-        self.paste(target, Some(composer), text, form)
+    fn act(&self, target: Target, node: &Node, action: ElementAction) -> WindowResult<()> {
+        match action {
+            ElementAction::Insert(text, form) => self.paste(target, Some(node), text, form),
+            ElementAction::Attach(_) => Err(WindowError::new(
+                format!("relay cannot attach a file in `{}`", target.name),
+                "attach it yourself",
+            )),
+            ElementAction::Submit(key) => self.type_keys(target, Some(node), &[key.into()]),
+            ElementAction::Clear => self.type_keys(target, Some(node), &[Key::SelectAll, Key::Backspace]),
+            ElementAction::Hover => self.hover(target, node),
+        }
     }
 
     fn insert_blind(&self, target: Target, text: &str, submit: Option<SubmitKey>) -> WindowResult<bool> {
@@ -189,14 +214,6 @@ impl Actor for AccessibilityActor {
         }
     }
 
-    fn submit(&self, target: Target, composer: &Node, key: SubmitKey) -> WindowResult<()> {
-        self.type_keys(target, Some(composer), &[key.into()])
-    }
-
-    fn clear(&self, target: Target, composer: &Node) -> WindowResult<()> {
-        self.type_keys(target, Some(composer), &[Key::SelectAll, Key::Backspace])
-    }
-
     fn copy(
         &self,
         target: Target,
@@ -205,7 +222,7 @@ impl Actor for AccessibilityActor {
     ) -> WindowResult<Option<String>> {
         self.lock(target)?;
         let mut may_retry = true;
-        let copied = self.focus.borrow(target, Afterwards::GiveBack, || {
+        self.focus.borrow(target, Afterwards::GiveBack, || {
             let copied = self.press_copy(target, button)?;
             let mut clipboard = self.clipboard.take();
             let is_undisturbed = match &copied {
@@ -217,24 +234,7 @@ impl Actor for AccessibilityActor {
             }
             // The person has copied something, or has clicked elsewhere.
             Ok((is_undisturbed || !mem::take(&mut may_retry)).then_some(copied))
-        })?;
-        target.check_stop()?;
-        Ok(copied.filter(|text| is_reply(text)).map(|text| text.replace("\r\n", "\n")))
-    }
-
-    fn hover(&self, target: Target, node: &Node) -> WindowResult<()> {
-        self.lock(target)?;
-        // Another window may lie over just that part.
-        self.focus.borrow(target, Afterwards::GiveBack, || Ok(Some(())))?;
-        let (window, _) = Window::find(self.system.windows()?, target.window.id).ok_or(WindowError::Gone)?;
-        let visible = target.until(Duration::from_secs(1), || {
-            Ok(Some(self.system.reveal(node)?.intersection(window.bounds)).filter(|part| !part.is_empty()))
-        })?;
-        if let Some(visible) = visible {
-            let from = self.system.move_pointer(visible.centre())?;
-            self.pointer.set(self.pointer.get().or(Some(from)));
-        }
-        Ok(())
+        })
     }
 
     fn press(&self, node: &Node) -> WindowResult<()> {

@@ -23,7 +23,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use self::{connection::Connection, endpoint::Endpoint, lease::Lease, tab::Tab};
-use super::{CALL_TIMEOUT, Rect, Window, WindowId};
+use super::{CALL_TIMEOUT, Window, WindowId};
 use crate::{
     config::app::desktop::Browser,
     desktop::{WindowError, WindowResult},
@@ -66,18 +66,7 @@ impl TargetInfo {
     }
 
     fn window(&self, site: String) -> Window {
-        let (id, title, bounds) = (self.id(), self.title.clone(), Rect::default());
-        Window {
-            id,
-            title,
-            site,
-            pid: 0,
-            path: String::new(),
-            bounds,
-            minimised: false,
-            overlay: false,
-            elevated: false,
-        }
+        Window { id: self.id(), title: self.title.clone(), site, ..Window::default() }
     }
 }
 

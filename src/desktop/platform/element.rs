@@ -2,6 +2,8 @@
 
 use std::{any::Any, fmt, rc::Rc};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Role, Selector};
 
 /// A back end's reference to a live element. Two nodes are equal when they refer to the same element.
@@ -19,6 +21,11 @@ impl Node {
 
     pub fn key(&self) -> &str {
         &self.key
+    }
+
+    /// The same handle under another key.
+    pub fn with_key(&self, key: &str) -> Self {
+        Self { key: key.into(), handle: self.handle.clone() }
     }
 
     /// The value that the back end gave to [`Node::new`].
@@ -42,24 +49,42 @@ impl fmt::Debug for Node {
 }
 
 /// An element's properties at one moment. What the platform does not report stays empty.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Element {
-    pub node: Node,
+///
+/// In a trace, and as a page's script lists it, its node is a number.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Element<N = Node> {
+    pub node: N,
     pub role: Role,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
     /// Class names, separated by spaces.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub class: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub id: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub placeholder: String,
     /// The HTML tag in lower case, such as `pre`, `strong` or `h2`. It only helps to rebuild Markdown.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub tag: String,
-    /// Where a link leads. Only [`super::Reader::tree`] need fill it.
+    /// Where a link leads. Only [`super::TreeReader::tree`] need fill it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub url: String,
-    /// False when disabled, and for a text box also when read-only.
-    pub enabled: bool,
+    /// A text box that is read-only counts too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disabled: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub focused: bool,
     /// The app marks it as still being updated (`aria-busy`).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub busy: bool,
+}
+
+impl<N> Element<N> {
+    pub fn with_node<M>(self, node: M) -> Element<M> {
+        let Self { role, name, class, id, placeholder, tag, url, disabled, focused, busy, .. } = self;
+        Element { node, role, name, class, id, placeholder, tag, url, disabled, focused, busy }
+    }
 }
 
 impl Element {
@@ -74,7 +99,7 @@ impl Element {
             placeholder: String::new(),
             tag: String::new(),
             url: String::new(),
-            enabled: true,
+            disabled: false,
             focused: false,
             busy: false,
         }
@@ -92,6 +117,11 @@ impl Element {
     pub fn matches_any(&self, selectors: &[Selector]) -> bool {
         selectors.iter().any(|selector| self.matches(selector))
     }
+
+    /// Whether it is the control that `selectors` name, and not that control's caption or the same words elsewhere.
+    pub fn is_control_named(&self, selectors: &[Selector]) -> bool {
+        self.role != Role::Text && self.matches_any(selectors)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,6 +131,20 @@ pub struct Tree {
 }
 
 impl Tree {
+    pub fn leaf(element: Element) -> Self {
+        Self { element, children: Vec::new() }
+    }
+
+    /// Whether `node` is this element or lies below it.
+    pub fn holds(&self, node: &Node) -> bool {
+        self.walk().any(|tree| tree.element.node == *node)
+    }
+
+    /// Whether it is a run of text that says something.
+    pub fn is_run(&self) -> bool {
+        self.element.role == Role::Text && self.children.is_empty() && !self.element.name.trim().is_empty()
+    }
+
     /// This tree and every one below it, in document order.
     pub fn walk(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Key, Node, System, SystemClock, Target, Window, WindowId, keyboard::KeyboardLoan, poll};
+use super::{Key, KeyboardLoan, Node, System, SystemClock, Target, Window, WindowId, poll};
 use crate::desktop::{WindowError, WindowResult};
 
 /// How long a window or an element may take to get the focus.
@@ -143,7 +143,7 @@ impl Focus {
 
     /// Moves the focus within the window, and says whether the element got it in time.
     pub fn give_to(&self, target: Target, node: &Node, patience: Duration) -> WindowResult<bool> {
-        let has_focus = || Ok(self.system.element(node)?.focused.then_some(()));
+        let has_focus = || Ok(self.system.reader().element(node)?.focused.then_some(()));
         if has_focus()?.is_none() {
             self.system.focus(node)?;
         }

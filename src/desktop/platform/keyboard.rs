@@ -1,10 +1,7 @@
 //! Holding back the person's keys while relay has the focus, so that they arrive where they were meant to.
 
 use std::{
-    sync::{
-        Mutex,
-        mpsc::{self, Sender, TryRecvError},
-    },
+    sync::mpsc::{self, Sender, TryRecvError},
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
@@ -13,25 +10,6 @@ use crate::desktop::{WindowError, WindowResult};
 
 /// After this long the person gets the focus and their keys back, even if relay is stuck in a call to a hung app.
 const LIMIT: Duration = Duration::from_secs(3);
-
-/// When this process last made input that the system counts as the person's activity.
-static OWN_INPUT: Mutex<Option<Instant>> = Mutex::new(None);
-
-/// Notes who made the input that the system has just seen.
-pub fn note_input(is_own: bool) {
-    if let Ok(mut own) = OWN_INPUT.lock() {
-        *own = is_own.then(Instant::now);
-    }
-}
-
-/// How long ago the person last typed or pointed, given a way to ask when anything did.
-pub fn person_idle(system_idle: impl FnOnce() -> WindowResult<Duration>) -> WindowResult<Duration> {
-    /// Windows counts time in steps of 16 ms.
-    const STEP: Duration = Duration::from_millis(20);
-    let own = OWN_INPUT.lock().ok().and_then(|own| *own).map(|own| own.elapsed());
-    let idle = system_idle()?;
-    Ok(if own.is_some_and(|own| own <= idle.saturating_add(STEP)) { Duration::MAX } else { idle })
-}
 
 /// An operating system's way to hold keys back. Dropping it lets them through to the window that has the focus then.
 pub trait HeldKeys {

@@ -8,40 +8,25 @@ mod input;
 mod roles;
 mod x11;
 
-use std::{
-    cell::{OnceCell, RefCell},
-    collections::HashMap,
-    env,
-    rc::Rc,
-    time::Duration,
-};
+use std::{cell::RefCell, collections::HashMap, env, rc::Rc, time::Duration};
 
 use zbus::block_on;
 
-use self::{atspi::Accessible, bus::Bus, input::FrozenKeyboard, x11::X11};
-use super::{
-    Element, Key, Node, Point, Reader, Rect, Selector, System, Tree, Window, WindowId, keyboard::KeyboardLoan,
-};
+use self::{atspi::Atspi, input::FrozenKeyboard, x11::X11};
+use super::{Key, KeyboardLoan, Node, Point, Rect, System, TreeReader, Window, WindowId, WindowReader};
 use crate::desktop::{WindowError, WindowResult};
 
-pub fn connect() -> WindowResult<Rc<dyn System>> {
-    let linux = Linux::connect()?;
-    #[cfg(debug_assertions)]
-    if env::var_os("RELAY_TEST_UIA").is_some() {
-        return Ok(Rc::new(filter::Filter::new(linux)));
-    }
-    Ok(Rc::new(linux))
-}
-
-struct Linux {
+pub struct Linux {
     x11: X11,
-    bus: OnceCell<Bus>,
+    atspi: Rc<Atspi>,
+    #[cfg(debug_assertions)]
+    filter: Option<Rc<super::uia::Uia<filter::Filter>>>,
     /// The tops of trees that were found while their window had the focus, which is the only sure way.
     frames: RefCell<HashMap<WindowId, Node>>,
 }
 
 impl Linux {
-    fn connect() -> WindowResult<Self> {
+    pub fn connect() -> WindowResult<Self> {
         let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
         if is_set("WAYLAND_DISPLAY") {
             return Err(WindowError::new(
@@ -55,22 +40,27 @@ impl Linux {
                 "run relay on the desktop that shows the app, or fill the seat with an agent or api app",
             ));
         }
-        Ok(Self { x11: X11::connect()?, bus: OnceCell::new(), frames: RefCell::default() })
-    }
-
-    fn bus(&self) -> WindowResult<&Bus> {
-        match self.bus.get() {
-            Some(bus) => Ok(bus),
-            None => block_on(Bus::connect()).map(|bus| self.bus.get_or_init(|| bus)),
-        }
-    }
-
-    fn accessible<'a>(&'a self, node: &Node) -> WindowResult<Accessible<'a>> {
-        Ok(Accessible::of(self.bus()?, node))
+        let atspi = Rc::<Atspi>::default();
+        Ok(Self {
+            x11: X11::connect()?,
+            #[cfg(debug_assertions)]
+            filter: is_set("RELAY_TEST_UIA")
+                .then(|| Rc::new(super::uia::Uia(filter::Filter::new(atspi.clone())))),
+            atspi,
+            frames: RefCell::default(),
+        })
     }
 }
 
 impl System for Linux {
+    fn reader(&self) -> Rc<dyn TreeReader> {
+        #[cfg(debug_assertions)]
+        if let Some(filter) = &self.filter {
+            return filter.clone();
+        }
+        self.atspi.clone()
+    }
+
     fn focused_window(&self) -> WindowResult<Option<WindowId>> {
         self.x11.focused_window()
     }
@@ -80,15 +70,15 @@ impl System for Linux {
     }
 
     fn focus(&self, node: &Node) -> WindowResult<()> {
-        block_on(self.accessible(node)?.focus())
+        block_on(self.atspi.accessible(node)?.focus())
     }
 
     fn press(&self, node: &Node) -> WindowResult<()> {
-        block_on(self.accessible(node)?.press())
+        block_on(self.atspi.accessible(node)?.press())
     }
 
     fn reveal(&self, node: &Node) -> WindowResult<Rect> {
-        block_on(self.accessible(node)?.reveal())
+        block_on(self.atspi.accessible(node)?.reveal())
     }
 
     fn move_pointer(&self, to: Point) -> WindowResult<Point> {
@@ -112,14 +102,14 @@ impl System for Linux {
     }
 }
 
-impl Reader for Linux {
+impl WindowReader for Linux {
     fn windows(&self) -> WindowResult<Vec<Window>> {
         self.x11.windows()
     }
 
     fn root(&self, window: &Window) -> WindowResult<Option<Node>> {
         // A desktop with no accessibility bus has no trees.
-        let Ok(bus) = self.bus() else { return Ok(None) };
+        let Ok(bus) = self.atspi.bus() else { return Ok(None) };
         let (is_focused, mut frames) = (self.focused_window()? == Some(window.id), self.frames.borrow_mut());
         if !is_focused && let Some(known) = frames.get(&window.id) {
             return Ok(Some(known.clone()));
@@ -129,41 +119,22 @@ impl Reader for Linux {
         Ok(frame)
     }
 
-    fn find(
-        &self,
-        scopes: &[Node],
-        selectors: &[Selector],
-        last: Option<usize>,
-    ) -> WindowResult<Vec<Element>> {
-        block_on(atspi::find(self.bus()?, scopes, selectors, last.unwrap_or(usize::MAX)))
-    }
-
-    fn element(&self, node: &Node) -> WindowResult<Element> {
-        block_on(self.accessible(node)?.element())
-    }
-
-    fn parent(&self, node: &Node) -> WindowResult<Option<Node>> {
-        block_on(self.accessible(node)?.parent())
-    }
-
-    fn children(&self, node: &Node) -> WindowResult<Vec<Node>> {
-        Ok(block_on(self.accessible(node)?.children())?.iter().map(Accessible::node).collect())
-    }
-
-    fn tree(&self, node: &Node) -> WindowResult<Tree> {
-        block_on(self.accessible(node)?.tree())
-    }
-
-    fn value(&self, node: &Node) -> WindowResult<String> {
-        block_on(self.accessible(node)?.value())
-    }
-
     fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
-        self.bus()?.changed(root.handle(), timeout)
+        self.atspi.bus()?.changed(root.handle(), timeout)
+    }
+
+    #[cfg(debug_assertions)]
+    fn is_locked(&self) -> bool {
+        self.filter.is_some() && filter::fault("locked").is_some()
     }
 
     fn provider(&self, window: &Window) -> String {
-        let toolkit = || block_on(self.accessible(&self.root(window)?.ok_or(WindowError::Gone)?)?.toolkit());
+        #[cfg(debug_assertions)]
+        if let Some(filter) = &self.filter {
+            return filter.0.counts();
+        }
+        let toolkit =
+            || block_on(self.atspi.accessible(&self.root(window)?.ok_or(WindowError::Gone)?)?.toolkit());
         format!("AT-SPI; {}", toolkit().unwrap_or("no tree".into()))
     }
 }

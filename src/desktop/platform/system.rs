@@ -1,11 +1,13 @@
-//! What each operating system provides for the accessibility back end, besides reading.
+//! What each operating system provides for the accessibility back end.
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
-use super::{Key, Node, Point, Reader, Rect, Window, WindowId, keyboard::KeyboardLoan};
+use super::{Key, KeyboardLoan, Node, Point, Rect, TreeReader, Window, WindowId, WindowReader};
 use crate::desktop::WindowResult;
 
-pub trait System: Reader {
+pub trait System: WindowReader {
+    fn reader(&self) -> Rc<dyn TreeReader>;
+
     /// The window that key presses would reach at this moment.
     fn focused_window(&self) -> WindowResult<Option<WindowId>>;
 

@@ -15,12 +15,12 @@ use std::time::Duration;
 pub use self::roles::CONTROL_TYPES;
 #[cfg(not(windows))]
 pub use self::roles::Control;
+use self::tree::owner;
 pub use self::{
     conditions::{Condition, TextProperty},
     roles::Properties,
-    tree::owner,
 };
-use super::{CALL_TIMEOUT, Element, Node};
+use super::{CALL_TIMEOUT, Element, Node, Selector, Tree, TreeReader, climb};
 use crate::desktop::{WindowError, WindowResult};
 
 /// How long a call may take when it is tried again. A search of a large page can need this much.
@@ -68,7 +68,6 @@ pub struct Branch {
     pub children: Vec<Node>,
 }
 
-/// The part of a [`Reader`](super::Reader) that reads trees.
 pub struct Uia<A>(pub A);
 
 impl<A: Automation> Uia<A> {
@@ -89,30 +88,47 @@ impl<A: Automation> Uia<A> {
     fn walk(&self, from: &Node, direction: Direction) -> WindowResult<Option<Node>> {
         Ok(self.ask(|app| app.walk(from, direction))?.map(|found| found.node))
     }
+}
 
-    pub fn element(&self, node: &Node) -> WindowResult<Element> {
-        let element = self.ask(|app| app.properties(owner(node)))?.element();
-        Ok(if tree::is_caption(node) { tree::caption(&element) } else { element })
+impl<A: Automation> TreeReader for Uia<A> {
+    fn find(
+        &self,
+        scopes: &[Node],
+        selectors: &[Selector],
+        last: Option<usize>,
+    ) -> WindowResult<Vec<Element>> {
+        self.search(scopes, selectors, last)
     }
 
-    pub fn parent(&self, node: &Node) -> WindowResult<Option<Node>> {
-        if tree::is_caption(node) {
-            Ok(Some(owner(node).clone()))
+    fn tree(&self, top: &Node) -> WindowResult<Tree> {
+        if tree::is_caption(top) {
+            self.element(top).map(Tree::leaf)
         } else {
-            self.walk(node, Direction::Parent)
+            tree::join(top, &mut self.branches(top)?)
         }
     }
 
-    pub fn children(&self, node: &Node) -> WindowResult<Vec<Node>> {
+    fn value(&self, node: &Node) -> WindowResult<String> {
+        self.text_in(node)
+    }
+
+    fn element(&self, node: &Node) -> WindowResult<Element> {
+        let element = self.ask(|app| app.properties(&owner(node)))?.element();
+        Ok(if tree::is_caption(node) { tree::caption(&element) } else { element })
+    }
+
+    fn path(&self, root: &Node, node: &Node) -> WindowResult<Vec<Node>> {
+        climb(root, node, |node| match tree::is_caption(node) {
+            true => Ok(Some(owner(node))),
+            false => self.walk(node, Direction::Parent),
+        })
+    }
+
+    fn children(&self, node: &Node) -> WindowResult<Vec<Node>> {
         if tree::is_caption(node) { Ok(Vec::new()) } else { self.ask(|app| app.children(node)) }
     }
 
-    pub fn siblings(
-        &self,
-        parent: &Node,
-        child: &Node,
-        earlier: usize,
-    ) -> WindowResult<(Vec<Node>, Vec<Node>)> {
+    fn siblings(&self, parent: &Node, child: &Node, earlier: usize) -> WindowResult<(Vec<Node>, Vec<Node>)> {
         let (mut before, mut after) = (Vec::new(), Vec::new());
         if tree::is_caption(child) {
             return Ok((before, after));

@@ -3,10 +3,10 @@
 use crate::config::app::desktop::{Patterns, WindowSelector};
 
 /// The system's handle for a window. Unlike the title, it stays the same while the window is open.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct WindowId(pub u64);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Window {
     pub id: WindowId,
     pub title: String,

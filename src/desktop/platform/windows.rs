@@ -11,26 +11,22 @@ mod process;
 mod session;
 mod top_level;
 
-use std::{
-    cell::{OnceCell, RefCell},
-    time::Duration,
-};
+use std::{cell::RefCell, rc::Rc, time::Duration};
 
 use windows::Win32::UI::HiDpi::{DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2, SetProcessDpiAwarenessContext};
 use windows_version::OsVersion;
 
 pub use self::changes::pump_messages;
-use self::{automation::Client, changes::Changes, key_buffer::KeyBuffer, session::Awake};
+use self::{automation::LazyClient, changes::ChangeListener, key_buffer::KeyBuffer, session::Awake};
 use super::{
-    Element, Key, Node, Point, Reader, Rect, Selector, System, Tree, Window, WindowId,
-    keyboard::{self, KeyboardLoan},
-    uia::Uia,
+    HeldKeys, Key, KeyboardLoan, Node, Point, Rect, System, TreeReader, Window, WindowId, WindowReader,
+    own_input, uia::Uia,
 };
 use crate::desktop::{WindowError, WindowResult};
 
 pub struct Windows {
-    automation: OnceCell<uiautomation::Result<Uia<Client>>>,
-    changes: RefCell<Option<Changes>>,
+    automation: Rc<Uia<LazyClient>>,
+    changes: RefCell<Option<ChangeListener>>,
     _awake: Awake,
 }
 
@@ -40,26 +36,23 @@ impl Windows {
         // only when it has been set already.
         // SAFETY: it takes no pointer.
         let _ = unsafe { SetProcessDpiAwarenessContext(DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE_V2) };
-        Self { automation: OnceCell::new(), changes: RefCell::new(None), _awake: Awake::keep() }
+        Self {
+            automation: Rc::new(Uia(LazyClient::default())),
+            changes: RefCell::new(None),
+            _awake: Awake::keep(),
+        }
     }
 
-    fn start(&self) -> &uiautomation::Result<Uia<Client>> {
-        let start =
-            || Client::start().inspect_err(|error| log::warn!("UI Automation did not start: {error}"));
-        self.automation.get_or_init(|| start().map(Uia))
-    }
-
-    fn started(&self) -> Option<&Uia<Client>> {
-        self.start().as_ref().ok()
-    }
-
-    /// Every node comes from UI Automation, so it is there whenever a node is.
-    fn automation(&self) -> WindowResult<&Uia<Client>> {
-        self.started().ok_or(WindowError::Gone)
+    fn started(&self) -> Option<&automation::UiaClient> {
+        self.automation.0.start().as_ref().ok()
     }
 }
 
 impl System for Windows {
+    fn reader(&self) -> Rc<dyn TreeReader> {
+        self.automation.clone()
+    }
+
     fn focused_window(&self) -> WindowResult<Option<WindowId>> {
         Ok(top_level::focused())
     }
@@ -72,7 +65,7 @@ impl System for Windows {
         // The foreground lock yields to the process that made the last input.
         input::claim_last_input();
         if !top_level::bring_forward(window)
-            && let Some(root) = self.started().and_then(|automation| automation.0.window(window).ok())
+            && let Some(root) = self.started().and_then(|automation| automation.window(window).ok())
         {
             // UI Automation has its own way past the lock. The caller checks whether that worked.
             let _ = automation::focus(&root);
@@ -109,11 +102,11 @@ impl System for Windows {
     }
 
     fn idle(&self) -> WindowResult<Duration> {
-        keyboard::person_idle(input::idle)
+        own_input::person_idle(input::idle)
     }
 }
 
-impl Reader for Windows {
+impl WindowReader for Windows {
     fn windows(&self) -> WindowResult<Vec<Window>> {
         top_level::list()
     }
@@ -123,49 +116,16 @@ impl Reader for Windows {
         let Some(automation) = self.started() else { return Ok(None) };
         // Chromium builds a page's tree once a client has read a name or a role from the page.
         for page in top_level::greet_chromium(window.id) {
-            let _ = automation.0.page(page);
+            let _ = automation.page(page);
         }
-        automation.0.window(window.id).map(Some)
-    }
-
-    fn find(
-        &self,
-        scopes: &[Node],
-        selectors: &[Selector],
-        last: Option<usize>,
-    ) -> WindowResult<Vec<Element>> {
-        self.automation()?.find(scopes, selectors, last)
-    }
-
-    fn element(&self, node: &Node) -> WindowResult<Element> {
-        self.automation()?.element(node)
-    }
-
-    fn parent(&self, node: &Node) -> WindowResult<Option<Node>> {
-        self.automation()?.parent(node)
-    }
-
-    fn children(&self, node: &Node) -> WindowResult<Vec<Node>> {
-        self.automation()?.children(node)
-    }
-
-    fn siblings(&self, parent: &Node, child: &Node, earlier: usize) -> WindowResult<(Vec<Node>, Vec<Node>)> {
-        self.automation()?.siblings(parent, child, earlier)
-    }
-
-    fn tree(&self, node: &Node) -> WindowResult<Tree> {
-        self.automation()?.tree(node)
-    }
-
-    fn value(&self, node: &Node) -> WindowResult<String> {
-        self.automation()?.value(node)
+        automation.window(window.id).map(Some)
     }
 
     fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
         let pid = automation::process(root)?;
         let mut changes = self.changes.borrow_mut();
         changes.take_if(|changes| changes.pid != pid);
-        Ok(changes.get_or_insert_with(|| Changes::watch(pid)).wait(timeout))
+        Ok(changes.get_or_insert_with(|| ChangeListener::watch(pid)).wait(timeout))
     }
 
     fn is_locked(&self) -> bool {
@@ -173,8 +133,8 @@ impl Reader for Windows {
     }
 
     fn provider(&self, window: &Window) -> String {
-        let provider = match self.start() {
-            Ok(Uia(client)) => {
+        let provider = match self.automation.0.start() {
+            Ok(client) => {
                 let page = top_level::greet_chromium(window.id).pop().map(|page| client.page(page));
                 let top = page.unwrap_or_else(|| client.window(window.id));
                 top.and_then(|top| automation::provider(&top)).unwrap_or_else(|error| error.to_string())

@@ -63,7 +63,7 @@ impl<'a> Coverage<'a> {
             .is_some_and(|place| has_prose(&self.before[..place]));
         let holds_all = |block: &Tree| {
             let mut runs = self.within.iter().filter(|element| element.role == Role::Text).peekable();
-            runs.peek().is_some() && runs.all(|run| block.walk().any(|tree| tree.element.node == run.node))
+            runs.peek().is_some() && runs.all(|run| block.holds(&run.node))
         };
         let is_copied_block = |tree: &Tree| match tree.element.role {
             Role::Table => has_prose(&self.before) && holds_all(tree),

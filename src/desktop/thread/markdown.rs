@@ -35,9 +35,7 @@ pub fn runs_and_buttons(tree: &Tree) -> Vec<&Element> {
     match element.role {
         Role::Button => vec![element],
         _ if is_control(element) && !is_editor(tree) => Vec::new(),
-        Role::Text if tree.children.is_empty() => {
-            Some(element).filter(|run| !run.name.trim().is_empty()).into_iter().collect()
-        }
+        _ if tree.is_run() => vec![element],
         Role::Listitem => item_content(tree).1.iter().flat_map(runs_and_buttons).collect(),
         _ => tree.children.iter().flat_map(runs_and_buttons).collect(),
     }

@@ -58,8 +58,7 @@ pub fn parts(chat: &Chat, sections: &[Section]) -> Vec<ShownMessage> {
             .chain(section.after.iter().map(|piece| piece.tree))
             .collect::<Vec<_>>()
             .into_iter();
-        let is_copy =
-            |element: &&Element| element.role != Role::Text && element.matches_any(&chat.profile.copy);
+        let is_copy = |element: &&Element| element.is_control_named(&chat.profile.copy);
         let copies: Vec<Element> = trees
             .clone()
             .map(|tree| &tree.element)
@@ -97,7 +96,7 @@ fn row_of<'a>(
 ) -> Vec<Node> {
     let is_button = |tree: &&Tree| tree.element.role == Role::Button;
     let node = |tree: &Tree| tree.element.node.clone();
-    let holders = trees.rev().filter(|tree| tree.walk().any(|inner| inner.element.node == copy.node));
+    let holders = trees.rev().filter(|tree| tree.holds(&copy.node));
     let mut rows = holders
         .filter(|tree| tree.element.role != Role::Button)
         .map(|tree| tree.walk().filter(is_button).map(node).collect::<Vec<_>>());
@@ -116,10 +115,7 @@ pub fn drop_labels(message: &mut Tree, labels: &[Selector]) {
         }
         let trim_child = |child: &mut Tree| {
             if child.element.matches_any(labels) {
-                *child = Tree {
-                    element: Element::new(child.element.node.clone(), Role::Group),
-                    children: Vec::new(),
-                };
+                *child = Tree::leaf(Element::new(child.element.node.clone(), Role::Group));
             }
             trim(child, labels, from_end)
         };

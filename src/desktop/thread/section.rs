@@ -32,9 +32,7 @@ impl<'a> Piece<'a> {
 
     /// Its text, if it is a run of text that could belong to a message.
     pub fn run(&self) -> Option<&'a str> {
-        let element = &self.tree.element;
-        let is_run = element.role == Role::Text && self.tree.children.is_empty() && !self.in_control;
-        Some(element.name.as_str()).filter(|name| is_run && !name.trim().is_empty())
+        (self.tree.is_run() && !self.in_control).then_some(&self.tree.element.name)
     }
 }
 
@@ -226,7 +224,7 @@ pub fn is_code(tree: &Tree) -> bool {
 
 /// Whether the button belongs to a code block: it stands just before one, or in a box that holds little else.
 pub fn is_on_code(message: &Tree, button: &Element) -> bool {
-    let holds_button = |tree: &Tree| tree.walk().any(|inner| inner.element.node == button.node);
+    let holds_button = |tree: &Tree| tree.holds(&button.node);
     let length = |tree: &Tree| markdown::runs(tree).concat().len();
     // No more than the name of a language.
     let is_bare = |tree: &Tree, code: usize| length(tree) <= code + 20;

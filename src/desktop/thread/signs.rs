@@ -65,21 +65,21 @@ impl Signs {
             )?,
         );
         found.extend(view.holders.iter().chain(view.elements()).filter(|element| element.busy).cloned());
-        let control = |selectors: &'_ [Selector], element: &Element| {
-            element.role != Role::Text && element.matches_any(selectors)
-        };
         let mut signs = Self {
-            stop: found.iter().find(|element| element.enabled && control(&profile.stop, element)).cloned(),
+            stop: found
+                .iter()
+                .find(|element| !element.disabled && element.is_control_named(&profile.stop))
+                .cloned(),
             lock: found.iter().find(|element| element.matches_any(&profile.busy)).cloned(),
             send: found
                 .iter()
-                .filter(|element| control(&profile.send, element))
-                .map(|send| send.enabled)
+                .filter(|element| element.is_control_named(&profile.send))
+                .map(|send| !send.disabled)
                 .max(),
             notices: Vec::new(),
             controls: view.controls.clone(),
         };
-        signs.lock = signs.lock.or(view.composer.clone().filter(|composer| !composer.enabled));
+        signs.lock = signs.lock.or(view.composer.clone().filter(|composer| composer.disabled));
         // A short line that trails off, such as "Thinking…", is a status line that was not marked as one.
         let trails_off = |run: &&Element| {
             run.role == Role::Text
@@ -111,7 +111,7 @@ fn notice(chat: &Chat, view: &ThreadView, element: Element) -> WindowResult<Opti
         _ if element.matches_any(&profile.permission) => NoticeKind::Question,
         _ if element.matches_any(&profile.harmless) => return Ok(None),
         // The reply's own words may be anything.
-        role if role != Role::Text && element.matches_any(&profile.incomplete) => {
+        _ if element.is_control_named(&profile.incomplete) => {
             return Ok(Some(Notice { kind: NoticeKind::Incomplete, text: element.name.clone(), element }));
         }
         Role::Alert => NoticeKind::Error,

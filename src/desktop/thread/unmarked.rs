@@ -15,8 +15,8 @@ use crate::{
 /// The last run of each showing of `prompt` in `threads`, outside the composer.
 pub fn showings<'a>(threads: &'a [Tree], prompt: &TextMatch, composer: Option<&Element>) -> Vec<&'a Node> {
     let (mut nodes, mut runs, mut pending) = (Vec::new(), Vec::new(), Vec::from_iter(threads.iter().rev()));
-    while let Some(Tree { element, children }) = pending.pop() {
-        if element.role == Role::Text && children.is_empty() && !element.name.trim().is_empty() {
+    while let Some(tree @ Tree { element, children }) = pending.pop() {
+        if tree.is_run() {
             nodes.push(&element.node);
             runs.push(element.name.as_str());
         } else if element.role != Role::Button
@@ -39,7 +39,7 @@ pub struct AfterPrompt {
 impl AfterPrompt {
     /// What follows the run `end` in the innermost thread that goes on after it, up to anything that `is_old`.
     pub fn after(threads: &[Tree], end: &Node, profile: &Desktop, is_old: impl Fn(&Node) -> bool) -> Self {
-        let holds_end = |tree: &Tree| tree.walk().any(|inner| inner.element.node == *end);
+        let holds_end = |tree: &Tree| tree.holds(end);
         let (mut after, mut holder) = (Self::default(), threads.iter().find(|tree| holds_end(tree)));
         let mut is_in_thread = false;
         while let Some(tree) = holder {

@@ -166,14 +166,14 @@ fn paste(chat: &Chat, meanwhile: impl FnOnce()) -> WindowResult<StepResult> {
 
 fn send(chat: &Chat) -> WindowResult<StepResult> {
     let profile = &chat.profile;
-    let usable = |send: &Element| send.enabled && !send.matches_any(&profile.stop);
+    let usable = |send: &Element| !send.disabled && !send.matches_any(&profile.stop);
     let patience = if profile.send.is_empty() { PATIENCE / 100 } else { PATIENCE / 2 };
-    match chat.until(patience, || Ok(control(chat, &profile.send)?.filter(usable)))? {
+    match chat.until(patience, || Ok(chat.controls(&profile.send)?.pop().filter(usable)))? {
         Some(send) => Ok(StepResult::Works(format!("{}, not pressed", label(&send)))),
         None if profile.submit_key.is_some() => {
             Ok(StepResult::Unseen("there is no Send button, so relay would press `submit_key`".into()))
         }
-        None if control(chat, &profile.stop)?.is_some() => {
+        None if !chat.controls(&profile.stop)?.is_empty() => {
             Ok(StepResult::Unseen("the app is answering; check again when it has finished".into()))
         }
         None if profile.send.is_empty() => Ok(StepResult::Unseen(
@@ -184,7 +184,7 @@ fn send(chat: &Chat) -> WindowResult<StepResult> {
 }
 
 fn stop(chat: &Chat) -> WindowResult<StepResult> {
-    Ok(match control(chat, &chat.profile.stop)? {
+    Ok(match chat.controls(&chat.profile.stop)?.pop() {
         Some(stop) => StepResult::Works(format!(
             "{}; if the app is not answering now, `stop` fits too much",
             label(&stop)
@@ -203,7 +203,7 @@ fn reply(chat: &Chat) -> WindowResult<StepResult> {
     if replies > 0 {
         return Ok(StepResult::Works(format!("{replies} in this conversation")));
     }
-    if control(chat, &chat.profile.copy)?.is_some() {
+    if !chat.controls(&chat.profile.copy)?.is_empty() {
         return Err(chat.misfit("there is a Copy button but no reply", "reply").into());
     }
     Ok(StepResult::Unseen(
@@ -214,7 +214,7 @@ fn reply(chat: &Chat) -> WindowResult<StepResult> {
 fn copy(chat: &Chat, has_reply: bool) -> WindowResult<StepResult> {
     let profile = &chat.profile;
     let from_tree = "replies are rebuilt from the tree, which can lose formatting";
-    let button = match control(chat, &profile.copy)? {
+    let button = match chat.controls(&profile.copy)?.pop() {
         Some(button) if button.matches_any(&profile.send) => {
             return Err(chat.misfit("the Copy button is also the Send button", "copy").into());
         }
@@ -239,14 +239,9 @@ fn copy(chat: &Chat, has_reply: bool) -> WindowResult<StepResult> {
 }
 
 fn new_chat(chat: &Chat) -> WindowResult<StepResult> {
-    let button = control(chat, &chat.profile.new_chat)?;
+    let button = chat.controls(&chat.profile.new_chat)?.pop();
     let button = button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?;
     Ok(StepResult::Works(format!("{}, not pressed", label(&button))))
-}
-
-/// The last match that is not a control's own caption.
-fn control(chat: &Chat, selectors: &[Selector]) -> WindowResult<Option<Element>> {
-    Ok(chat.find(selectors, None)?.into_iter().rfind(|element| element.role != Role::Text))
 }
 
 fn label(element: &Element) -> String {

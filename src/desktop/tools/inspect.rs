@@ -34,7 +34,7 @@ pub fn inspect(config: &Config, name: &str, profile: &Desktop, with_text: bool) 
     let chat = match Chat::open(backend.clone(), name, profile, None) {
         Ok(chat) => chat,
         Err(error) => {
-            let windows = backend.reader.windows()?;
+            let windows = backend.windows.windows()?;
             let listed = windows.iter().filter(|window| !window.overlay && !window.title.is_empty());
             let lines = listed.map(|window| writer.window(window)).collect();
             return Ok(Inspection { lines, problem: Some(error.into()) });
@@ -86,7 +86,7 @@ impl Writer<'_> {
         let is_shown = !is_wrapper || !fits.is_empty();
         if is_shown {
             let states = [
-                (!element.enabled, " (disabled)"),
+                (element.disabled, " (disabled)"),
                 (element.focused, " (focused)"),
                 (element.busy, " (busy)"),
             ];

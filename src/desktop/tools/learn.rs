@@ -60,11 +60,7 @@ pub fn learn(options: &LearnOptions, observer: Arc<dyn TurnObserver>) -> WindowR
     let known = &options.known;
     let mut profile = Desktop {
         composer: composer::selector(&known.composer, &recordings)?,
-        new_chat: if chat.find(&known.new_chat, Some(1))?.is_empty() {
-            Selectors::default()
-        } else {
-            known.new_chat.clone()
-        },
+        new_chat: if chat.shows(&known.new_chat)? { known.new_chat.clone() } else { Selectors::default() },
         ..known.clone()
     };
     controls::learn(&mut profile, &recordings);

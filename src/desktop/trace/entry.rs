@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    config::app::desktop::{Desktop, Role},
+    config::app::desktop::Desktop,
+    desktop::platform::{Element, ElementAction},
     model::Failure,
 };
 
@@ -30,9 +31,6 @@ pub enum TraceEntry {
         relay: String,
         system: String,
         profile: Box<Desktop>,
-        /// Whether the trees are a page's own, over the DevTools protocol.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        live: bool,
     },
     /// What serves the leased window's tree, and the versions involved.
     Provider(String),
@@ -43,7 +41,7 @@ pub enum TraceEntry {
         took_ms: u64,
         cause: Option<String>,
     },
-    Step(Step),
+    Step(DriverStep),
     Outcome(StepOutcome),
     Window(Visibility),
     /// The elements that are new or have changed. One that `root` no longer leads to has gone.
@@ -76,7 +74,7 @@ pub enum TraceEntry {
 /// What the driver is asked to do.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Step {
+pub enum DriverStep {
     Deliver { prompt: String, submit: bool, new_chat: bool },
     Reply,
     Grown,
@@ -126,26 +124,23 @@ pub enum ActionKind {
     Press,
 }
 
+impl ActionKind {
+    /// `None` for a file, of which a trace holds nothing.
+    pub fn of(action: ElementAction) -> Option<Self> {
+        match action {
+            ElementAction::Insert(..) => Some(Self::Insert),
+            ElementAction::Attach(_) => None,
+            ElementAction::Submit(_) => Some(Self::Submit),
+            ElementAction::Clear => Some(Self::Clear),
+            ElementAction::Hover => Some(Self::Hover),
+        }
+    }
+}
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct TracedElement {
-    pub node: NodeId,
-    pub role: Role,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub name: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub class: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub id: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub placeholder: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub tag: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub url: String,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub disabled: bool,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub busy: bool,
+    #[serde(flatten)]
+    pub element: Element<NodeId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<NodeId>,
 }

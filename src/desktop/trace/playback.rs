@@ -13,12 +13,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::entry::{ActionKind, NodeId, Step, StepOutcome, TraceEntry, TraceLine, TracedElement, Visibility};
+use super::entry::{
+    ActionKind, DriverStep, NodeId, StepOutcome, TraceEntry, TraceLine, TracedElement, Visibility,
+};
 use crate::desktop::{
     WindowError, WindowResult,
     platform::{
-        Actor, Clock, Element, Node, Reader, Rect, Selector, SubmitKey, Target, TextForm, Tree, Window,
-        WindowId,
+        Actor, Clock, Element, ElementAction, Node, Rect, Selector, SubmitKey, Target, Tree, TreeReader,
+        Window, WindowReader, climb,
     },
 };
 
@@ -29,7 +31,6 @@ const OVERTIME: Duration = Duration::from_secs(600);
 
 pub struct Playback {
     lines: Vec<TraceLine>,
-    is_live: bool,
     /// The first line that has not happened yet.
     next: Cell<usize>,
     start: Instant,
@@ -57,7 +58,7 @@ impl WindowState {
             TraceEntry::Window(visibility) => self.visibility = *visibility,
             TraceEntry::Value { node, text } => drop(self.values.insert(*node, text.clone())),
             TraceEntry::Tree { root, changed } => {
-                self.elements.extend(changed.iter().map(|element| (element.node, element.clone())));
+                self.elements.extend(changed.iter().map(|traced| (traced.element.node, traced.clone())));
                 (self.root, self.parents) = (Some(*root), HashMap::new());
                 let mut pending = vec![*root];
                 while let Some(parent) = pending.pop() {
@@ -76,31 +77,9 @@ impl WindowState {
 
     fn tree(&self, id: NodeId) -> WindowResult<Tree> {
         let is_there = self.root == Some(id) || self.parents.contains_key(&id);
-        let traced = self.elements.get(&id).filter(|_| is_there).ok_or(WindowError::Gone)?.clone();
-        let TracedElement {
-            role,
-            name,
-            class,
-            id: html_id,
-            placeholder,
-            tag,
-            url,
-            disabled,
-            busy,
-            children,
-            ..
-        } = traced;
-        let element = Element {
-            name,
-            class,
-            id: html_id,
-            placeholder,
-            tag,
-            url,
-            enabled: !disabled,
-            busy,
-            ..Element::new(node(id), role)
-        };
+        let TracedElement { element, children } =
+            self.elements.get(&id).filter(|_| is_there).ok_or(WindowError::Gone)?.clone();
+        let element = element.with_node(node(id));
         let own = children.into_iter().filter(|child| self.parents.get(child) == Some(&id));
         Ok(Tree { element, children: own.map(|child| self.tree(child)).collect::<WindowResult<_>>()? })
     }
@@ -115,13 +94,13 @@ fn awaits_driver(line: &TraceLine) -> bool {
 }
 
 impl Playback {
-    pub fn new(lines: Vec<TraceLine>, is_live: bool) -> Self {
+    pub fn new(lines: Vec<TraceLine>) -> Self {
         let (next, elapsed, position, state, is_over) = Default::default();
-        Self { lines, is_live, next, start: Instant::now(), elapsed, position, state, is_over }
+        Self { lines, next, start: Instant::now(), elapsed, position, state, is_over }
     }
 
     /// Moves on to the next step, and gives it with its recorded outcome.
-    pub fn next_step(&self) -> Option<(Step, Option<StepOutcome>)> {
+    pub fn next_step(&self) -> Option<(DriverStep, Option<StepOutcome>)> {
         let (place, step) =
             self.lines.iter().enumerate().skip(self.next.get()).find_map(|(place, line)| {
                 match &line.entry {
@@ -149,7 +128,7 @@ impl Playback {
         self.is_over.store(false, Ordering::Relaxed);
     }
 
-    fn act(&self, wanted: ActionKind) -> WindowResult<()> {
+    fn skip_to(&self, wanted: ActionKind) -> WindowResult<()> {
         let is_wanted =
             |line: &TraceLine| matches!(line.entry, TraceEntry::Action { kind, .. } if kind == wanted);
         if let Some((place, _)) = self.rest_of_step().find(|(_, line)| is_wanted(line)) {
@@ -189,23 +168,13 @@ impl Clock for Playback {
     }
 }
 
-impl Reader for Playback {
-    fn is_live(&self) -> bool {
-        self.is_live
-    }
-
+impl WindowReader for Playback {
     fn windows(&self) -> WindowResult<Vec<Window>> {
         let visibility = self.state.borrow().visibility;
         let window = Window {
-            id: WindowId(1),
-            title: String::new(),
-            pid: 1,
-            path: String::new(),
-            site: String::new(),
             bounds: Rect { left: 0, top: 0, right: 1000, bottom: 1000 },
             minimised: visibility == Visibility::Hidden,
-            overlay: false,
-            elevated: false,
+            ..Window::default()
         };
         Ok(Vec::from_iter((visibility != Visibility::Closed).then_some(window)))
     }
@@ -214,6 +183,16 @@ impl Reader for Playback {
         Ok(self.state.borrow().root.map(node))
     }
 
+    fn changed(&self, _: &Node, timeout: Duration) -> WindowResult<bool> {
+        let next = self.lines.get(self.next.get()).filter(|line| !awaits_driver(line));
+        let until_next =
+            next.map_or(timeout, |line| Duration::from_millis(line.ms).saturating_sub(self.position.get()));
+        self.sleep(timeout.min(until_next).max(CALL));
+        Ok(std::mem::take(&mut self.state.borrow_mut().has_changed))
+    }
+}
+
+impl TreeReader for Playback {
     fn find(
         &self,
         scopes: &[Node],
@@ -230,8 +209,8 @@ impl Reader for Playback {
         Ok(self.read(node)?.element)
     }
 
-    fn parent(&self, child: &Node) -> WindowResult<Option<Node>> {
-        Ok(self.state.borrow().parents.get(child.handle()).copied().map(node))
+    fn path(&self, root: &Node, to: &Node) -> WindowResult<Vec<Node>> {
+        climb(root, to, |child| Ok(self.state.borrow().parents.get(child.handle()).copied().map(node)))
     }
 
     fn children(&self, node: &Node) -> WindowResult<Vec<Node>> {
@@ -245,14 +224,6 @@ impl Reader for Playback {
     fn value(&self, node: &Node) -> WindowResult<String> {
         Ok(self.state.borrow().values.get(node.handle()).cloned().unwrap_or_default())
     }
-
-    fn changed(&self, _: &Node, timeout: Duration) -> WindowResult<bool> {
-        let next = self.lines.get(self.next.get()).filter(|line| !awaits_driver(line));
-        let until_next =
-            next.map_or(timeout, |line| Duration::from_millis(line.ms).saturating_sub(self.position.get()));
-        self.sleep(timeout.min(until_next).max(CALL));
-        Ok(std::mem::take(&mut self.state.borrow_mut().has_changed))
-    }
 }
 
 impl Actor for Playback {
@@ -264,49 +235,28 @@ impl Actor for Playback {
         Ok(())
     }
 
-    fn peek(&self, _: Target) -> WindowResult<bool> {
-        Ok(true)
-    }
-
     fn raise(&self, _: &Window) -> WindowResult<()> {
         Ok(())
     }
 
-    fn insert(&self, _: Target, _: &Node, _: &str, _: TextForm) -> WindowResult<()> {
-        self.act(ActionKind::Insert)
+    fn act(&self, _: Target, _: &Node, action: ElementAction) -> WindowResult<()> {
+        ActionKind::of(action).map_or(Ok(()), |kind| self.skip_to(kind))
     }
 
     fn insert_blind(&self, _: Target, _: &str, submit: Option<SubmitKey>) -> WindowResult<bool> {
-        self.act(ActionKind::Insert).map(|()| submit.is_some())
+        self.skip_to(ActionKind::Insert).map(|()| submit.is_some())
     }
 
-    fn submit(&self, _: Target, _: &Node, _: SubmitKey) -> WindowResult<()> {
-        self.act(ActionKind::Submit)
-    }
-
-    fn clear(&self, _: Target, _: &Node) -> WindowResult<()> {
-        self.act(ActionKind::Clear)
-    }
-
-    fn copy(
-        &self,
-        _: Target,
-        button: &Node,
-        is_reply: &dyn Fn(&str) -> bool,
-    ) -> WindowResult<Option<String>> {
+    fn copy(&self, _: Target, button: &Node, _: &dyn Fn(&str) -> bool) -> WindowResult<Option<String>> {
         let text = self.answer(|entry| match entry {
             TraceEntry::Copied { node, text } if node == button.handle::<NodeId>() => Some(text.clone()),
             _ => None,
         });
-        Ok(text.flatten().filter(|text| is_reply(text)))
-    }
-
-    fn hover(&self, _: Target, _: &Node) -> WindowResult<()> {
-        self.act(ActionKind::Hover)
+        Ok(text.flatten())
     }
 
     fn press(&self, _: &Node) -> WindowResult<()> {
-        self.act(ActionKind::Press)
+        self.skip_to(ActionKind::Press)
     }
 
     fn reveal(&self, wanted: &Node) -> WindowResult<Rect> {
@@ -322,6 +272,4 @@ impl Actor for Playback {
         let idle = self.answer(|entry| if let TraceEntry::Idle(idle) = entry { Some(*idle) } else { None });
         Ok(idle.flatten().map(Duration::from_millis))
     }
-
-    fn release(&self) {}
 }

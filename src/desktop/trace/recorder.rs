@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    entry::{ActionKind, FORMAT, NodeId, Step, StepOutcome, TraceEntry, Visibility},
+    entry::{ActionKind, DriverStep, FORMAT, NodeId, StepOutcome, TraceEntry, Visibility},
     file::TraceFile,
     mask::Mask,
     snapshot::Snapshots,
@@ -19,11 +19,10 @@ use crate::{
     desktop::{
         WindowResult,
         platform::{
-            Actor, Backend, Element, Node, Reader, Rect, Selector, SubmitKey, Target, TextForm, Tree, Window,
-            WindowId,
+            Actor, Backend, Element, ElementAction, Node, Rect, Selector, SubmitKey, Target, Tree,
+            TreeReader, Window, WindowId, WindowReader,
         },
     },
-    model::Attachment,
 };
 
 /// The least time between two snapshots.
@@ -76,17 +75,16 @@ pub fn record(
             url: None,
             ..profile.clone()
         }),
-        live: recorder.is_live(),
     });
-    (Backend { reader: recorder.clone(), actor: recorder.clone(), clock }, Some(recorder))
+    (Backend::all_in_one(recorder.clone(), clock), Some(recorder))
 }
 
 impl Recorder {
-    pub fn begin(&self, step: Step) {
+    pub fn begin(&self, step: DriverStep) {
         self.snapshot();
         self.write(TraceEntry::Step(match step {
-            Step::Deliver { prompt, submit, new_chat } => {
-                Step::Deliver { prompt: self.mask.text(&prompt), submit, new_chat }
+            DriverStep::Deliver { prompt, submit, new_chat } => {
+                DriverStep::Deliver { prompt: self.mask.text(&prompt), submit, new_chat }
             }
             step => step,
         }));
@@ -134,7 +132,7 @@ impl Recorder {
     }
 
     /// The reader, once the trace is up to date with the window.
-    fn reader(&self) -> &dyn Reader {
+    fn reader(&self) -> &dyn TreeReader {
         if self.inner.clock.now() >= self.next_snapshot.get() {
             self.snapshot();
         }
@@ -152,13 +150,9 @@ impl Recorder {
     }
 }
 
-impl Reader for Recorder {
-    fn is_live(&self) -> bool {
-        self.inner.reader.is_live()
-    }
-
+impl WindowReader for Recorder {
     fn windows(&self) -> WindowResult<Vec<Window>> {
-        let windows = self.inner.reader.windows()?;
+        let windows = self.inner.windows.windows()?;
         let visibility = match self.window.get().map(|id| Window::find(windows.clone(), id)) {
             None | Some(Some((_, false))) => Visibility::Shown,
             Some(Some((_, true))) => Visibility::Hidden,
@@ -171,13 +165,27 @@ impl Reader for Recorder {
     }
 
     fn root(&self, window: &Window) -> WindowResult<Option<Node>> {
-        let root = self.inner.reader.root(window)?;
+        let root = self.inner.windows.root(window)?;
         if self.window.get() == Some(window.id) {
             self.root.replace(root.clone());
         }
         Ok(root)
     }
 
+    fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
+        self.inner.windows.changed(root, timeout)
+    }
+
+    fn is_locked(&self) -> bool {
+        self.inner.windows.is_locked()
+    }
+
+    fn is_at_rest(&self, root: &Node, span: Duration) -> Option<bool> {
+        self.inner.windows.is_at_rest(root, span)
+    }
+}
+
+impl TreeReader for Recorder {
     fn find(
         &self,
         scopes: &[Node],
@@ -189,10 +197,6 @@ impl Reader for Recorder {
 
     fn element(&self, node: &Node) -> WindowResult<Element> {
         self.reader().element(node)
-    }
-
-    fn parent(&self, node: &Node) -> WindowResult<Option<Node>> {
-        self.inner.reader.parent(node)
     }
 
     fn path(&self, root: &Node, node: &Node) -> WindowResult<Vec<Node>> {
@@ -220,14 +224,6 @@ impl Reader for Recorder {
         }
         Ok(value)
     }
-
-    fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
-        self.inner.reader.changed(root, timeout)
-    }
-
-    fn is_locked(&self) -> bool {
-        self.inner.reader.is_locked()
-    }
 }
 
 impl Actor for Recorder {
@@ -235,7 +231,7 @@ impl Actor for Recorder {
         let is_leased = self.inner.actor.lease(window)?;
         self.window.set(is_leased.then_some(window.id));
         if is_leased {
-            self.write(TraceEntry::Provider(self.inner.reader.provider(window)));
+            self.write(TraceEntry::Provider(self.inner.windows.provider(window)));
         }
         Ok(is_leased)
     }
@@ -256,24 +252,13 @@ impl Actor for Recorder {
         self.inner.actor.stand_back(window)
     }
 
-    fn attach(&self, target: Target, composer: &Node, file: &Attachment) -> WindowResult<()> {
-        self.inner.actor.attach(target, composer, file)
-    }
-
-    fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()> {
-        self.actor(ActionKind::Insert, Some(composer)).insert(target, composer, text, form)
+    fn act(&self, target: Target, node: &Node, action: ElementAction) -> WindowResult<()> {
+        let actor = ActionKind::of(action).map_or(&*self.inner.actor, |kind| self.actor(kind, Some(node)));
+        actor.act(target, node, action)
     }
 
     fn insert_blind(&self, target: Target, text: &str, submit: Option<SubmitKey>) -> WindowResult<bool> {
         self.actor(ActionKind::Insert, None).insert_blind(target, text, submit)
-    }
-
-    fn submit(&self, target: Target, composer: &Node, key: SubmitKey) -> WindowResult<()> {
-        self.actor(ActionKind::Submit, Some(composer)).submit(target, composer, key)
-    }
-
-    fn clear(&self, target: Target, composer: &Node) -> WindowResult<()> {
-        self.actor(ActionKind::Clear, Some(composer)).clear(target, composer)
     }
 
     fn copy(
@@ -289,10 +274,6 @@ impl Actor for Recorder {
             text: text.as_ref().map(|text| self.mask.text(text)),
         });
         Ok(text)
-    }
-
-    fn hover(&self, target: Target, node: &Node) -> WindowResult<()> {
-        self.actor(ActionKind::Hover, Some(node)).hover(target, node)
     }
 
     fn press(&self, node: &Node) -> WindowResult<()> {

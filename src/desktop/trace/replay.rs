@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{
-    entry::{FORMAT, Step, StepOutcome, TraceEntry, TraceLine},
+    entry::{DriverStep, FORMAT, StepOutcome, TraceEntry, TraceLine},
     playback::Playback,
 };
 use crate::{
@@ -39,7 +39,7 @@ impl TurnObserver for UntilOver {
 
 /// Every reply in `trace`, window by window. No time passes but the trace's own.
 pub fn replay(trace: &str) -> Result<Vec<ReplayedStep>, Problem> {
-    let mut windows: Vec<(String, Box<Desktop>, bool, Vec<TraceLine>)> = Vec::new();
+    let mut windows: Vec<(String, Box<Desktop>, Vec<TraceLine>)> = Vec::new();
     let lines = trace.trim_start_matches('\u{feff}').lines().enumerate();
     for (number, line) in lines.filter(|(_, line)| !line.trim().is_empty()) {
         let unreadable = |cause: &dyn std::fmt::Display| {
@@ -47,8 +47,8 @@ pub fn replay(trace: &str) -> Result<Vec<ReplayedStep>, Problem> {
         };
         let line: TraceLine = serde_json::from_str(line).map_err(|error| unreadable(&error))?;
         match (line.entry, windows.iter_mut().rfind(|(seat, ..)| *seat == line.seat)) {
-            (TraceEntry::Open { format: FORMAT, profile, live, .. }, _) => {
-                windows.push((line.seat, profile, live, Vec::new()))
+            (TraceEntry::Open { format: FORMAT, profile, .. }, _) => {
+                windows.push((line.seat, profile, Vec::new()))
             }
             (TraceEntry::Open { format, .. }, _) => {
                 return Err(unreadable(&format!("format {format} is unknown")));
@@ -58,9 +58,9 @@ pub fn replay(trace: &str) -> Result<Vec<ReplayedStep>, Problem> {
         }
     }
     let mut steps = Vec::new();
-    for (seat, profile, is_live, lines) in windows {
-        let playback = Rc::new(Playback::new(lines, is_live));
-        let backend = Backend { reader: playback.clone(), actor: playback.clone(), clock: playback.clone() };
+    for (seat, profile, lines) in windows {
+        let playback = Rc::new(Playback::new(lines));
+        let backend = Backend::all_in_one(playback.clone(), playback.clone());
         let profile = Desktop { window: WindowSelector::default().into(), ..*profile };
         let mut driver = Driver::new(Chat::open(backend, &seat, &profile, None)?);
         driver.chat.observer = Arc::new(UntilOver(playback.is_over.clone()));
@@ -74,13 +74,13 @@ pub fn replay(trace: &str) -> Result<Vec<ReplayedStep>, Problem> {
 }
 
 /// `None` for a prompt that was delivered, whose outcome is that of the next step.
-fn run(driver: &mut Driver, step: Step) -> Option<(StepOutcome, Option<Problem>)> {
+fn run(driver: &mut Driver, step: DriverStep) -> Option<(StepOutcome, Option<Problem>)> {
     let reply = match step {
-        Step::Deliver { prompt, submit, new_chat } => {
+        DriverStep::Deliver { prompt, submit, new_chat } => {
             Err(Failure::NotSent(driver.deliver(&prompt, &[], submit, new_chat).err()?.into()))
         }
-        Step::Reply => driver.reply(),
-        Step::Grown => return Some((StepOutcome::Grown(driver.grown().ok().flatten()), None)),
+        DriverStep::Reply => driver.reply(),
+        DriverStep::Grown => return Some((StepOutcome::Grown(driver.grown().ok().flatten()), None)),
     };
     let problem = match &reply {
         Err(

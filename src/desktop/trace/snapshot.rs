@@ -8,7 +8,7 @@ use super::{
 };
 use crate::desktop::{
     WindowResult,
-    platform::{Element, Node, Reader, Role, Selector, Tree},
+    platform::{Element, Node, Role, Selector, Tree, TreeReader},
 };
 
 /// A tree with more elements than this is read in parts.
@@ -45,7 +45,7 @@ impl Snapshots {
     /// The elements that differ from the last snapshot that succeeded.
     pub fn take(
         &mut self,
-        reader: &dyn Reader,
+        reader: &dyn TreeReader,
         root: &Node,
         mask: &Mask,
     ) -> WindowResult<Vec<TracedElement>> {
@@ -65,21 +65,9 @@ impl Snapshots {
         self.pending.dedup();
         let traced = |node: NodeId| {
             let known = &self.known[&node];
-            let Element { role, name, class, id, placeholder, tag, url, enabled, busy, .. } =
-                mask.element(&known.element);
-            let children = known.children.clone();
             TracedElement {
-                node,
-                role,
-                name,
-                class,
-                id,
-                placeholder,
-                tag,
-                url,
-                disabled: !enabled,
-                busy,
-                children,
+                element: mask.element(&known.element).with_node(node),
+                children: known.children.clone(),
             }
         };
         Ok(self.pending.drain(..).map(traced).collect())
@@ -90,7 +78,7 @@ impl Snapshots {
         known.element.node == *node || known.children.iter().any(|child| self.holds(*child, node))
     }
 
-    fn read(&mut self, reader: &dyn Reader, node: &Node) -> WindowResult<NodeId> {
+    fn read(&mut self, reader: &dyn TreeReader, node: &Node) -> WindowResult<NodeId> {
         let id = self.id(node);
         if self.known.get(&id).is_none_or(|known| known.size <= SMALL) {
             return Ok(self.add_tree(reader.tree(node)?));

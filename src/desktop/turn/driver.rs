@@ -49,7 +49,7 @@ impl Driver {
     /// Checks that the window could take a prompt, without touching it.
     pub fn check(&self) -> WindowResult<()> {
         let chat = &self.chat;
-        let can_tell = match chat.reader.is_live() {
+        let can_tell = match chat.window.is_tab() {
             // A seat's own tab is still loading, and may yet ask the person to sign in.
             true => !chat.profile.has_own_tabs(),
             // A window that is out of sight, or has never had the focus, may not have built its tree yet.
@@ -146,10 +146,10 @@ impl Driver {
         {
             return Ok(tracker);
         }
-        let button =
-            chat.find(&chat.profile.new_chat, None)?.into_iter().find(|button| button.role != Role::Text);
+        let button = chat.controls(&chat.profile.new_chat)?.into_iter().next();
         chat.check_stop()?;
-        chat.press(&button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?.node)?;
+        chat.actor
+            .press(&button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?.node)?;
         let has_opened = || {
             let (now, _) = Tracker::begin(chat, text)?;
             Ok((chat.composer()?.is_some() && tracker.as_ref().is_none_or(|old| !old.ends_as(&now)))
@@ -207,13 +207,12 @@ impl Driver {
     }
 
     fn shows_text_boxes(&self) -> WindowResult<bool> {
-        Ok(!self.chat.find(&[Selector::roles(&[Role::Textbox])], Some(1))?.is_empty())
+        self.chat.shows(&[Selector::roles(&[Role::Textbox])])
     }
 
     fn no_composer(&self) -> WindowResult<Problem> {
         let chat = &self.chat;
-        if self.shows_text_boxes()? || !chat.find(&[Selector::roles(&[Role::Document])], Some(1))?.is_empty()
-        {
+        if chat.shows(&[Selector::roles(&[Role::Textbox, Role::Document])])? {
             return Ok(chat.no_composer());
         }
         let variable =
@@ -289,12 +288,12 @@ impl Driver {
             return (!chat.draft(&draft).ok()?.is_empty())
                 .then(|| format!("the unsent prompt is still in the composer of `{name}`"));
         }
-        let is_stop = |element: &Element| element.enabled && element.matches_any(&chat.profile.stop);
+        let is_stop = |element: &Element| !element.disabled && element.matches_any(&chat.profile.stop);
         let known = turn.stop.and_then(|stop| chat.reader.element(&stop.node).ok()).filter(is_stop);
         // Just after Send, the button is this turn's although it has not been seen yet.
         let fresh = || chat.find(&chat.profile.stop, Some(1)).ok()?.pop().filter(is_stop);
         match known.or_else(|| (turn.stage == Stage::Pressed).then(fresh)?) {
-            Some(stop) if chat.press(&stop.node).is_ok() => None,
+            Some(stop) if chat.actor.press(&stop.node).is_ok() => None,
             _ => Some(format!("`{name}` may still be answering in its window")),
         }
     }
@@ -351,7 +350,7 @@ fn obstacle(chat: &Chat, signs: &Signs) -> WindowResult<Option<Obstacle>> {
         None if has_draft => Some(Obstacle::Person(format!(
             "The composer of `{name}` holds a draft. Send or clear it, and relay will go on."
         ))),
-        None if !composer.enabled => Some(Obstacle::Person(format!(
+        None if composer.disabled => Some(Obstacle::Person(format!(
             "The composer of `{name}` is disabled. Relay will go on once it takes text."
         ))),
         None => None,

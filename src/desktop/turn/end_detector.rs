@@ -6,8 +6,8 @@
 use std::time::Duration;
 
 /// Chromium updates its tree in batches about this far apart, so a shorter stillness shows nothing.
-const BATCH: Duration = Duration::from_millis(165);
-/// Two frames, in which a page that is read directly shows whatever came with the end.
+pub const BATCH: Duration = Duration::from_millis(165);
+/// Two frames, in which a page with nothing else under way shows whatever came with the end.
 const FRAMES: Duration = Duration::from_millis(34);
 /// Longer than the pauses that models make while thinking or using tools.
 pub const QUIET: Duration = Duration::from_secs(35);
@@ -32,6 +32,8 @@ pub struct Observation {
     pub send: bool,
     /// Whether the reply has its Copy button, where that could mean anything.
     pub copy: Option<bool>,
+    /// Whether the page has nothing under way, such as a timer that will show an error, where that can be seen.
+    pub at_rest: Option<bool>,
 }
 
 impl Observation {
@@ -56,8 +58,7 @@ pub enum ReplyState {
 pub struct EndDetector {
     /// Whether the app has shown, in any turn, a sign that lasts as long as it works.
     pub proven: bool,
-    /// See [`crate::desktop::platform::Reader::is_live`].
-    pub is_live: bool,
+
     names_stop: bool,
     quiet: Duration,
     last: Observation,
@@ -101,7 +102,8 @@ impl EndDetector {
         self.saw_lasting_sign |= seen.stop || seen.is_busy() && has_text;
         self.lacked_copy |= has_text && seen.copy == Some(false);
         self.last = seen;
-        let due = self.changed.max(self.freed) + self.stillness_needed();
+        let since = self.changed.max(self.freed);
+        let due = since + self.stillness_needed(now - since);
         match &self.last {
             seen if seen.is_busy() && !seen.stop && now >= self.changed + STALLED => ReplyState::Stalled,
             seen if seen.is_busy() => ReplyState::Working,
@@ -111,7 +113,7 @@ impl EndDetector {
         }
     }
 
-    fn stillness_needed(&self) -> Duration {
+    fn stillness_needed(&self, so_far: Duration) -> Duration {
         let seen = &self.last;
         let Some(first_text) = self.first_text.filter(|_| !seen.text.is_empty()) else {
             return match (self.proven && self.saw_busy, self.proven || self.names_stop) {
@@ -124,6 +126,7 @@ impl EndDetector {
         // On a loaded machine two looks can straddle a quick reply and still be far apart.
         let was_quick = self.changed <= first_text + BATCH * 4 || self.names_stop && self.changes <= 2;
         let is_confirmed = self.saw_lasting_sign || was_quick && (self.proven || self.names_stop);
+        let may_rest = seen.at_rest.is_some_and(|at_rest| at_rest || so_far < FRAMES);
         let needed = match () {
             () if !is_confirmed && self.lacked_copy && seen.copy == Some(true) => seconds(2),
             () if !is_confirmed => self.quiet,
@@ -135,7 +138,7 @@ impl EndDetector {
             // One late change is the last words, shown a batch after Stop went.
             () if self.late_changes == 1 && (seen.send || seen.copy == Some(true)) => BATCH * 2,
             // Copy gives the app's own text, even if the screen has yet to catch up.
-            () if self.is_live && seen.send && seen.copy == Some(true) => FRAMES,
+            () if may_rest && seen.send && seen.copy == Some(true) => FRAMES,
             () if seen.send || seen.copy == Some(true) => BATCH,
             () => seconds(1),
         };
@@ -171,6 +174,14 @@ mod tests {
     #[test]
     fn a_long_pause_under_stop_is_not_the_end() {
         assert_eq!(outcome(true, &[(0, stop("a")), (90_000, idle("ab"))]), (ReplyState::Finished, 90_165));
+    }
+
+    #[test]
+    fn a_page_with_work_under_way_is_given_as_long_as_a_window() {
+        for (at_rest, end) in [(Some(true), 1035), (Some(false), 1165), (None, 1165)] {
+            let ended = Observation { copy: Some(true), at_rest, ..idle("a") };
+            assert_eq!(outcome(true, &[(0, stop("a")), (1000, ended)]), (ReplyState::Finished, end));
+        }
     }
 
     #[test]

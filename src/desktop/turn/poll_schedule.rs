@@ -51,7 +51,7 @@ impl<'a> PollSchedule<'a> {
             let left = due.saturating_duration_since(self.chat.now());
             let timeout = if self.hidden_since.is_some() { TICK } else { left.min(TICK) };
             let woke = match self.chat.root()? {
-                Some(root) => self.chat.reader.changed(&root, timeout)?,
+                Some(root) => self.chat.windows.changed(&root, timeout)?,
                 None => self.chat.pause(TICK).map(|()| false)?,
             };
             changed |= woke;
@@ -94,8 +94,8 @@ impl<'a> PollSchedule<'a> {
     fn still_holds(&self, sign: &Element) -> bool {
         let now = self.chat.reader.element(&sign.node);
         now.is_ok_and(|now| {
-            (&now.name, &now.class, now.enabled, now.busy)
-                == (&sign.name, &sign.class, sign.enabled, sign.busy)
+            (&now.name, &now.class, now.disabled, now.busy)
+                == (&sign.name, &sign.class, sign.disabled, sign.busy)
         })
     }
 

@@ -72,8 +72,8 @@ impl<'a> ReplyWatch<'a> {
             .profile
             .quiet_seconds
             .map_or(end_detector::QUIET, |seconds| Duration::from_secs(seconds.into()));
-        let mut detector = EndDetector::new(!chat.profile.stop.is_empty(), *proven, quiet);
-        detector.is_live = chat.reader.is_live();
+        let detector = EndDetector::new(!chat.profile.stop.is_empty(), *proven, quiet);
+
         let (start, pasted) = (chat.now(), turn.tracker.prompt.text().to_owned());
         let (asked, anomaly, earlier, draft, has_replaced_text, interrupted) = Default::default();
         let mut watch = Self {
@@ -107,12 +107,17 @@ impl<'a> ReplyWatch<'a> {
             let looked = schedule.wait().and_then(|()| {
                 let began = self.chat.now();
                 self.follow_edits()?;
+                // This comes first, or a timer could fire unseen between the look and the question.
+                let at_rest = self
+                    .chat
+                    .root()?
+                    .and_then(|root| self.chat.windows.is_at_rest(&root, end_detector::BATCH));
                 let snapshot = self.turn.tracker.look(self.chat)?;
                 let cost = self.chat.since(began);
                 let activity = snapshot.signs.first(NoticeKind::Activity).map(|notice| &notice.element);
                 let sign =
                     snapshot.signs.stop.as_ref().or(snapshot.signs.lock.as_ref()).or(activity).cloned();
-                let next = self.consider(began, &snapshot)?;
+                let next = self.consider(began, &snapshot, at_rest)?;
                 self.earlier = Some(snapshot);
                 Ok((next, cost, sign))
             });
@@ -166,9 +171,9 @@ impl<'a> ReplyWatch<'a> {
         Ok(())
     }
 
-    fn consider(&mut self, now: Instant, snapshot: &Snapshot) -> WindowResult<Next> {
+    fn consider(&mut self, now: Instant, snapshot: &Snapshot, at_rest: Option<bool>) -> WindowResult<Next> {
         let name = &self.chat.name;
-        let seen = self.observation(snapshot);
+        let seen = Observation { at_rest, ..self.observation(snapshot) };
         self.turn.tracker.saw_busy |= seen.stop || seen.locked && self.is_sent();
         self.turn.stop = snapshot
             .signs
@@ -235,6 +240,7 @@ impl<'a> ReplyWatch<'a> {
             hint: status.or(lost_send.then(String::new)),
             send: signs.send.is_some(),
             copy: last.filter(|_| !baseline.hides_copy).map(|part| !part.copies.is_empty()),
+            at_rest: None,
         }
     }
 

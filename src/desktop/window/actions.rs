@@ -5,7 +5,7 @@ use std::{cell::Cell, rc::Rc, time::Duration};
 use super::chat::Chat;
 use crate::desktop::{
     WindowResult,
-    platform::{Actor, Node, Role, SubmitKey, Target, Tree},
+    platform::{Actor, ElementAction, Node, Target, Tree},
 };
 
 /// While it lives, the window is in sight and ready for relay. When the outermost one is dropped, the person gets
@@ -32,7 +32,7 @@ impl Chat {
         let hold = self.new_hold();
         if !self.is_held.replace(true) {
             self.await_unlocked()?;
-            self.act(|actor, target| actor.show(target))?;
+            self.show()?;
         }
         Ok(hold)
     }
@@ -40,40 +40,40 @@ impl Chat {
     /// Brings a hidden window into sight until the result is dropped, unless that would disturb the person.
     pub fn peek(&self) -> WindowResult<Option<Hold>> {
         let hold = self.new_hold();
-        Ok(self.act(|actor, target| actor.peek(target))?.then_some(hold))
+        Ok(self.with_target(|target| self.actor.peek(target))?.then_some(hold))
     }
 
     fn new_hold(&self) -> Hold {
         Hold { actor: self.actor.clone(), is_held: self.is_held.clone(), was_held: self.is_held.get() }
     }
 
-    pub(super) fn act<T>(&self, action: impl FnOnce(&dyn Actor, Target) -> T) -> T {
-        let stopped = &|| self.observer.stopped();
-        action(&*self.actor, Target { window: &self.window, name: &self.name, stopped })
+    pub(super) fn show(&self) -> WindowResult<()> {
+        self.with_target(|target| self.actor.show(target))
     }
 
-    /// It works after a stop too, so that the app's Stop button can be pressed.
-    pub fn press(&self, node: &Node) -> WindowResult<()> {
-        self.actor.press(node)
+    pub(super) fn with_target<T>(&self, action: impl FnOnce(Target) -> T) -> T {
+        action(Target { window: &self.window, name: &self.name, stopped: &|| self.observer.stopped() })
     }
 
-    /// Sends whatever the composer holds, with a key.
-    pub fn submit_key(&self, composer: &Node, key: SubmitKey) -> WindowResult<()> {
+    pub fn act(&self, node: &Node, action: ElementAction) -> WindowResult<()> {
         let _hold = self.hold()?;
-        self.act(|actor, target| actor.submit(target, composer, key))
+        self.with_target(|target| self.actor.act(target, node, action))
     }
 
     /// What a Copy button copies, unless `is_reply` rejects it.
     pub fn copy(&self, button: &Node, is_reply: impl Fn(&str) -> bool) -> WindowResult<Option<String>> {
         let _hold = self.hold()?;
-        self.act(|actor, target| actor.copy(target, button, &is_reply))
+        let copied = self.with_target(|target| self.actor.copy(target, button, &is_reply))?;
+        self.check_stop()?;
+        Ok(copied.filter(|text| is_reply(text)).map(|text| text.replace("\r\n", "\n")))
     }
 
     /// Points at the last text in `tree` until the hold ends, for buttons that appear only then.
     pub fn hover(&self, _hold: &Hold, tree: &Tree) -> WindowResult<()> {
-        let is_text = |tree: &&Tree| tree.element.role == Role::Text && !tree.element.name.trim().is_empty();
-        let node = &tree.walk().filter(is_text).last().unwrap_or(tree).element.node;
-        self.act(|actor, target| actor.hover(target, node))
+        self.act(
+            &tree.walk().filter(|tree| tree.is_run()).last().unwrap_or(tree).element.node,
+            ElementAction::Hover,
+        )
     }
 
     /// Brings the window to the front, if the person has asked for that.

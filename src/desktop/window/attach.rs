@@ -6,7 +6,7 @@ use super::chat::{Chat, PATIENCE};
 use crate::{
     desktop::{
         WindowError, WindowResult,
-        platform::{Element, Node, Role, Selector},
+        platform::{Element, ElementAction, Node, Role, Selector},
     },
     model::Attachment,
 };
@@ -33,9 +33,10 @@ impl Chat {
         for file in files {
             let (before, composer) =
                 (self.signs_of(&names)?.len(), self.composer()?.ok_or(WindowError::Gone)?);
-            self.act(|actor, target| actor.attach(target, &composer.node, file))?;
-            let shown = self.until(PATIENCE, || Ok((self.signs_of(&names)?.len() > before).then_some(())))?;
-            shown.ok_or_else(|| self.not_taken(file.file_name()))?;
+            self.act(&composer.node, ElementAction::Attach(file))?;
+            if !self.within(PATIENCE, || Ok(self.signs_of(&names)?.len() > before))? {
+                return Err(self.not_taken(file.file_name()));
+            }
         }
         let signs = self.signs_of(&names)?;
         let named = names.into_iter().filter(|name| signs.contains(name)).collect();
@@ -45,11 +46,10 @@ impl Chat {
     /// Waits while Send is disabled, and then checks that the files are still there. A failed upload takes one away.
     pub fn await_uploads(&self, files: &AttachedFiles) -> WindowResult<()> {
         let is_free = || {
-            let mut buttons = self.find(&self.profile.send, None)?;
-            buttons.retain(|send| send.role != Role::Text);
-            Ok((buttons.is_empty() || buttons.iter().any(|send| send.enabled)).then_some(()))
+            let buttons = self.controls(&self.profile.send)?;
+            Ok(buttons.is_empty() || buttons.iter().any(|send| !send.disabled))
         };
-        let (is_over, signs) = (self.until(UPLOAD, is_free)?.is_some(), self.signs_of(&files.named)?);
+        let (is_over, signs) = (self.within(UPLOAD, is_free)?, self.signs_of(&files.named)?);
         match files.named.iter().find(|name| !signs.contains(name)) {
             Some(name) => Err(self.not_taken(name)),
             None if !is_over || signs.len() < files.least_signs => Err(self.not_taken("every file")),

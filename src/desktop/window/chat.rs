@@ -11,7 +11,10 @@ use crate::{
     config::app::desktop::Desktop,
     desktop::{
         WindowError, WindowResult,
-        platform::{Actor, Backend, Clock, Element, Node, Reader, Role, Selector, TextForm, Window, poll},
+        platform::{
+            Actor, Backend, Clock, Element, Node, Role, Selector, TextForm, TreeReader, Window, WindowReader,
+            poll,
+        },
         text_match::Arrival,
     },
     model::{Problem, TurnEvent, TurnObserver, text},
@@ -21,7 +24,8 @@ use crate::{
 pub const PATIENCE: Duration = Duration::from_secs(8);
 
 pub struct Chat {
-    pub reader: Rc<dyn Reader>,
+    pub windows: Rc<dyn WindowReader>,
+    pub reader: Rc<dyn TreeReader>,
     pub actor: Rc<dyn Actor>,
     pub clock: Rc<dyn Clock>,
     pub profile: Desktop,
@@ -46,56 +50,24 @@ impl Chat {
         profile: &Desktop,
         session: Option<&str>,
     ) -> WindowResult<Self> {
-        let Backend { reader, actor, clock } = backend;
-        let mut windows = reader.windows()?;
-        let is_known = |window: &Window| session == Some(&window.session());
-        if windows.iter().any(is_known) {
-            windows.retain(is_known);
-        } else if !profile.has_own_tabs() {
-            windows.retain(|window| profile.window.iter().any(|selector| window.matches(selector)));
-            if windows.iter().any(|window| !window.overlay) {
-                windows.retain(|window| !window.overlay);
-            }
-        }
-        if windows.len() > 1 {
-            let has_composer = |window: &Window| {
-                let root = reader.root(window).ok().flatten();
-                root.is_some_and(|root| {
-                    reader.find(&[root], &profile.composer, Some(1)).is_ok_and(|found| !found.is_empty())
-                })
-            };
-            let (chats, others): (Vec<_>, Vec<_>) = windows.into_iter().partition(has_composer);
-            windows = if chats.is_empty() { others } else { chats };
-        }
-        let kind = if reader.is_live() { "tab" } else { "window" };
-        let problem = if windows.is_empty() {
-            log::debug!("`{name}`: no {kind} fits {}", profile.window);
-            Problem::new(format!("no {kind} of `{name}` is open"))
-                .help("open the app, or correct `window` in apps.json")
-        } else {
-            Problem::new(format!("the {kind} of `{name}` is in use by another seat or run"))
-                .help(format!("open a second {kind}, or wait for that run to end"))
-        };
-        for window in windows {
-            if actor.lease(&window)? {
-                let (profile, name, observer) = (profile.clone(), name.into(), Arc::new(()));
-                let (root, composer, is_held, text_form) = Default::default();
-                return Ok(Self {
-                    reader,
-                    actor,
-                    clock,
-                    profile,
-                    name,
-                    observer,
-                    window,
-                    root,
-                    composer,
-                    is_held,
-                    text_form,
-                });
-            }
-        }
-        Err(problem.into())
+        let window = lease(&backend, name, profile, session)?;
+        let Backend { windows, reader, actor, clock } = backend;
+        let (profile, name, observer) = (profile.clone(), name.into(), Arc::new(()));
+        let (root, composer, is_held, text_form) = Default::default();
+        Ok(Self {
+            windows,
+            reader,
+            actor,
+            clock,
+            profile,
+            name,
+            observer,
+            window,
+            root,
+            composer,
+            is_held,
+            text_form,
+        })
     }
 
     /// Where the person will find it, as in `the tab "Claude"`.
@@ -121,9 +93,18 @@ impl Chat {
         poll(&*self.clock, patience, || self.check_stop().and_then(|()| condition()))
     }
 
+    /// As [`Chat::until`], and says whether `condition` came true.
+    pub fn within(
+        &self,
+        patience: Duration,
+        mut condition: impl FnMut() -> WindowResult<bool>,
+    ) -> WindowResult<bool> {
+        Ok(self.until(patience, || Ok(condition()?.then_some(())))?.is_some())
+    }
+
     /// Waits for `span`, or until a stop.
     pub fn pause(&self, span: Duration) -> WindowResult<()> {
-        self.until(span, || Ok(None::<()>)).map(drop)
+        self.within(span, || Ok(false)).map(drop)
     }
 
     pub fn now(&self) -> Instant {
@@ -146,9 +127,7 @@ impl Chat {
 
     /// Why no composer was found: the app is in a mode that the profile names as `unsupported`, or it does not fit.
     pub fn no_composer(&self) -> Problem {
-        let shows =
-            |selectors: &[Selector]| self.find(selectors, Some(1)).is_ok_and(|found| !found.is_empty());
-        match self.profile.unsupported.iter().find(|(_, selectors)| shows(selectors)) {
+        match self.profile.unsupported.iter().find(|(_, selectors)| self.shows(selectors) == Ok(true)) {
             Some((mode, _)) => {
                 Problem::new(format!("`{}` is in {mode}, which relay cannot drive", self.name))
                     .help("switch its window to a chat, or fill the seat with an agent app")
@@ -159,19 +138,19 @@ impl Chat {
 
     /// Tells the person if the screen is locked, and waits until it is not. Says whether it was.
     pub fn await_unlocked(&self) -> WindowResult<bool> {
-        if !self.reader.is_locked() {
+        if !self.windows.is_locked() {
             return Ok(false);
         }
         let what = format!("The screen is locked, so relay cannot see `{}`. Unlock it to go on.", self.name);
         self.tell(TurnEvent::NeedsPerson(what));
-        self.until(Duration::MAX, || Ok((!self.reader.is_locked()).then_some(())))?;
+        self.within(Duration::MAX, || Ok(!self.windows.is_locked()))?;
         self.tell(TurnEvent::CarriesOn);
         Ok(true)
     }
 
     /// The window as it is now, and whether it is out of sight. A hidden window's tree freezes without any error.
     pub fn state(&self) -> WindowResult<(Window, bool)> {
-        Window::find(self.reader.windows()?, self.window.id).ok_or_else(|| {
+        Window::find(self.windows.windows()?, self.window.id).ok_or_else(|| {
             WindowError::new(
                 format!("the window of `{}` was closed", self.name),
                 "open the conversation again and look at its last reply",
@@ -182,7 +161,7 @@ impl Chat {
     /// The top of the tree, if the window has one.
     pub fn root(&self) -> WindowResult<Option<Node>> {
         if self.root.borrow().is_none() {
-            self.root.replace(self.reader.root(&self.state()?.0)?);
+            self.root.replace(self.windows.root(&self.state()?.0)?);
         }
         Ok(self.root.borrow().clone())
     }
@@ -196,6 +175,15 @@ impl Chat {
     pub fn find(&self, selectors: &[Selector], last: Option<usize>) -> WindowResult<Vec<Element>> {
         let Some(root) = self.root()? else { return Ok(Vec::new()) };
         self.reader.find(&[root], selectors, last)
+    }
+
+    pub fn shows(&self, selectors: &[Selector]) -> WindowResult<bool> {
+        Ok(!self.find(selectors, Some(1))?.is_empty())
+    }
+
+    /// The matches, without the captions that have the same names.
+    pub fn controls(&self, selectors: &[Selector]) -> WindowResult<Vec<Element>> {
+        Ok(self.find(selectors, None)?.into_iter().filter(|element| element.role != Role::Text).collect())
     }
 
     /// `node` and its ancestors, from the top of the tree down.
@@ -230,6 +218,11 @@ impl Chat {
         Ok(composer)
     }
 
+    /// The composer, for a step that cannot do without it.
+    pub fn needed_composer(&self) -> WindowResult<Element> {
+        Ok(self.composer()?.ok_or_else(|| self.misfit("there is no composer", "composer"))?)
+    }
+
     fn choose_composer(&self) -> WindowResult<Option<Element>> {
         let mut found = self.find(&self.profile.composer, None)?;
         // A role alone also fits a browser's address bar.
@@ -240,9 +233,7 @@ impl Chat {
             found.retain(|composer| self.path(&composer.node).is_ok_and(is_on_page));
         }
         // A label or a placeholder has the same name as its text box.
-        if found.iter().any(is_text_box) {
-            found.retain(is_text_box);
-        }
+        prefer(&mut found, |element| matches!(element.role, Role::Textbox | Role::Combobox));
         self.drop_wrappers(&mut found)?;
         if found.len() < 2 {
             return Ok(found.pop());
@@ -252,7 +243,7 @@ impl Chat {
             let to_send = self
                 .nearest(&composer.node, &self.profile.send)?
                 .map_or(usize::MAX, |(distance, _)| distance);
-            ranked.push(((!composer.enabled, to_send), composer));
+            ranked.push(((composer.disabled, to_send), composer));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         if ranked[0].0 == ranked[1].0 {
@@ -264,7 +255,7 @@ impl Chat {
     /// Some apps call the frame around a text box a text box too.
     pub fn drop_wrappers(&self, boxes: &mut Vec<Element>) -> WindowResult<()> {
         let mut above = Vec::new();
-        for inner in boxes.iter().filter(|inner| boxes.len() > 1 && inner.enabled) {
+        for inner in boxes.iter().filter(|inner| boxes.len() > 1 && !inner.disabled) {
             above.extend(self.path(&inner.node)?.into_iter().rev().skip(1));
         }
         boxes.retain(|outer| !above.contains(&outer.node));
@@ -288,6 +279,42 @@ impl Chat {
     }
 }
 
-pub(in crate::desktop) fn is_text_box(element: &Element) -> bool {
-    matches!(element.role, Role::Textbox | Role::Combobox)
+fn lease(backend: &Backend, name: &str, profile: &Desktop, session: Option<&str>) -> WindowResult<Window> {
+    let mut windows = backend.windows.windows()?;
+    let is_known = |window: &Window| session == Some(&window.session());
+    if windows.iter().any(is_known) {
+        windows.retain(is_known);
+    } else if !profile.has_own_tabs() {
+        windows.retain(|window| profile.window.iter().any(|selector| window.matches(selector)));
+        prefer(&mut windows, |window| !window.overlay);
+        prefer(&mut windows, |window| {
+            let root = Vec::from_iter(backend.windows.root(window).ok().flatten());
+            backend.reader.find(&root, &profile.composer, Some(1)).is_ok_and(|found| !found.is_empty())
+        });
+    }
+    let kind = if profile.browser().is_some() { "tab" } else { "window" };
+    if windows.is_empty() {
+        log::debug!("`{name}`: no {kind} fits {}", profile.window);
+        return Err(WindowError::new(
+            format!("no {kind} of `{name}` is open"),
+            "open the app, or correct `window` in apps.json",
+        ));
+    }
+    for window in windows {
+        if backend.actor.lease(&window)? {
+            return Ok(window);
+        }
+    }
+    Err(WindowError::new(
+        format!("the {kind} of `{name}` is in use by another seat or run"),
+        format!("open a second {kind}, or wait for that run to end"),
+    ))
+}
+
+/// Where there is a choice, keeps only the better ones, if there are any.
+fn prefer<T>(choices: &mut Vec<T>, is_better: impl Fn(&T) -> bool) {
+    if choices.len() > 1 {
+        let (better, others): (Vec<_>, Vec<_>) = choices.drain(..).partition(is_better);
+        *choices = if better.is_empty() { others } else { better };
+    }
 }

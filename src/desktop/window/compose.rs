@@ -7,14 +7,14 @@ use crate::{
     config::app::desktop::Accept,
     desktop::{
         WindowError, WindowResult,
-        platform::{Element, Role, TextForm},
+        platform::{Element, ElementAction, Role, TextForm},
         text_match::{self, Arrival},
     },
     model::{Problem, TurnEvent},
 };
 
 /// No app turns a shorter paste into an attachment.
-const LONG_PASTE: usize = 500;
+pub const LONG_PASTE: usize = 500;
 /// How long something other than the exact prompt must stand still before it is taken as the paste's result.
 const SETTLED: Duration = Duration::from_millis(400);
 
@@ -125,7 +125,7 @@ impl Chat {
             return Err(problem.help("send or clear it first").into());
         }
         let start = self.now();
-        self.act(|actor, target| actor.insert(target, &composer.node, text, form))?;
+        self.act(&composer.node, ElementAction::Insert(text, form))?;
         let (mut last, mut changed) = (None, self.now());
         let content = self.until(PATIENCE * 2, || {
             let mut now = self.content(text)?;
@@ -145,7 +145,7 @@ impl Chat {
             }
             let settled = now.filter(|now| self.since(changed) >= now.settling_time());
             if settled.is_none() && self.state()?.1 {
-                self.act(|actor, target| actor.show(target))?;
+                self.show()?;
             }
             Ok(settled)
         })?;
@@ -177,7 +177,7 @@ impl Chat {
     /// Sends what [`Chat::paste`] left, if it is still there. An error means that nothing was sent.
     pub fn submit(&self, text: &str, pasted: &Pasted) -> WindowResult<()> {
         let profile = &self.profile;
-        let composer = self.composer()?.ok_or_else(|| self.misfit("there is no composer", "composer"))?;
+        let composer = self.needed_composer()?;
         let patience = match profile.submit_key {
             _ if profile.send.is_empty() || *pasted == Pasted::Garbled => Duration::ZERO,
             Some(_) => PATIENCE / 8,
@@ -188,19 +188,19 @@ impl Chat {
                 self.nearest(&composer.node, &profile.send)?.map(|(_, found)| found).unwrap_or_default();
             Ok(near
                 .into_iter()
-                .rfind(|send| send.enabled && send.role != Role::Text && !send.matches_any(&profile.stop)))
+                .rfind(|send| !send.disabled && send.role != Role::Text && !send.matches_any(&profile.stop)))
         })?;
         self.confirm(text, pasted)?;
         match (send, profile.submit_key) {
             (Some(send), _) => {
                 self.check_stop()?;
                 // A press that reports an error may still have gone through. Watching the window will tell.
-                if let Err(error) = self.press(&send.node) {
+                if let Err(error) = self.actor.press(&send.node) {
                     self.tell(TurnEvent::Progress(format!("pressing Send: {error}")));
                 }
                 Ok(())
             }
-            (None, Some(key)) => self.submit_key(&composer.node, key),
+            (None, Some(key)) => self.act(&composer.node, ElementAction::Submit(key)),
             (None, None) => Err(self.misfit("there is no Send button to press", "send").into()),
         }
     }
@@ -242,9 +242,9 @@ impl Chat {
 
     /// Empties the composer. It is only for text that relay has just pasted.
     pub fn clear(&self) -> WindowResult<()> {
-        let composer = self.composer()?.ok_or_else(|| self.misfit("there is no composer", "composer"))?;
+        let composer = self.needed_composer()?;
         let _hold = self.hold()?;
-        self.act(|actor, target| actor.clear(target, &composer.node))?;
+        self.act(&composer.node, ElementAction::Clear)?;
         let cleared = self.until(PATIENCE, || Ok(self.draft(&composer)?.is_empty().then_some(())))?;
         Ok(cleared.ok_or_else(|| self.misfit("the composer could not be emptied", "composer"))?)
     }
@@ -252,6 +252,8 @@ impl Chat {
     /// Pastes into a window that shows no composer, and with `submit` presses the profile's key. Says whether it did.
     pub fn paste_blind(&self, text: &str, submit: bool) -> WindowResult<bool> {
         let _hold = self.hold()?;
-        self.act(|actor, target| actor.insert_blind(target, text, self.profile.submit_key.filter(|_| submit)))
+        self.with_target(|target| {
+            self.actor.insert_blind(target, text, self.profile.submit_key.filter(|_| submit))
+        })
     }
 }

@@ -39,9 +39,9 @@ impl Chat {
         loop {
             self.actor.stand_back(&self.window)?;
             let title = self.state()?.0.title;
-            self.until(LEFT_ALONE, || {
+            self.within(LEFT_ALONE, || {
                 self.raise_if_asked()?;
-                Ok((self.state()?.0.title != title).then_some(()))
+                Ok(self.state()?.0.title != title)
             })?;
             if self.in_place_of_chat(PATIENCE / 16)?.is_none() {
                 self.tell(TurnEvent::CarriesOn);
@@ -71,10 +71,9 @@ impl Chat {
     }
 
     fn page_kind(&self) -> WindowResult<PageKind> {
-        let shows = |selectors: &[Selector]| self.find(selectors, Some(1)).map(|found| !found.is_empty());
         let Desktop { signed_out, reply, .. } = &self.profile;
         // A reply may hold a link with any words.
-        if !signed_out.is_empty() && !shows(reply)? && shows(signed_out)? {
+        if !signed_out.is_empty() && !self.shows(reply)? && self.shows(signed_out)? {
             return Ok(PageKind::ForGuests);
         }
         if self.composer()?.is_some() {

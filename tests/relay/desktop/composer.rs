@@ -1,13 +1,11 @@
 //! Getting the exact prompt into the right composer, and nowhere else.
 
-use relay::desktop::platform::{Role, Selector};
 use serde_json::json;
 
 use super::{
     PROMPT, asking, assert_answered, assert_exact, assert_matches_pages, ended, send, start_send,
-    support::{ChatPage, activate, desktop, is_through_devtools, sandbox},
+    support::{ChatPage, activate, is_through_devtools, sandbox, stack},
 };
-use crate::harness::until;
 
 #[test]
 #[ignore = "live: run by .ci/live/desktop"]
@@ -97,21 +95,7 @@ fn two_composers_that_nothing_tells_apart_get_no_paste() {
 #[ignore = "live: run by .ci/live/desktop"]
 fn two_windows_with_one_title_each_keep_their_seat() {
     let (back, front) = (ChatPage::open(json!({"title": "Twin"})), ChatPage::open(json!({"title": "Twin"})));
-    // Twins in one place can be told apart only by the focus, which a browser that has just started does not report.
-    back.run(json!([{"place": [40, 40, 700, 600]}]));
-    front.run(json!([{"place": [800, 40, 700, 600]}]));
-    until("each window shows its own composer", || {
-        let (desktop, boxes) = (desktop(), [Selector::roles(&[Role::Textbox])]);
-        let composer = |page: &ChatPage| {
-            let window = desktop.windows().ok()?.into_iter().find(|window| window.id == page.window.id)?;
-            let found = desktop.find(&[desktop.root(&window).ok()??], &boxes, Some(1)).ok()?.pop()?;
-            Some((window.bounds.left, found.node))
-        };
-        is_through_devtools()
-            || composer(&back)
-                .zip(composer(&front))
-                .is_some_and(|(back, front)| back.0 + 600 < front.0 && back.1 != front.1)
-    });
+    stack(&front, &back);
     let script = r#"let a = seat("a", "chat"); let b = seat("b", "chat"); a.ask("To a"); b.ask("To b"); a.ask("To a again");"#;
     let run = sandbox(&[("chat", &back)]).script(script).run(&["--submit"]).exits(0).json();
     // No tab is in front of another.

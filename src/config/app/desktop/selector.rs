@@ -87,6 +87,14 @@ impl Patterns {
             || self.iter().any(|pattern| wildcard(pattern, value) || wildcard(pattern, value.trim()))
     }
 
+    /// Words of which every value that is allowed contains one, so that a search can be narrowed. None if any value
+    /// may be allowed.
+    pub fn fixed_words(&self) -> Vec<&str> {
+        let is_gap = |character: char| character == '*' || character.is_whitespace();
+        let longest = self.iter().map(|pattern| pattern.split(is_gap).max_by_key(|word| word.len()));
+        longest.map(|word| word.filter(|word| !word.is_empty())).collect::<Option<_>>().unwrap_or_default()
+    }
+
     /// Whether one matches, ignoring letter case and the direction of slashes.
     pub fn matches_path(&self, path: &str) -> bool {
         let plain = |text: &str| text.to_lowercase().replace('\\', "/");
@@ -224,8 +232,14 @@ mod tests {
             cases: 2000,
             rng_seed: RngSeed::Fixed(1),
             failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+            ..ProptestConfig::default() })]
+
+        #[test]
+        fn narrowing_keeps_every_match(patterns in prop::collection::vec("[aあ *]{0,3}", 0..3), value in "[aあ ]{0,3}") {
+            let patterns = AnyOf(patterns);
+            let words = patterns.fixed_words();
+            prop_assert!(words.is_empty() || words.iter().any(|word| value.contains(word)) || !patterns.allows(&value));
+        }
 
         #[test]
         fn whatever_is_accepted_selects_something_and_reads_back_the_same(value in json()) {

@@ -10,7 +10,7 @@ use std::{
     thread,
 };
 
-use super::{Board, Content, Fallible};
+use super::{Board, BoardResult, Content};
 
 const NAME: &str = "clipboard-keeper";
 
@@ -24,7 +24,7 @@ pub fn serve_if_asked() {
     AVAILABLE.store(true, Ordering::Relaxed);
 }
 
-fn serve() -> Fallible<()> {
+fn serve() -> BoardResult<()> {
     let mut input = Vec::new();
     io::stdin().read_to_end(&mut input)?;
     let (mut content, mut rest) = (Content::new(), input.as_slice());
@@ -41,7 +41,7 @@ fn serve() -> Fallible<()> {
 }
 
 /// Returns once the keeper owns the clipboard.
-pub fn start(content: &Content) -> Fallible<()> {
+pub fn start(content: &Content) -> BoardResult<()> {
     if !AVAILABLE.load(Ordering::Relaxed) {
         return Err("this program cannot be a keeper".into());
     }

@@ -25,7 +25,7 @@ use x11rb::{
     wrapper::ConnectionExt as _,
 };
 
-type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
+type BoardResult<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 /// The bytes in each format.
 pub type Content = Vec<(Atom, Vec<u8>)>;
@@ -49,7 +49,7 @@ pub struct Board {
 }
 
 impl Board {
-    pub fn open() -> Fallible<Self> {
+    pub fn open() -> BoardResult<Self> {
         let (connection, screen) = x11rb::connect(None)?;
         let (window, root) = (connection.generate_id()?, connection.setup().roots[screen].root);
         let events = CreateWindowAux::new().event_mask(EventMask::PROPERTY_CHANGE);
@@ -75,7 +75,7 @@ impl Board {
         String::from_utf8(self.read(self.atoms.UTF8_STRING).ok()??).ok()
     }
 
-    pub fn put(&mut self, text: &str, html: Option<&str>) -> Fallible<()> {
+    pub fn put(&mut self, text: &str, html: Option<&str>) -> BoardResult<()> {
         let Atoms { UTF8_STRING, PLAIN, HTML, HISTORY_HINT, .. } = self.atoms;
         let formats =
             [(UTF8_STRING, Some(text)), (PLAIN, Some(text)), (HTML, html), (HISTORY_HINT, Some("secret"))];
@@ -95,7 +95,7 @@ impl Board {
             .collect()
     }
 
-    pub fn restore(&mut self, content: Content) -> Fallible<()> {
+    pub fn restore(&mut self, content: Content) -> BoardResult<()> {
         if content.is_empty() {
             return Ok(self
                 .connection
@@ -106,19 +106,19 @@ impl Board {
     }
 
     /// Offers `content` from a thread, until something else is copied.
-    fn offer(content: Content) -> Fallible<()> {
+    fn offer(content: Content) -> BoardResult<()> {
         let owner = Self::own()?;
         thread::spawn(move || owner.serve(&content));
         Ok(())
     }
 
-    fn own() -> Fallible<Self> {
+    fn own() -> BoardResult<Self> {
         let board = Self::open()?;
         board.connection.set_selection_owner(board.window, board.atoms.CLIPBOARD, CURRENT_TIME)?.check()?;
         Ok(board)
     }
 
-    fn serve(&self, content: &Content) -> Fallible<()> {
+    fn serve(&self, content: &Content) -> BoardResult<()> {
         loop {
             match self.connection.wait_for_event()? {
                 Event::SelectionClear(_) => return Ok(()),
@@ -144,7 +144,7 @@ impl Board {
         }
     }
 
-    fn answer(&self, request: &SelectionRequestEvent, content: &Content) -> Fallible<()> {
+    fn answer(&self, request: &SelectionRequestEvent, content: &Content) -> BoardResult<()> {
         let SelectionRequestEvent { requestor, property, target, .. } = *request;
         if target == self.atoms.TARGETS {
             let formats: Vec<_> = content.iter().map(|(format, _)| *format).chain([target]).collect();
@@ -166,7 +166,7 @@ impl Board {
         Ok(())
     }
 
-    fn read(&self, format: Atom) -> Fallible<Option<Vec<u8>>> {
+    fn read(&self, format: Atom) -> BoardResult<Option<Vec<u8>>> {
         let clipboard = self.atoms.CLIPBOARD;
         self.connection.convert_selection(self.window, clipboard, format, clipboard, CURRENT_TIME)?;
         let property = self.await_event(|event| match event {
@@ -193,7 +193,7 @@ impl Board {
         }
     }
 
-    fn take_property(&self) -> Fallible<GetPropertyReply> {
+    fn take_property(&self) -> BoardResult<GetPropertyReply> {
         let property = self.atoms.CLIPBOARD;
         Ok(self
             .connection
@@ -201,7 +201,7 @@ impl Board {
             .reply()?)
     }
 
-    fn await_event<T>(&self, wanted: impl Fn(Event) -> Option<T>) -> Fallible<T> {
+    fn await_event<T>(&self, wanted: impl Fn(Event) -> Option<T>) -> BoardResult<T> {
         self.connection.flush()?;
         let start = Instant::now();
         while start.elapsed() < PATIENCE {

@@ -75,7 +75,7 @@ const focused = async (number) => {
   if (!box.matches(":focus")) {
     box.focus();
     // An editor learns where the caret is from an event that is queued.
-    await new Promise((resolve) => setTimeout(resolve));
+    await new Promise((resolve) => ownTimeout(resolve));
   }
   return box;
 };
@@ -153,7 +153,7 @@ const acting = {
   copy: (number) =>
     new Promise((take) => {
       diversion = { take, until: performance.now() + DIVERT_MILLISECONDS };
-      setTimeout(take, COPY_MILLISECONDS, null);
+      ownTimeout(take, COPY_MILLISECONDS, null);
       acting.press(number);
     }),
 
@@ -183,4 +183,4 @@ const call = async (method, values) => {
   }
 };
 
-Object.defineProperty(globalThis, Symbol.for("relay 1"), { value: call });
+Object.defineProperty(globalThis, Symbol.for("relay 2"), { value: call });

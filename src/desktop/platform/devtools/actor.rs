@@ -5,12 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{DevTools, lease::Lease, reader::PageNode, tab::Tab};
-use crate::{
-    desktop::{
-        WindowError, WindowResult,
-        platform::{Actor, Node, Rect, SubmitKey, Target, TextForm, Window},
-    },
-    model::Attachment,
+use crate::desktop::{
+    WindowError, WindowResult,
+    platform::{Actor, ElementAction, Node, Point, Rect, SubmitKey, Target, Window},
 };
 
 /// How long a page is given to load before relay looks for the composer all the same.
@@ -37,13 +34,12 @@ fn input(tab: &Tab, events: impl IntoIterator<Item = (&'static str, Value)>) -> 
     sent
 }
 
-fn focus<'a>(target: Target, composer: &'a Node) -> WindowResult<&'a Tab> {
-    let composer = PageNode::of(composer);
-    if !composer.call::<bool>("focus")? {
+fn focus(target: Target, composer: &Node) -> WindowResult<()> {
+    if !PageNode::of(composer).call::<bool>("focus")? {
         let cause = format!("the composer of `{}` does not take keys", target.name);
         return Err(WindowError::new(cause, "close whatever lies over it in the tab"));
     }
-    target.check_stop().map(|()| &*composer.tab)
+    target.check_stop()
 }
 
 impl Actor for DevTools {
@@ -65,10 +61,6 @@ impl Actor for DevTools {
         Ok(())
     }
 
-    fn peek(&self, _: Target) -> WindowResult<bool> {
-        Ok(true)
-    }
-
     fn raise(&self, window: &Window) -> WindowResult<()> {
         self.tab(window)?.ask_browser("Target.activateTarget").map(drop)
     }
@@ -79,19 +71,40 @@ impl Actor for DevTools {
         self.tab(window).map(|tab| tab.detach())
     }
 
-    fn insert(&self, target: Target, composer: &Node, text: &str, form: TextForm) -> WindowResult<()> {
-        let composer = PageNode::of(composer);
+    fn act(&self, target: Target, node: &Node, action: ElementAction) -> WindowResult<()> {
+        let PageNode { tab, number } = PageNode::of(node);
         target.check_stop()?;
-        self.uses.update(|uses| uses + 1);
-        composer.tab.call("insert", json!([composer.number, text, form.html(text)]))
-    }
-
-    fn attach(&self, target: Target, composer: &Node, file: &Attachment) -> WindowResult<()> {
-        let composer = PageNode::of(composer);
-        target.check_stop()?;
-        composer
-            .tab
-            .call("attach", json!([composer.number, file.file_name(), file.about.media_type, file.content]))
+        match action {
+            ElementAction::Insert(text, form) => {
+                self.uses.update(|uses| uses + 1);
+                tab.call("insert", json!([number, text, form.html(text)]))
+            }
+            ElementAction::Attach(file) => {
+                tab.call("attach", json!([number, file.file_name(), file.about.media_type, file.content]))
+            }
+            ElementAction::Submit(submit) => {
+                let more = match submit {
+                    SubmitKey::CtrlEnter => json!({ "modifiers": CTRL }),
+                    SubmitKey::Enter => json!({ "text": "\r" }),
+                };
+                focus(target, node)?;
+                // An error may come after the key has gone through. Watching the page will tell.
+                input(tab, key("Enter", 13, more)).or(Ok(()))
+            }
+            ElementAction::Clear => {
+                // On macOS the keys alone do nothing.
+                let all = key("a", b'A', json!({ "modifiers": CTRL, "commands": ["selectAll"] }));
+                let delete = key("Backspace", 8, json!({ "commands": ["deleteBackward"] }));
+                focus(target, node)?;
+                input(tab, all.into_iter().chain(delete))?;
+                self.uses.update(|uses| uses.saturating_sub(1));
+                Ok(())
+            }
+            ElementAction::Hover => {
+                let Point { x, y } = self.reveal(node)?.centre();
+                input(tab, [("Input.dispatchMouseEvent", json!({ "type": "mouseMoved", "x": x, "y": y }))])
+            }
+        }
     }
 
     fn insert_blind(&self, target: Target, _: &str, _: Option<SubmitKey>) -> WindowResult<bool> {
@@ -102,43 +115,9 @@ impl Actor for DevTools {
         ))
     }
 
-    fn submit(&self, target: Target, composer: &Node, submit: SubmitKey) -> WindowResult<()> {
-        let more = if submit == SubmitKey::CtrlEnter {
-            json!({ "modifiers": CTRL })
-        } else {
-            json!({ "text": "\r" })
-        };
-        let tab = focus(target, composer)?;
-        // An error may come after the key has gone through. Watching the page will tell.
-        let _ = input(tab, key("Enter", 13, more));
-        Ok(())
-    }
-
-    fn clear(&self, target: Target, composer: &Node) -> WindowResult<()> {
-        // On macOS the keys alone do nothing.
-        let all = key("a", b'A', json!({ "modifiers": CTRL, "commands": ["selectAll"] }));
-        let delete = key("Backspace", 8, json!({ "commands": ["deleteBackward"] }));
-        input(focus(target, composer)?, all.into_iter().chain(delete))?;
-        self.uses.update(|uses| uses.saturating_sub(1));
-        Ok(())
-    }
-
-    fn copy(
-        &self,
-        target: Target,
-        button: &Node,
-        is_reply: &dyn Fn(&str) -> bool,
-    ) -> WindowResult<Option<String>> {
+    fn copy(&self, target: Target, button: &Node, _: &dyn Fn(&str) -> bool) -> WindowResult<Option<String>> {
         target.check_stop()?;
-        let copied: Option<String> = PageNode::of(button).call("copy")?;
-        target.check_stop()?;
-        Ok(copied.filter(|text| is_reply(text)).map(|text| text.replace("\r\n", "\n")))
-    }
-
-    fn hover(&self, _: Target, node: &Node) -> WindowResult<()> {
-        let at = self.reveal(node)?.centre();
-        let moved = json!({ "type": "mouseMoved", "x": at.x, "y": at.y });
-        input(&PageNode::of(node).tab, [("Input.dispatchMouseEvent", moved)])
+        PageNode::of(button).call("copy")
     }
 
     fn press(&self, node: &Node) -> WindowResult<()> {
@@ -153,6 +132,4 @@ impl Actor for DevTools {
     fn person_idle(&self, window: &Window) -> WindowResult<Option<Duration>> {
         Ok(self.tab(window)?.call::<Option<u64>>("personIdle", json!([]))?.map(Duration::from_millis))
     }
-
-    fn release(&self) {}
 }

@@ -2,7 +2,7 @@
 
 use std::{rc::Rc, time::Duration};
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{DevTools, tab::Tab};
@@ -10,7 +10,7 @@ use crate::{
     config::app::desktop::Patterns,
     desktop::{
         WindowError, WindowResult,
-        platform::{Element, Node, Reader, Role, Selector, Tree, Window},
+        platform::{Element, Node, Selector, Tree, TreeReader, Window, WindowReader},
     },
 };
 
@@ -21,31 +21,6 @@ const ROOT: u64 = 0;
 pub struct PageNode {
     pub tab: Rc<Tab>,
     pub number: u64,
-}
-
-/// An element as the script lists its properties.
-#[derive(Deserialize)]
-struct Described {
-    number: u64,
-    children: usize,
-    role: Role,
-    name: String,
-    #[serde(default)]
-    class: String,
-    #[serde(default)]
-    id: String,
-    #[serde(default)]
-    placeholder: String,
-    #[serde(default)]
-    tag: String,
-    #[serde(default)]
-    url: String,
-    #[serde(default)]
-    disabled: bool,
-    #[serde(default)]
-    focused: bool,
-    #[serde(default)]
-    busy: bool,
 }
 
 impl PageNode {
@@ -70,18 +45,16 @@ impl PageNode {
         self.call(method).map(|numbers| self.nodes(numbers))
     }
 
-    fn element(&self, described: Described) -> Element {
-        let Described {
-            number, role, name, class, id, placeholder, tag, url, disabled, focused, busy, ..
-        } = described;
-        let plain = Element::new(self.node(number), role);
-        Element { name, class, id, placeholder, tag, url, enabled: !disabled, focused, busy, ..plain }
+    fn element(&self, listed: Element<u64>) -> Element {
+        let node = self.node(listed.node);
+        listed.with_node(node)
     }
 
-    fn tree(&self, rest: &mut impl Iterator<Item = Described>) -> Option<Tree> {
-        let described = rest.next()?;
-        let children = (0..described.children).map(|_| self.tree(rest)).collect::<Option<_>>()?;
-        Some(Tree { element: self.element(described), children })
+    /// `rest` has each element with its number of children, and then those.
+    fn tree(&self, rest: &mut impl Iterator<Item = (Element<u64>, usize)>) -> Option<Tree> {
+        let (element, children) = rest.next()?;
+        let children = (0..children).map(|_| self.tree(rest)).collect::<Option<_>>()?;
+        Some(Tree { element: self.element(element), children })
     }
 }
 
@@ -89,24 +62,13 @@ fn numbers(nodes: &[Node]) -> Value {
     nodes.iter().map(|node| PageNode::of(node).number).collect()
 }
 
-/// The script's `Sieve`: of each pattern, only its longest word.
-fn sieve(selector: &Selector) -> Value {
-    let words = |patterns: &Patterns| -> Value {
-        let longest = |pattern: &String| {
-            let words = pattern.split(|character: char| character == '*' || character.is_whitespace());
-            json!(words.max_by_key(|word| word.len()))
-        };
-        patterns.iter().map(longest).collect()
-    };
-    let Selector { role, name, class, id, placeholder } = selector;
-    json!({ "role": role.0, "name": words(name), "class": words(class), "id": words(id), "placeholder": words(placeholder) })
+/// The script's `Sieve`.
+fn sieve(Selector { role, name, class, id, placeholder }: &Selector) -> Value {
+    let [name, class, id, placeholder] = [name, class, id, placeholder].map(Patterns::fixed_words);
+    json!({ "role": role.0, "name": name, "class": class, "id": id, "placeholder": placeholder })
 }
 
-impl Reader for DevTools {
-    fn is_live(&self) -> bool {
-        true
-    }
-
+impl WindowReader for DevTools {
     fn provider(&self, _: &Window) -> String {
         let version = self.connection.call(None, "Browser.getVersion", json!({})).ok().and_then(Result::ok);
         format!(
@@ -123,6 +85,19 @@ impl Reader for DevTools {
         Ok(Some(PageNode { tab: self.tab(window)?, number: ROOT }.node(ROOT)))
     }
 
+    fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
+        match PageNode::of(root).tab.call("changed", json!([timeout.as_micros().div_ceil(1000)])) {
+            Err(WindowError::Gone) => Ok(true),
+            changed => changed,
+        }
+    }
+
+    fn is_at_rest(&self, root: &Node, span: Duration) -> Option<bool> {
+        PageNode::of(root).tab.call("isAtRest", json!([span.as_millis()])).ok()
+    }
+}
+
+impl TreeReader for DevTools {
     fn find(
         &self,
         scopes: &[Node],
@@ -136,7 +111,7 @@ impl Reader for DevTools {
         let (sieves, last) = (selectors.iter().map(sieve).collect::<Value>(), last.unwrap_or(usize::MAX));
         let mut most = last;
         loop {
-            let candidates: Vec<Described> =
+            let candidates: Vec<Element<u64>> =
                 first.tab.call("find", json!([numbers(scopes), sieves, most]))?;
             let is_all = candidates.len() < most;
             let elements = candidates.into_iter().map(|candidate| first.element(candidate));
@@ -156,12 +131,8 @@ impl Reader for DevTools {
 
     fn elements(&self, nodes: &[Node]) -> WindowResult<Vec<Element>> {
         let Some(first) = nodes.first().map(PageNode::of) else { return Ok(Vec::new()) };
-        let described: Vec<Described> = first.tab.call("elements", json!([numbers(nodes)]))?;
+        let described: Vec<Element<u64>> = first.tab.call("elements", json!([numbers(nodes)]))?;
         Ok(described.into_iter().map(|each| first.element(each)).collect())
-    }
-
-    fn parent(&self, node: &Node) -> WindowResult<Option<Node>> {
-        Ok(PageNode::of(node).relatives("path")?.into_iter().rev().nth(1))
     }
 
     fn path(&self, _: &Node, node: &Node) -> WindowResult<Vec<Node>> {
@@ -181,18 +152,11 @@ impl Reader for DevTools {
 
     fn tree(&self, node: &Node) -> WindowResult<Tree> {
         let node = PageNode::of(node);
-        node.tree(&mut node.call::<Vec<Described>>("tree")?.into_iter()).ok_or(WindowError::Gone)
+        node.tree(&mut node.call::<Vec<_>>("tree")?.into_iter()).ok_or(WindowError::Gone)
     }
 
     fn value(&self, node: &Node) -> WindowResult<String> {
         let field: Option<String> = PageNode::of(node).call("value")?;
         field.map_or_else(|| Ok(self.tree(node)?.text()), Ok)
-    }
-
-    fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool> {
-        match PageNode::of(root).tab.call("changed", json!([timeout.as_micros().div_ceil(1000)])) {
-            Err(WindowError::Gone) => Ok(true),
-            changed => changed,
-        }
     }
 }

@@ -14,7 +14,7 @@ use crate::desktop::{WindowError, WindowResult};
 
 const SCRIPT: &str = concat!("(() => {\n", include_str!("tree.js"), include_str!("actions.js"), "})()");
 /// Where the script leaves its way in. It stays in the page after relay, so its number changes with its calls.
-const ENTRY: &str = r#"globalThis[Symbol.for("relay 1")]"#;
+const ENTRY: &str = r#"globalThis[Symbol.for("relay 2")]"#;
 const LOCATION: &str = "`${location.protocol}//${location.host}`";
 
 pub struct Tab {

@@ -101,6 +101,26 @@ function noteChange() {
 const observer = new MutationObserver(noteChange);
 const watched = new WeakSet();
 
+/** The page's timers, each with the time that it is due, and its open requests, each with the time that it was made.
+ * @type {Set<{ at: number }>} */
+const underWay = new Set();
+const [ownTimeout, ownFetch] = [setTimeout.bind(window), fetch.bind(window)];
+Object.assign(window, {
+  /** @type {(handler: TimerHandler, delay?: number, ...values: unknown[]) => number} */
+  setTimeout(handler, delay, ...values) {
+    const [id, timer] = [ownTimeout(handler, delay, ...values), { at: performance.now() + (Number(delay) || 0) }];
+    underWay.add(timer);
+    ownTimeout(() => underWay.delete(timer), delay);
+    return id;
+  },
+  /** @type {typeof fetch} */
+  fetch(...values) {
+    const request = { at: performance.now() };
+    underWay.add(request);
+    return ownFetch(...values).finally(() => underWay.delete(request));
+  },
+});
+
 /** Changes in a frame or a shadow tree are reported only to those who watch it. @type {<T extends Node>(root: T) => T} */
 const watch = (root) => {
   if (!watched.has(root)) {
@@ -283,10 +303,10 @@ const isEnabled = (element, role) => {
   return !isBehindDialog && !element.matches("[readonly], [aria-readonly=true], [contenteditable=false]");
 };
 
-/** The fields of `Described` in reader.rs, in their order. @type {(node: Node, children?: number) => unknown[]} */
-const describe = (node, children = 0) => {
+/** The fields of `Element` in element.rs, in their order. @type {(node: Node) => unknown[]} */
+const describe = (node) => {
   const role = roleOf(node) || "group";
-  const start = [numberOf(node), children, role, nameOf(node, role)];
+  const start = [numberOf(node), role, nameOf(node, role)];
   if (!isElement(node) || role === "text") return start;
   const isFocused = /** @type {Document} */ (node.getRootNode()).activeElement === node;
   const url = role === "link" ? String(/** @type {HTMLAnchorElement} */ (node).href ?? "") : "";
@@ -347,7 +367,7 @@ const reading = {
     const [described, pending] = [/** @type {unknown[]} */ ([]), [nodeOf(number)]];
     for (let node; (node = pending.pop()); ) {
       const children = childrenOf(node);
-      described.push(describe(node, children.length));
+      described.push([describe(node), children.length]);
       while (children.length) pending.push(/** @type {Node} */ (children.pop()));
     }
     return described;
@@ -371,12 +391,15 @@ const reading = {
     return isField(node) ? node.value : null;
   },
 
+  /** Whether no timer is due within that time, and no request made within it is open. @type {(milliseconds: number) => boolean} */
+  isAtRest: (milliseconds) => [...underWay].every(({ at }) => Math.abs(at - performance.now()) > milliseconds),
+
   /** @type {(milliseconds: number) => Promise<boolean>} */
   async changed(milliseconds) {
     watch(document);
     if (!hasChanged && milliseconds) {
       await new Promise((resolve) => {
-        const timer = setTimeout(resolve, milliseconds);
+        const timer = ownTimeout(resolve, milliseconds);
         onChange = () => resolve(clearTimeout(timer));
       });
     }

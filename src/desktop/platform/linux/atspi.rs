@@ -1,13 +1,13 @@
 //! Reading and working the tree. Calls are sent many at a time, since each costs a round trip.
 
-use std::collections::HashMap;
+use std::{cell::OnceCell, collections::HashMap};
 
 use futures_util::{
     FutureExt, StreamExt,
     future::{LocalBoxFuture, join, join4},
     stream,
 };
-use zbus::{OwnedObjectPath, OwnedVariant};
+use zbus::{OwnedObjectPath, OwnedVariant, block_on};
 
 use super::{
     bus::{Address, Bus, REGISTRY},
@@ -15,10 +15,58 @@ use super::{
 };
 use crate::desktop::{
     WindowError, WindowResult,
-    platform::{Element, Node, Rect, Role, Selector, Tree, Window},
+    platform::{Element, Node, Rect, Role, Selector, Tree, TreeReader, Window, climb},
 };
 
 pub const AT_ONCE: usize = 24;
+
+/// Joins the bus when it is first needed.
+#[derive(Default)]
+pub struct Atspi(OnceCell<Bus>);
+
+impl Atspi {
+    pub fn bus(&self) -> WindowResult<&Bus> {
+        match self.0.get() {
+            Some(bus) => Ok(bus),
+            None => block_on(Bus::connect()).map(|bus| self.0.get_or_init(|| bus)),
+        }
+    }
+
+    pub fn accessible(&self, node: &Node) -> WindowResult<Accessible<'_>> {
+        Ok(Accessible::of(self.bus()?, node))
+    }
+}
+
+impl TreeReader for Atspi {
+    fn find(
+        &self,
+        scopes: &[Node],
+        selectors: &[Selector],
+        last: Option<usize>,
+    ) -> WindowResult<Vec<Element>> {
+        block_on(find(self.bus()?, scopes, selectors, last.unwrap_or(usize::MAX)))
+    }
+
+    fn element(&self, node: &Node) -> WindowResult<Element> {
+        block_on(self.accessible(node)?.element())
+    }
+
+    fn path(&self, root: &Node, node: &Node) -> WindowResult<Vec<Node>> {
+        climb(root, node, |node| block_on(self.accessible(node)?.parent()))
+    }
+
+    fn children(&self, node: &Node) -> WindowResult<Vec<Node>> {
+        Ok(block_on(self.accessible(node)?.children())?.iter().map(Accessible::node).collect())
+    }
+
+    fn tree(&self, node: &Node) -> WindowResult<Tree> {
+        block_on(self.accessible(node)?.tree())
+    }
+
+    fn value(&self, node: &Node) -> WindowResult<String> {
+        block_on(self.accessible(node)?.value())
+    }
+}
 
 #[derive(Clone)]
 pub struct Accessible<'a> {
@@ -63,12 +111,7 @@ pub async fn frame(bus: &Bus, window: &Window, focused: bool) -> WindowResult<Op
     Ok(ranked.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, node)| node))
 }
 
-pub async fn find(
-    bus: &Bus,
-    scopes: &[Node],
-    selectors: &[Selector],
-    last: usize,
-) -> WindowResult<Vec<Element>> {
+async fn find(bus: &Bus, scopes: &[Node], selectors: &[Selector], last: usize) -> WindowResult<Vec<Element>> {
     if selectors.is_empty() {
         return Ok(Vec::new());
     }
@@ -225,7 +268,7 @@ impl<'a> Accessible<'a> {
                 .max()
                 .unwrap_or_default(),
             tag: attribute("tag"),
-            enabled: is(ENABLED) && !(role == Role::Textbox && is(READ_ONLY)),
+            disabled: !is(ENABLED) || role == Role::Textbox && is(READ_ONLY),
             focused: is(FOCUSED),
             busy: is(BUSY),
             ..Element::new(self.node(), role)
@@ -239,7 +282,7 @@ impl<'a> Accessible<'a> {
             let (role, children) = (role?, children?);
             if role == STATIC && children.is_empty() {
                 let element = Element { name: self.name().await?, ..Element::new(self.node(), Role::Text) };
-                return Ok(Tree { element, children: Vec::new() });
+                return Ok(Tree::leaf(element));
             }
             let below = stream::iter(children).map(Self::tree).buffered(AT_ONCE).collect::<Vec<_>>();
             let (element, children) = join(self.describe(async { Ok(role) }), below).await;

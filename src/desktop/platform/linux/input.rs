@@ -1,11 +1,13 @@
 //! The keyboard and the pointer on X11.
 
-use std::{io::IoSlice, thread, time::Duration};
+use std::{thread, time::Duration};
 
 use x11rb::{
     CURRENT_TIME,
-    connection::{Connection, RequestConnection},
+    connection::Connection,
+    errors::ConnectionError,
     protocol::{
+        screensaver::ConnectionExt as _,
         xproto::{
             ConnectionExt, EventMask, GetInputFocusReply, GrabMode, GrabStatus, KEY_PRESS_EVENT,
             KEY_RELEASE_EVENT, KeyButMask, KeyPressEvent, MOTION_NOTIFY_EVENT, ScreenSaver,
@@ -17,10 +19,7 @@ use x11rb::{
 use super::x11::X11;
 use crate::desktop::{
     WindowError, WindowResult,
-    platform::{
-        Key, Point, WindowId,
-        keyboard::{self, HeldKeys},
-    },
+    platform::{HeldKeys, Key, Point, WindowId, own_input},
 };
 
 /// A synchronous grab. The server queues the keys itself, so relay never sees them, and they are delivered even if
@@ -82,7 +81,7 @@ impl X11 {
         self.connection
             .xtest_fake_input(MOTION_NOTIFY_EVENT, 0, CURRENT_TIME, self.root, x, y, 0)?
             .check()?;
-        keyboard::note_input(true);
+        own_input::note(true);
         Ok(Point { x: from.root_x.into(), y: from.root_y.into() })
     }
 
@@ -110,7 +109,7 @@ impl X11 {
         // A sent key does not keep the screen from locking, as a real one would.
         if self.system_idle()? > Duration::from_secs(10) {
             connection.force_screen_saver(ScreenSaver::RESET)?.check()?;
-            keyboard::note_input(true);
+            own_input::note(true);
         }
         let window = connection.get_input_focus()?.reply()?.focus;
         let (detail, root) = (first + place as u8, *root);
@@ -129,19 +128,14 @@ impl X11 {
     }
 
     pub fn idle(&self) -> WindowResult<Duration> {
-        keyboard::person_idle(|| self.system_idle())
+        own_input::person_idle(|| self.system_idle())
     }
 
-    /// The screen saver extension's `QueryInfo`. A server without it counts as long idle.
+    /// A server without the screen saver extension counts as long idle.
     fn system_idle(&self) -> WindowResult<Duration> {
-        let Some(extension) = self.connection.extension_information("MIT-SCREEN-SAVER")? else {
-            return Ok(Duration::MAX);
-        };
-        let request =
-            [&[extension.major_opcode, 1][..], &2u16.to_ne_bytes(), &self.root.to_ne_bytes()].concat();
-        let cookie = self.connection.send_request_with_reply::<u8>(&[IoSlice::new(&request)], Vec::new())?;
-        let milliseconds =
-            cookie.raw_reply()?.as_chunks().0.get(4).map_or(u32::MAX, |bytes| u32::from_ne_bytes(*bytes));
-        Ok(Duration::from_millis(milliseconds.into()))
+        match self.connection.screensaver_query_info(self.root) {
+            Err(ConnectionError::UnsupportedExtension) => Ok(Duration::MAX),
+            asked => Ok(Duration::from_millis(asked?.reply()?.ms_since_user_input.into())),
+        }
     }
 }

@@ -110,7 +110,7 @@ impl Properties {
         let takes_text = matches!(role, Role::Textbox | Role::Combobox);
         Element {
             tag: self.tag(),
-            enabled: self.enabled && (role != Role::Textbox || self.writable || self.is_editor()),
+            disabled: !self.enabled || role == Role::Textbox && !self.writable && !self.is_editor(),
             busy: self.aria("busy") == Some("true"),
             focused: self.focused,
             name: self.name,

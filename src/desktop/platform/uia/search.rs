@@ -3,11 +3,11 @@
 use super::{Automation, Condition, Direction, Uia, conditions, owner};
 use crate::desktop::{
     WindowError, WindowResult,
-    platform::{Element, Node, Selector},
+    platform::{Element, Node, Selector, TreeReader},
 };
 
 impl<A: Automation> Uia<A> {
-    pub fn find(
+    pub(super) fn search(
         &self,
         scopes: &[Node],
         selectors: &[Selector],
@@ -17,11 +17,11 @@ impl<A: Automation> Uia<A> {
         let mut search = Search { uia: self, selectors, condition, wanted, found: Vec::new() };
         for scope in scopes.iter().rev().filter(|_| !selectors.is_empty()).map(owner) {
             let known = search.found.len();
-            match if last.is_some() { search.end_of(scope) } else { search.all_of(scope) } {
+            match if last.is_some() { search.end_of(&scope) } else { search.all_of(&scope) } {
                 // The way back was cut, and the scope itself may still be there.
                 Err(WindowError::Gone) => {
                     search.found.truncate(known);
-                    search.all_of(scope)?;
+                    search.all_of(&scope)?;
                 }
                 outcome => outcome?,
             }
@@ -67,22 +67,18 @@ impl<A: Automation> Search<'_, A> {
             return Ok(());
         }
         let Some(first) = self.uia.ask(|app| app.find_first(scope, &self.condition))? else { return Ok(()) };
-        let mut path = vec![first.node];
-        while let Some(inner) = path.last().filter(|inner| *inner != scope) {
-            path.push(self.uia.walk(inner, Direction::Parent)?.ok_or(WindowError::Gone)?);
-        }
-        for pair in path.windows(2).rev() {
-            let (mut from, mut direction) = (pair[1].clone(), Direction::LastChild);
+        for pair in self.uia.path(scope, &first.node)?.windows(2) {
+            let (mut from, mut direction) = (pair[0].clone(), Direction::LastChild);
             while !self.is_done() {
                 from = self.uia.walk(&from, direction)?.ok_or(WindowError::Gone)?;
                 direction = Direction::Previous;
-                if from == pair[0] {
+                if from == pair[1] {
                     break;
                 }
                 // The first match may have been in a side bar, with the thread still to come.
                 if self.found.is_empty() { self.end_of(&from) } else { self.all_of(&from) }?;
             }
         }
-        self.all_of(&path[0])
+        self.all_of(&first.node)
     }
 }

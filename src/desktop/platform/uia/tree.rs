@@ -16,16 +16,9 @@ const MAY_BE_CUT: usize = 9_996;
 type Branches = HashMap<String, Branch>;
 
 impl<A: Automation> Uia<A> {
-    pub fn tree(&self, top: &Node) -> WindowResult<Tree> {
-        if is_caption(top) {
-            return Ok(Tree { element: self.element(top)?, children: Vec::new() });
-        }
-        join(top, &mut self.branches(top)?)
-    }
-
     /// An editor is read from its tree, since its value is cut short and doubles the breaks between paragraphs.
     /// The Text pattern comes last, because asking for it makes Chromium track every line box from then on.
-    pub fn value(&self, node: &Node) -> WindowResult<String> {
+    pub(super) fn text_in(&self, node: &Node) -> WindowResult<String> {
         let mut branches = self.branches(node)?;
         let Branch { properties, value, children } = branches.get(node.key()).ok_or(WindowError::Gone)?;
         if !properties.aria_role.is_empty() && !children.is_empty() {
@@ -48,7 +41,7 @@ impl<A: Automation> Uia<A> {
         Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{fffc}', ""))
     }
 
-    fn branches(&self, top: &Node) -> WindowResult<Branches> {
+    pub(super) fn branches(&self, top: &Node) -> WindowResult<Branches> {
         let found = self.ask(|app| app.subtree(top))?;
         let listed: HashSet<&str> = found.iter().flat_map(|branch| &branch.children).map(Node::key).collect();
         let nodes = found.iter().map(|branch| &branch.properties.node);
@@ -70,17 +63,17 @@ pub fn is_caption(node: &Node) -> bool {
 }
 
 /// The node that UI Automation knows: for a caption the element above it, and otherwise `node` itself.
-pub fn owner(node: &Node) -> &Node {
-    if is_caption(node) { node.handle() } else { node }
+pub fn owner(node: &Node) -> Node {
+    node.with_key(node.key().trim_end_matches(CAPTION))
 }
 
 pub fn caption(owner: &Element) -> Element {
-    let node = Node::new(&format!("{}{CAPTION}", owner.node.key()), owner.node.clone());
+    let node = owner.node.with_key(&format!("{}{CAPTION}", owner.node.key()));
     Element { name: owner.name.clone(), ..Element::new(node, Role::Text) }
 }
 
 /// Fails with [`WindowError::Gone`] if a part went meanwhile, because the rest would be a text that never was.
-fn join(node: &Node, branches: &mut Branches) -> WindowResult<Tree> {
+pub fn join(node: &Node, branches: &mut Branches) -> WindowResult<Tree> {
     let Branch { properties, value, children } = branches.remove(node.key()).ok_or(WindowError::Gone)?;
     let mut children =
         children.iter().map(|child| join(child, branches)).collect::<WindowResult<Vec<_>>>()?;
@@ -97,7 +90,7 @@ fn join(node: &Node, branches: &mut Branches) -> WindowResult<Tree> {
         (Role::Group, [code]) if code.element.tag == "code" && code.text().contains('\n') => {
             element.tag = "pre".into();
         }
-        (Role::Link, []) => children.push(Tree { element: caption(&element), children: Vec::new() }),
+        (Role::Link, []) => children.push(Tree::leaf(caption(&element))),
         _ => {}
     }
     if element.role == Role::Link {

@@ -5,7 +5,7 @@
 
 mod patterns;
 
-use std::time::Duration;
+use std::{cell::OnceCell, time::Duration};
 
 use uiautomation::{
     Error, UIAutomation, UIElement, UITreeWalker,
@@ -34,7 +34,7 @@ use crate::desktop::{
     WindowError, WindowResult,
     platform::{
         CALL_TIMEOUT, Node, WindowId,
-        uia::{self, Automation, Branch, Condition, Direction, Properties, TextProperty},
+        uia::{Automation, Branch, Condition, Direction, Properties, TextProperty},
     },
 };
 
@@ -54,7 +54,7 @@ const PROPERTIES: [UIProperty; 13] = [
     UIProperty::ValueIsReadOnly,
 ];
 
-pub struct Client {
+pub struct UiaClient {
     settings: IUIAutomation2,
     client: UIAutomation,
     walker: UITreeWalker,
@@ -65,8 +65,8 @@ pub struct Client {
     branch: UICacheRequest,
 }
 
-impl Client {
-    pub fn start() -> uiautomation::Result<Self> {
+impl UiaClient {
+    fn start() -> uiautomation::Result<Self> {
         // `UIAutomation::new` makes the Windows 7 client, which has no time-outs to set.
         // SAFETY: COM is started on this thread before it is used, and is never shut down under the objects.
         let settings = unsafe {
@@ -104,6 +104,11 @@ impl Client {
     pub fn page(&self, window: WindowId) -> WindowResult<Node> {
         let top = self.window(window)?;
         Ok(self.children(&top)?.into_iter().next().unwrap_or(top))
+    }
+
+    fn children(&self, parent: &Node) -> WindowResult<Vec<Node>> {
+        let found = self.search(parent, TreeScope::Children, &self.everything, &self.alone)?;
+        Ok(found.into_iter().filter_map(|child| node(child).ok()).collect())
     }
 
     fn search(
@@ -146,12 +151,30 @@ impl Client {
     }
 }
 
-impl Automation for Client {
+/// Starts UI Automation when it is first needed.
+#[derive(Default)]
+pub struct LazyClient(OnceCell<uiautomation::Result<UiaClient>>);
+
+impl LazyClient {
+    pub fn start(&self) -> &uiautomation::Result<UiaClient> {
+        self.0.get_or_init(|| {
+            UiaClient::start().inspect_err(|error| log::warn!("UI Automation did not start: {error}"))
+        })
+    }
+
+    /// Every node comes from UI Automation, so it is there whenever a node is.
+    fn client(&self) -> WindowResult<&UiaClient> {
+        self.start().as_ref().map_err(|_| WindowError::Gone)
+    }
+}
+
+impl Automation for LazyClient {
     fn properties(&self, node: &Node) -> WindowResult<Properties> {
-        describe(live(node).build_updated_cache(&self.alone)?)
+        describe(live(node).build_updated_cache(&self.client()?.alone)?)
     }
 
     fn walk(&self, from: &Node, direction: Direction) -> WindowResult<Option<Properties>> {
+        let client = self.client()?;
         let step = match direction {
             Direction::Parent => UITreeWalker::get_parent_build_cache,
             Direction::FirstChild => UITreeWalker::get_first_child_build_cache,
@@ -159,28 +182,33 @@ impl Automation for Client {
             Direction::Next => UITreeWalker::get_next_sibling_build_cache,
             Direction::Previous => UITreeWalker::get_previous_sibling_build_cache,
         };
-        optional(step(&self.walker, live(from), &self.alone))?.map(describe).transpose()
+        optional(step(&client.walker, live(from), &client.alone))?.map(describe).transpose()
     }
 
     fn children(&self, parent: &Node) -> WindowResult<Vec<Node>> {
-        let found = self.search(parent, TreeScope::Children, &self.everything, &self.alone)?;
-        Ok(found.into_iter().filter_map(|child| node(child).ok()).collect())
+        self.client()?.children(parent)
     }
 
     fn find_first(&self, scope: &Node, condition: &Condition) -> WindowResult<Option<Properties>> {
-        let found =
-            live(scope).find_first_build_cache(TreeScope::Subtree, &self.condition(condition)?, &self.alone);
+        let client = self.client()?;
+        let found = live(scope).find_first_build_cache(
+            TreeScope::Subtree,
+            &client.condition(condition)?,
+            &client.alone,
+        );
         optional(found)?.map(describe).transpose()
     }
 
     fn find_all(&self, scope: &Node, condition: &Condition) -> WindowResult<Vec<Properties>> {
-        let found = self.search(scope, TreeScope::Subtree, &self.condition(condition)?, &self.alone)?;
+        let client = self.client()?;
+        let found = client.search(scope, TreeScope::Subtree, &client.condition(condition)?, &client.alone)?;
         Ok(found.into_iter().filter_map(|found| describe(found).ok()).collect())
     }
 
     /// A cached subtree is reported to stop short in Chromium, where a search does not. So this searches for every
     /// element, each with its children.
     fn subtree(&self, top: &Node) -> WindowResult<Vec<Branch>> {
+        let client = self.client()?;
         let branch = |found: UIElement| {
             let children = optional(found.get_cached_children())?.unwrap_or_default();
             let has_value = flag(&found, UIProperty::IsValuePatternAvailable) == Some(true);
@@ -190,7 +218,8 @@ impl Automation for Client {
                 properties: describe(found)?,
             })
         };
-        self.search(top, TreeScope::Subtree, &self.everything, &self.branch)?
+        client
+            .search(top, TreeScope::Subtree, &client.everything, &client.branch)?
             .into_iter()
             .map(branch)
             .collect()
@@ -203,11 +232,13 @@ impl Automation for Client {
     fn set_timeout(&self, timeout: Duration) {
         // It was accepted at the start, and a refusal would only leave the earlier time.
         // SAFETY: it takes no pointer.
-        let _ = unsafe { self.settings.SetTransactionTimeout(timeout.as_millis() as u32) };
+        let _ = self
+            .client()
+            .map(|client| unsafe { client.settings.SetTransactionTimeout(timeout.as_millis() as u32) });
     }
 }
 
-/// The process of a node from [`Client::window`], with no call into it.
+/// The process of a node from [`UiaClient::window`], with no call into it.
 pub fn process(root: &Node) -> WindowResult<u32> {
     Ok(live(root).get_cached_process_id()?.cast_unsigned())
 }
@@ -218,7 +249,7 @@ pub fn provider(node: &Node) -> WindowResult<String> {
 }
 
 fn live(node: &Node) -> &UIElement {
-    uia::owner(node).handle()
+    node.handle()
 }
 
 fn cached(element: &UIElement, property: UIProperty) -> Option<Value> {
@@ -305,6 +336,7 @@ mod tests {
     use uiautomation::types::ControlType;
 
     use super::*;
+    use crate::desktop::platform::uia;
 
     #[test]
     fn control_types_have_the_system_s_numbers() {

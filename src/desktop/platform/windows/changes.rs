@@ -34,13 +34,13 @@ thread_local! {
 }
 
 /// A thread that listens to one process until this is dropped.
-pub struct Changes {
+pub struct ChangeListener {
     pub pid: u32,
     seen: Receiver<()>,
     _listening: Sender<()>,
 }
 
-impl Changes {
+impl ChangeListener {
     pub fn watch(pid: u32) -> Self {
         let (tell, seen) = mpsc::sync_channel(1);
         let (listening, dropped) = mpsc::channel();
@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn an_event_of_the_watched_process_ends_the_wait() {
-        let changes = Changes::watch(std::process::id());
+        let changes = ChangeListener::watch(std::process::id());
         // The hook is set on another thread, so the first events may be missed.
         let woken = (0..600).any(|_| {
             // SAFETY: they take no pointer.

@@ -16,7 +16,7 @@ use windows::Win32::{
     },
 };
 
-use super::{Key, Point, WindowError, WindowResult, keyboard, no_desktop};
+use super::{Key, Point, WindowError, WindowResult, no_desktop, own_input};
 
 /// Marks the keys that relay sends, which must not be held back with the person's.
 pub const SENT_BY_RELAY: usize = 0x7265_6c79;
@@ -66,7 +66,7 @@ fn stroke(key: VIRTUAL_KEY, flags: KEYBD_EVENT_FLAGS) -> INPUT {
 fn send(inputs: &[INPUT]) -> usize {
     // SAFETY: the size is that of the slice's elements.
     let sent = unsafe { SendInput(inputs, size_of::<INPUT>() as i32) };
-    keyboard::note_input(true);
+    own_input::note(true);
     sent as usize
 }
 
@@ -74,7 +74,7 @@ fn send(inputs: &[INPUT]) -> usize {
 pub fn replay(keys: &[KEYBDINPUT]) {
     let inputs = keys.iter().map(|&ki| INPUT { r#type: INPUT_KEYBOARD, Anonymous: INPUT_0 { ki } });
     send(&inputs.collect::<Vec<_>>());
-    keyboard::note_input(false);
+    own_input::note(false);
 }
 
 /// Sends a mouse event that neither moves nor clicks. The better-known tap on Alt would be a key press in a
@@ -88,7 +88,7 @@ pub fn move_pointer(to: Point) -> WindowResult<Point> {
     // SAFETY: it writes only to `from`.
     unsafe { GetCursorPos(&raw mut from).and_then(|()| SetCursorPos(to.x, to.y)) }
         .map_err(|error| no_desktop("move the pointer", error))?;
-    keyboard::note_input(true);
+    own_input::note(true);
     Ok(Point { x: from.x, y: from.y })
 }
 

@@ -21,10 +21,9 @@ use windows::Win32::{
 };
 
 use super::{
-    WindowId, WindowResult,
+    HeldKeys, WindowId, WindowResult,
     input::{self, SENT_BY_RELAY},
-    keyboard::{self, HeldKeys},
-    no_desktop, pump_messages, top_level,
+    no_desktop, own_input, pump_messages, top_level,
 };
 
 thread_local! {
@@ -112,6 +111,6 @@ unsafe extern "system" fn hold(code: i32, message: WPARAM, event: LPARAM) -> LRE
         (input.wVk, input.dwFlags) = (VIRTUAL_KEY(0), input.dwFlags | KEYEVENTF_UNICODE);
     }
     KEYS.with_borrow_mut(|keys| keys.push(input));
-    keyboard::note_input(false);
+    own_input::note(false);
     LRESULT(1)
 }

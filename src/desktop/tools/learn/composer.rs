@@ -22,7 +22,7 @@ const CLEAR_LEAD: i32 = 2;
 /// Finds the composer, and makes it the chat's. `earlier` is what it was for the last probe.
 pub fn find(chat: &mut Chat, earlier: Option<&Element>) -> WindowResult<Element> {
     let usable =
-        || Ok(Some(text_boxes(chat)?).filter(|boxes| boxes.iter().any(|candidate| candidate.enabled)));
+        || Ok(Some(text_boxes(chat)?).filter(|boxes| boxes.iter().any(|candidate| !candidate.disabled)));
     let boxes = chat.until(PATIENCE, || {
         chat.forget();
         usable()
@@ -59,7 +59,7 @@ pub fn text_boxes(chat: &Chat) -> WindowResult<Vec<Element>> {
 
 fn choose(chat: &Chat, boxes: &[Element]) -> WindowResult<Element> {
     let mut placed = Vec::new();
-    for candidate in boxes.iter().filter(|candidate| candidate.enabled) {
+    for candidate in boxes.iter().filter(|candidate| !candidate.disabled) {
         placed.push((candidate, chat.actor.reveal(&candidate.node)?));
     }
     let lowest = placed.iter().map(|(_, bounds)| bounds.bottom).max();

@@ -19,7 +19,7 @@ const SLACK: usize = 24;
 /// Fills in `send`, `submit_key`, `stop`, `busy` and `harmless`.
 pub fn learn(profile: &mut Desktop, recordings: &[Recording]) {
     let stop =
-        sign(&profile.stop, recordings, STOP, |element| element.role == Role::Button && element.enabled);
+        sign(&profile.stop, recordings, STOP, |element| element.role == Role::Button && !element.disabled);
     // A Stop button that is known may have been missed only because both replies came at once.
     if stop.is_some() || recordings.iter().any(|recording| !midway(recording).is_empty()) {
         profile.stop = stop.unwrap_or_default();
@@ -82,7 +82,7 @@ fn beside(recording: &Recording) -> Vec<usize> {
 
 fn has_alike(elements: &[Element], button: &Element, enabled: bool) -> bool {
     elements.iter().any(|other| {
-        (other.role, &other.name, &other.id, other.enabled)
+        (other.role, &other.name, &other.id, !other.disabled)
             == (button.role, &button.name, &button.id, enabled)
             && (other.class == button.class || !enabled && other.node == button.node)
     })
@@ -99,7 +99,7 @@ pub fn are_back(recording: &Recording, frame: &[Element]) -> bool {
 fn senders<'a>(recording: &'a Recording, all: &[Recording]) -> (Option<&'a Element>, Option<&'a Element>) {
     let page = &recording.typed;
     let places: Vec<_> =
-        beside(recording).into_iter().filter(|place| page.elements[*place].enabled).collect();
+        beside(recording).into_iter().filter(|place| !page.elements[*place].disabled).collect();
     let buttons = || places.iter().map(|place| &page.elements[*place]);
     let is_worded = |place: &&usize| page.mentions(**place, SEND) && !page.mentions(**place, &["feedback"]);
     let worded = places.iter().find(is_worded).map(|place| &page.elements[*place]);
@@ -207,7 +207,7 @@ fn shows_when_idle(selectors: &[Selector], recordings: &[Recording]) -> bool {
     };
     let selectors: Vec<_> = selectors.iter().map(any_text).collect();
     elements
-        .any(|element| element.matches_any(&selectors) && (element.enabled || element.role != Role::Button))
+        .any(|element| element.matches_any(&selectors) && (!element.disabled || element.role != Role::Button))
 }
 
 /// A selector that fits something while the app is at work, and nothing while it is idle.

@@ -117,10 +117,8 @@ impl CopySearch<'_> {
         let count =
             |elements: &[Element]| elements.iter().filter(|element| naming::mentions(element, COPY)).count();
         let before = count(&flat_tree::all_elements(chat)?);
-        chat.hover(&self.hold, &Tree { element: page.elements[place].clone(), children: Vec::new() })?;
-        Ok(chat
-            .until(HOVER, || Ok((count(&flat_tree::all_elements(chat)?) > before).then_some(())))?
-            .is_some())
+        chat.hover(&self.hold, &Tree::leaf(page.elements[place].clone()))?;
+        chat.within(HOVER, || Ok(count(&flat_tree::all_elements(chat)?) > before))
     }
 
     fn ask(&self, page: &FlatTree, buttons: &[usize]) -> WindowResult<Option<Selectors>> {

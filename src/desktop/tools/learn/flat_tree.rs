@@ -45,7 +45,7 @@ impl FlatTree {
     }
 
     pub fn new(tree: Tree) -> Self {
-        let empty = Tree { element: tree.element.clone(), children: Vec::new() };
+        let empty = Tree::leaf(tree.element.clone());
         let (elements, parents, ends, paragraphs) = Default::default();
         let mut page = Self { tree: empty, elements, parents, ends, paragraphs };
         page.add(&tree, None);

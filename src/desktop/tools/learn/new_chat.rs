@@ -29,7 +29,7 @@ pub fn learn(chat: &mut Chat, profile: &mut Desktop, last: &Recording) -> Window
     let _hold = chat.hold()?;
     chat.check_stop()?;
     // A press that reports an error may still have gone through.
-    drop(chat.press(&button.node));
+    drop(chat.actor.press(&button.node));
     // The list of conversations may go on showing the probe, but not where the thread did.
     let shown: Vec<_> = (0..page.elements.len())
         .filter(|place| page.is_run(*place) && page.elements[*place].name.contains(&last.prompt))
@@ -38,8 +38,8 @@ pub fn learn(chat: &mut Chat, profile: &mut Desktop, last: &Recording) -> Window
         .collect();
     let is_gone = |run: &&Element| chat.reader.element(&run.node).ok().is_none_or(|now| now.name != run.name);
     // A dialog can hide the whole page from the tree.
-    let is_open = || Ok((shown.iter().any(is_gone) && !composer::text_boxes(chat)?.is_empty()).then_some(()));
-    if chat.until(PATIENCE / 2, is_open)?.is_none() {
+    let is_open = || Ok(shown.iter().any(is_gone) && !composer::text_boxes(chat)?.is_empty());
+    if !chat.within(PATIENCE / 2, is_open)? {
         return cancel_question(chat, page);
     }
     profile.new_chat = selectors;
@@ -71,8 +71,8 @@ fn cancel_question(chat: &Chat, before: &FlatTree) -> WindowResult<()> {
     let cancel =
         buttons.iter().find(|button| before.place(&button.node).is_none() && naming::mentions(button, STOP));
     if let Some(cancel) = cancel {
-        chat.press(&cancel.node)?;
-        chat.until(PATIENCE / 2, || Ok(chat.reader.element(&cancel.node).is_err().then_some(())))?;
+        chat.actor.press(&cancel.node)?;
+        chat.within(PATIENCE / 2, || Ok(chat.reader.element(&cancel.node).is_err()))?;
     }
     Ok(())
 }

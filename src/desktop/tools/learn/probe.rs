@@ -13,7 +13,7 @@ use super::{
 use crate::{
     desktop::{
         Chat, Pasted, WindowError, WindowResult,
-        platform::{Element, Role},
+        platform::{Element, ElementAction, Role},
         text_match::{self, Arrival, TextMatch},
         window::chat::PATIENCE,
     },
@@ -88,8 +88,8 @@ impl Prober {
             chat.check_stop()?;
             match &way {
                 // A press that reports an error may still have gone through.
-                SendMethod::Button(button) => drop(chat.press(&button.node)),
-                SendMethod::Key(key) => chat.submit_key(&composer.node, *key)?,
+                SendMethod::Button(button) => drop(chat.actor.press(&button.node)),
+                SendMethod::Key(key) => chat.act(&composer.node, ElementAction::Submit(*key))?,
             }
             if has_left(chat, recording, PATIENCE / 2)? {
                 return Ok(Some(way));
@@ -106,21 +106,17 @@ fn has_left(chat: &Chat, recording: &Recording, patience: Duration) -> WindowRes
         elements.iter().filter(|element| element.role == Role::Text && prompt.is(&element.name)).count()
     };
     let mut checked = chat.now();
-    let left = chat.until(patience, || {
+    chat.within(patience, || {
         chat.state()?;
-        let Some(composer) = chat.composer()?.filter(|composer| composer.enabled) else {
-            return Ok(Some(()));
-        };
-        if chat.draft(&composer)?.is_empty() {
-            return Ok(Some(()));
+        let Some(composer) = chat.composer()?.filter(|composer| !composer.disabled) else { return Ok(true) };
+        let is_empty = chat.draft(&composer)?.is_empty();
+        if is_empty || chat.since(checked) < Duration::from_secs(1) {
+            return Ok(is_empty);
         }
-        let is_due = chat.since(checked) > Duration::from_secs(1);
-        let is_shown =
-            is_due && showings(&flat_tree::all_elements(chat)?) > showings(&recording.typed.elements);
-        checked = if is_due { chat.now() } else { checked };
-        Ok(is_shown.then_some(()))
-    })?;
-    Ok(left.is_some())
+        let is_shown = showings(&flat_tree::all_elements(chat)?) > showings(&recording.typed.elements);
+        checked = chat.now();
+        Ok(is_shown)
+    })
 }
 
 /// Records frames until a reply is there and the page has come to rest.
@@ -176,8 +172,8 @@ fn watch(chat: &Chat, recording: &mut Recording) -> WindowResult<()> {
 fn is_working(recording: &Recording, frame: &[Element]) -> bool {
     let is_sign = |element: &&Element| {
         element.busy
-            || element.role == Role::Button && element.enabled && naming::mentions(element, STOP)
-            || element.node == recording.composer.node && !element.enabled
+            || element.role == Role::Button && !element.disabled && naming::mentions(element, STOP)
+            || element.node == recording.composer.node && element.disabled
     };
     frame.iter().filter(is_sign).count() > recording.before.elements.iter().filter(is_sign).count()
 }

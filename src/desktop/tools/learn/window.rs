@@ -17,7 +17,7 @@ pub fn open(backend: Backend, options: &LearnOptions) -> WindowResult<Chat> {
     if options.known.has_own_tabs() {
         return Chat::open(backend, &options.name, &Desktop { devtools, url, ..blank }, None);
     }
-    let mut open = backend.reader.windows()?;
+    let mut open = backend.windows.windows()?;
     // A terminal's title may be the very command that names the window.
     open.retain(|window| !window.overlay && !window.title.is_empty() && !window.title.contains("--window"));
     let (whole, part) =

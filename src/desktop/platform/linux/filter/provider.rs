@@ -116,7 +116,7 @@ pub async fn hides_children(role: u32, children: &[Accessible<'_>]) -> WindowRes
 }
 
 /// An element, as AT-SPI describes it.
-pub struct Source<'a> {
+pub struct AtspiElement<'a> {
     accessible: Accessible<'a>,
     pub role: u32,
     name: String,
@@ -124,7 +124,7 @@ pub struct Source<'a> {
     states: Box<dyn Fn(u32) -> bool + 'a>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> AtspiElement<'a> {
     pub async fn read(accessible: &Accessible<'a>) -> WindowResult<Self> {
         let (role, name, attributes, states) =
             join4(accessible.role(), accessible.name(), accessible.attributes(), accessible.states()).await;
