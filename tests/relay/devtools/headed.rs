@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use relay::desktop::platform::{self, Element, Reader, Role, Selector, Tree, Window};
+use relay::desktop::platform::{self, Element, Role, Selector, Tree, TreeReader, Window, WindowReader};
 use serde_json::{Value, json};
 
 use super::browser::Browser;
@@ -48,7 +48,7 @@ fn dialog_button(label: &str) -> Option<Element> {
     let selector: Selector = serde_json::from_value(json!({"role": "button", "name": label})).unwrap();
     let (desktop, selectors) = (desktop(), [selector]);
     let roots = desktop.windows().unwrap().into_iter().filter_map(|window| desktop.root(&window).ok()?);
-    desktop.find(&roots.collect::<Vec<_>>(), &selectors, Some(1)).ok()?.pop()
+    desktop.reader().find(&roots.collect::<Vec<_>>(), &selectors, Some(1)).ok()?.pop()
 }
 
 fn answer_consent(label: &str) {
@@ -194,10 +194,14 @@ fn two_real_uis_debate_in_a_minimised_browser_while_the_person_types() {
 }
 
 /// The text of the page's paragraphs, lists and code, and the role and name of all that a profile could name by those.
-fn as_read(reader: &dyn Reader, title: &str) -> Option<(Vec<String>, Vec<String>)> {
-    let window = reader.windows().ok()?.into_iter().find(|window| window.title.contains(title))?;
+fn as_read(
+    windows: &dyn WindowReader,
+    reader: &dyn TreeReader,
+    title: &str,
+) -> Option<(Vec<String>, Vec<String>)> {
+    let window = windows.windows().ok()?.into_iter().find(|window| window.title.contains(title))?;
     let page = reader
-        .find(&[reader.root(&window).ok()??], &[Selector::roles(&[Role::Document])], Some(1))
+        .find(&[windows.root(&window).ok()??], &[Selector::roles(&[Role::Document])], Some(1))
         .ok()?
         .pop()?;
     let tree = reader.tree(&page.node).ok()?;
@@ -224,11 +228,16 @@ fn two_real_uis_read_the_same_through_both_back_ends() {
         with_window(&["--remote-debugging-port=0", "--force-renderer-accessibility"], json!({}));
     chat.assert_debate(&real_uis(&browser), 1, || {});
     let profile = serde_json::from_value(json!({"devtools": browser.folder})).unwrap();
-    let script = platform::connect(&profile, None, &|| false).unwrap().reader;
+    let script = platform::connect(&profile, None, &|| false).unwrap();
     for (port, title) in pages {
         let tab = browser.tabs(&format!("http://127.0.0.1:{port}")).remove(0);
         browser.ask("Target.activateTarget", json!({"targetId": tab["targetId"]}));
-        let both = || [as_read(&*desktop(), title), as_read(&*script, title)];
+        let both = || {
+            [
+                as_read(&*desktop(), &*desktop().reader(), title),
+                as_read(&*script.windows, &*script.reader, title),
+            ]
+        };
         // Chromium's tree takes a moment to catch up.
         let agree = (0..30).any(|_| {
             thread::sleep(Duration::from_millis(200));
