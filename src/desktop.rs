@@ -17,7 +17,8 @@ pub mod window;
 pub use self::{
     error::{WindowError, WindowResult},
     turn::{
-        driver::{Delivered, Driver},
+        driver::{Delivered, Driver, WindowPrompt},
+        same_chat::EXCHANGES,
         state::Bookmark,
     },
     window::{Hold, chat::Chat, compose::Pasted},

@@ -15,8 +15,10 @@ use global_hotkey::{Error, GlobalHotKeyEvent, GlobalHotKeyManager, HotKeyState, 
 
 use crate::{config::Home, model::Problem};
 
-/// How soon a process notices that the holder has ended, or that it should let go itself.
-const BEAT: Duration = Duration::from_millis(50);
+/// How soon a process notices that the holder has ended.
+const RETRY: Duration = Duration::from_millis(50);
+/// How soon the holder notices that it should let go. A press wakes it at once.
+const RELEASE_CHECK: Duration = Duration::from_millis(500);
 
 /// Holds the hotkey until it is dropped.
 pub struct Hotkey {
@@ -63,7 +65,7 @@ impl HotkeyClaim {
             Err(problem) => return drop(report.send(Err(problem))),
         };
         let _ = report.send(Ok(()));
-        while held.is_none() && dropped.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
+        while held.is_none() && dropped.recv_timeout(RETRY) == Err(RecvTimeoutError::Timeout) {
             held = self.attempt().ok().flatten();
         }
         while dropped.try_recv() == Err(TryRecvError::Empty) {
@@ -94,7 +96,7 @@ impl HotkeyClaim {
         let mut retries = 0..4;
         loop {
             match manager.register(self.hotkey) {
-                Err(Error::AlreadyRegistered(_)) if retries.next().is_some() => thread::sleep(BEAT),
+                Err(Error::AlreadyRegistered(_)) if retries.next().is_some() => thread::sleep(RETRY),
                 outcome => return outcome.map(|()| manager),
             }
         }
@@ -115,14 +117,14 @@ fn refusal(error: Error) -> Problem {
 fn next_event() -> Option<GlobalHotKeyEvent> {
     let events = GlobalHotKeyEvent::receiver();
     if events.is_empty() {
-        super::platform::pump_messages(BEAT);
+        super::platform::pump_messages(RELEASE_CHECK);
     }
     events.try_recv().ok()
 }
 
 #[cfg(not(windows))]
 fn next_event() -> Option<GlobalHotKeyEvent> {
-    GlobalHotKeyEvent::receiver().recv_timeout(BEAT).ok()
+    GlobalHotKeyEvent::receiver().recv_timeout(RELEASE_CHECK).ok()
 }
 
 /// A name for the keyboard that this process would listen to, or why there is none.

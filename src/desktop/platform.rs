@@ -74,8 +74,8 @@ pub trait WindowReader {
     fn changed(&self, root: &Node, timeout: Duration) -> WindowResult<bool>;
 
     /// Whether the page has nothing under way that could change it within `span`. `None` if that cannot be seen.
-    fn is_at_rest(&self, _root: &Node, _span: Duration) -> Option<bool> {
-        None
+    fn is_at_rest(&self, _root: &Node, _span: Duration) -> WindowResult<Option<bool>> {
+        Ok(None)
     }
 
     /// Whether the screen is locked, which freezes every tree and keeps every key away.
@@ -249,6 +249,9 @@ pub trait Actor {
 
     /// How long ago the person last typed or pointed, or `None` if they are not in this window.
     fn person_idle(&self, window: &Window) -> WindowResult<Option<Duration>>;
+
+    /// When this actor ends, it is to close the tab that relay opened, unless the person has used that.
+    fn close_afterwards(&self) {}
 
     /// Gives back everything that was borrowed.
     fn release(&self) {}

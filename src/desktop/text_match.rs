@@ -43,7 +43,7 @@ pub fn digest(text: &str) -> String {
 
 /// What an editor has changed in a text, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Arrival {
+pub enum PasteChange {
     Exact,
     BlankLines,
     /// Indents, line breaks or other spaces.
@@ -54,7 +54,7 @@ pub enum Arrival {
 }
 
 /// How what an editor holds compares with what was pasted into it. Spacing at the very end does not count.
-pub fn arrival(pasted: &str, held: &str) -> Arrival {
+pub fn paste_change(pasted: &str, held: &str) -> PasteChange {
     let unified = |text: &str| text.trim_end().replace("\r\n", "\n").replace(['\r', '\u{b}'], "\n");
     // A browser writes a space that it would otherwise collapse as a no-break space.
     let is_same = |pasted: &str, held: &str| {
@@ -65,15 +65,15 @@ pub fn arrival(pasted: &str, held: &str) -> Arrival {
         |text: &str| text.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n");
     let (pasted, held) = (&unified(pasted), &unified(held));
     if is_same(pasted, held) {
-        Arrival::Exact
+        PasteChange::Exact
     } else if is_same(&filled(pasted), &filled(held)) {
-        Arrival::BlankLines
+        PasteChange::BlankLines
     } else if visible(pasted).eq(visible(held)) {
-        Arrival::Spacing
+        PasteChange::Spacing
     } else if is_rendering(pasted, held) {
-        Arrival::Markup
+        PasteChange::Markup
     } else {
-        Arrival::Different
+        PasteChange::Different
     }
 }
 
@@ -96,6 +96,7 @@ fn is_rendering(pasted: &str, held: &str) -> bool {
 }
 
 /// A text to recognise among runs of shown text.
+#[derive(Default)]
 pub struct TextMatch {
     text: String,
     /// The skeleton as written, and as rendered.
@@ -218,9 +219,9 @@ mod tests {
 
     #[test]
     fn a_paste_is_graded_by_what_the_editor_changed() {
-        assert_eq!(arrival("a\r\n b\n", "a\n\u{a0}b"), Arrival::Exact);
-        assert_eq!(arrival("a\n\nb", "a\nb"), Arrival::BlankLines);
-        assert_eq!(arrival("a\n  \n b", "\na\n\n\n b"), Arrival::BlankLines);
+        assert_eq!(paste_change("a\r\n b\n", "a\n\u{a0}b"), PasteChange::Exact);
+        assert_eq!(paste_change("a\n\nb", "a\nb"), PasteChange::BlankLines);
+        assert_eq!(paste_change("a\n  \n b", "\na\n\n\n b"), PasteChange::BlankLines);
         for (pasted, held) in [
             ("a\n  b", "a\nb"),
             ("a\nb", "a b"),
@@ -229,12 +230,12 @@ mod tests {
             ("a\u{3000}b", "a b"),
             ("a\u{a0}b", "a b"),
         ] {
-            assert_eq!(arrival(pasted, held), Arrival::Spacing, "{pasted:?}");
+            assert_eq!(paste_change(pasted, held), PasteChange::Spacing, "{pasted:?}");
         }
-        assert_eq!(arrival("call __init__", "call init"), Arrival::Markup);
-        assert_eq!(arrival("# a\n**b**", "a\nb"), Arrival::Markup);
+        assert_eq!(paste_change("call __init__", "call init"), PasteChange::Markup);
+        assert_eq!(paste_change("# a\n**b**", "a\nb"), PasteChange::Markup);
         for held in ["a", "xa < b", "a b", "a > b"] {
-            assert_eq!(arrival("a < b", held), Arrival::Different, "{held}");
+            assert_eq!(paste_change("a < b", held), PasteChange::Different, "{held}");
         }
     }
 

@@ -1,5 +1,6 @@
 //! Reading a thread: which messages belong to this turn, what they say, and what the app shows around them.
 
+pub mod baseline;
 pub mod coverage;
 pub mod document;
 pub mod markdown;

@@ -5,5 +5,7 @@ pub mod driver;
 mod end_detector;
 pub mod poll_schedule;
 mod proof;
+mod reply_so_far;
 mod reply_watch;
+pub mod same_chat;
 pub mod state;

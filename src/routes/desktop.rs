@@ -15,10 +15,10 @@ use super::route::{Capabilities, Delivery, Prompt, Route, Seating, WholeReply};
 use crate::{
     config::app::desktop::{Browser, Desktop},
     desktop::{
-        Bookmark, Chat, Delivered, Driver, WindowError, WindowResult, platform,
+        Bookmark, Chat, Delivered, Driver, EXCHANGES, WindowError, WindowPrompt, WindowResult, platform,
         trace::{self, DriverStep, Recorder, StepOutcome, TraceFile},
     },
-    model::{Attachment, Facts, Failure, MediaSupport, Problem, TurnEvent, TurnObserver, text},
+    model::{Facts, Failure, MediaSupport, Problem, TurnEvent, TurnObserver, text},
 };
 
 /// How long a stop waits for the thread to give back the clipboard and press Stop. A hung app must not hold it up.
@@ -70,7 +70,7 @@ pub(super) fn open(name: &str, settings: &Desktop, seating: Seating) -> Result<B
 impl DriverState {
     /// The driver of the leased window. If that has closed, another is leased.
     fn driver(&mut self, observer: Arc<dyn TurnObserver>) -> WindowResult<&mut Driver> {
-        let driver = match self.driver.take().filter(|driver| driver.chat.state().is_ok()) {
+        let driver = match self.driver.take().filter(|driver| driver.chat.window_now().is_ok()) {
             Some(driver) => driver,
             None => {
                 // The old recorder holds the old lease.
@@ -86,17 +86,14 @@ impl DriverState {
         Ok(driver)
     }
 
-    fn deliver(
-        &mut self,
-        turn: Arc<StepObserver>,
-        text: &str,
-        media: &[Attachment],
-        submit: bool,
-    ) -> WindowResult<Delivery> {
+    fn deliver(&mut self, turn: Arc<StepObserver>, mut prompt: WindowPrompt) -> WindowResult<Delivery> {
         let (new_chat, earlier) = (self.wants_new_chat, self.session.clone());
         let chat = &self.driver(turn.clone())?.chat;
         let session = chat.window.session();
         let kind = chat.window.kind();
+        if earlier.is_none() || !chat.profile.has_own_tabs() {
+            prompt.history.clear();
+        }
         let lost = match earlier {
             _ if new_chat => None,
             Some(earlier) if earlier != session && chat.profile.has_own_tabs() => return Err(lost_tab(chat)),
@@ -110,8 +107,8 @@ impl DriverState {
         };
         lost.into_iter().for_each(|note| turn.signal(TurnEvent::Note(note)));
         turn.signal(TurnEvent::Facts(Box::new(facts(chat))));
-        let step = DriverStep::Deliver { prompt: text.into(), submit, new_chat };
-        let deliver = |driver: &mut Driver| driver.deliver(text, media, submit, new_chat);
+        let step = DriverStep::Deliver { prompt: prompt.text.clone(), submit: prompt.submit, new_chat };
+        let deliver = |driver: &mut Driver| driver.deliver(&WindowPrompt { new_chat, ..prompt });
         let outcome = |delivered: &WindowResult<_>| delivered.is_err().then_some(StepOutcome::NotSent);
         let delivered = self.run(turn, step, deliver, outcome).ok_or(WindowError::Gone)??;
         (self.wants_new_chat, self.session) = (false, Some(session));
@@ -200,11 +197,11 @@ impl DesktopRoute {
     async fn step<T: Send + 'static>(
         &self,
         prompt: &Prompt<'_>,
-        job: impl FnOnce(&mut DriverState, Arc<StepObserver>, &str) -> T + Send + 'static,
+        job: impl FnOnce(&mut DriverState, Arc<StepObserver>) -> T + Send + 'static,
     ) -> Result<T, Failure> {
         let turn = Arc::new(StepObserver { watch: prompt.watch.clone(), dropped: CancellationToken::new() });
-        let (_guard, text) = (turn.dropped.clone().drop_guard(), prompt.text.to_string());
-        self.on_thread(move |state| job(state, turn, &text)).await.map_err(Failure::Unknown)
+        let _guard = turn.dropped.clone().drop_guard();
+        self.on_thread(move |state| job(state, turn)).await.map_err(Failure::Unknown)
     }
 }
 
@@ -238,9 +235,10 @@ impl Route for DesktopRoute {
     }
 
     async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
-        let (submit, media) = (prompt.submit, prompt.media.to_vec());
-        let delivery =
-            self.step(prompt, move |state, turn, text| state.deliver(turn, text, &media, submit)).await?;
+        let history = prompt.history[prompt.history.len().saturating_sub(EXCHANGES)..].to_vec();
+        let (text, media, submit) = (prompt.text.to_string(), prompt.media.to_vec(), prompt.submit);
+        let own = WindowPrompt { text, media, submit, history, new_chat: false };
+        let delivery = self.step(prompt, move |state, turn| state.deliver(turn, own)).await?;
         delivery.map_err(|error| match error {
             WindowError::Stopped => Failure::Stopped,
             error => Failure::NotSent(error.into()),
@@ -249,7 +247,8 @@ impl Route for DesktopRoute {
 
     async fn reply(&mut self, prompt: &Prompt<'_>) -> Result<WholeReply, Failure> {
         let bookmark = prompt.bookmark.clone().and_then(|bookmark| serde_json::from_value(bookmark).ok());
-        match self.step(prompt, move |state, turn, text| state.reply(turn, text, bookmark)).await? {
+        let text = prompt.text.to_string();
+        match self.step(prompt, move |state, turn| state.reply(turn, &text, bookmark)).await? {
             Ok(WholeReply { mut text, .. }) if text.len() > prompt.reply_bytes => {
                 text.truncate(text.floor_char_boundary(prompt.reply_bytes));
                 Err(Failure::Oversize { text })
@@ -276,6 +275,14 @@ impl Route for DesktopRoute {
             .ok()
             .and_then(Result::ok)
             .unwrap_or_else(|| Some(format!("`{}` is not responding, and may still be answering", self.name)))
+    }
+
+    async fn tidy_up(&mut self) {
+        let tidy = |state: &mut DriverState| {
+            state.recorder = None;
+            state.driver.take().map(Driver::tidy_up)
+        };
+        let _ = timeout(WIND_DOWN, self.on_thread(tidy)).await;
     }
 
     async fn close(&mut self) {

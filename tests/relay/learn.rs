@@ -76,7 +76,7 @@ fn in_safe_mode_a_built_in_profile_is_repaired_and_comments_are_kept() {
         "{file}"
     );
     assert_eq!(["send", "stop"].map(|key| &profile[key][0]["name"]), ["送る", "やめる"], "{file}");
-    assert_eq!(profile.get("copy"), None, "{file}");
+    assert_eq!((profile.get("copy"), profile.get("harmless")), (None, None), "{file}");
 
     let sandbox = sandbox.safety(json!({"mode": "open"}));
     let run = sandbox.relay(&["send", "claude", "Hello", "--submit", "--wait", "--json"]).exits(0).json();

@@ -84,6 +84,7 @@ fn each_window_belongs_to_its_own_app_only() {
         let (title, path) = (row["title"].as_str().unwrap().into(), row["path"].as_str().unwrap().into());
         let (id, bounds) = (WindowId(1), Rect::default());
         let window = Window {
+            hidden: false,
             id,
             title,
             path,

@@ -6,7 +6,7 @@ use std::{cell::RefCell, fs, rc::Rc, sync::Arc};
 use relay::{
     config::app::desktop::Desktop,
     desktop::{
-        Chat, Driver,
+        Chat, Driver, WindowPrompt,
         platform::{self, Role, Window, WindowReader},
     },
     model::{TurnEvent, TurnObserver},
@@ -66,8 +66,9 @@ fn costs(options: Value) -> [Cost; 2] {
     let mut driver = Driver::new(chat);
     // A seat searches the whole window once, for its composer. So the second turn is the one that counts.
     [1, 2].map(|turn| {
-        let delivery =
-            dearest_look(|| drop(driver.deliver(&format!("Question {turn}"), &[], true, false).unwrap()));
+        let prompt =
+            WindowPrompt { text: format!("Question {turn}"), submit: true, ..WindowPrompt::default() };
+        let delivery = dearest_look(|| drop(driver.deliver(&prompt).unwrap()));
         until("the page has answered", || page.events("finished").len() == turn);
         [delivery, dearest_look(|| assert_eq!(driver.reply().ok(), page.replies().pop()))]
     })[1]

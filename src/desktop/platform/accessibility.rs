@@ -110,7 +110,7 @@ impl AccessibilityActor {
         self.lock(target)?;
         // Another window may lie over just that part.
         self.focus.borrow(target, Afterwards::GiveBack, || Ok(Some(())))?;
-        let (window, _) = Window::find(self.system.windows()?, target.window.id).ok_or(WindowError::Gone)?;
+        let window = Window::find(self.system.windows()?, target.window.id).ok_or(WindowError::Gone)?;
         let visible = target.until(Duration::from_secs(1), || {
             Ok(Some(self.system.reveal(node)?.intersection(window.bounds)).filter(|part| !part.is_empty()))
         })?;

@@ -2,11 +2,11 @@
 
 #[cfg_attr(target_os = "linux", path = "clipboard/x11.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "clipboard/native.rs")]
-mod board;
+mod system;
 
 use std::time::{Duration, Instant};
 
-use self::board::{Board, Content};
+use self::system::{ClipboardContent, SystemClipboard};
 use super::lock::Lock;
 use crate::model::Problem;
 
@@ -17,14 +17,14 @@ const PATIENCE: Duration = Duration::from_secs(3);
 ///
 /// Its calls block, briefly as a rule, but for seconds if the app that owns the clipboard hangs.
 pub struct Clipboard {
-    board: Board,
+    system: SystemClipboard,
     /// Whether the caller holds the desktop lock throughout. If not, each call takes it.
     is_locked: bool,
-    loan: Option<Loan>,
+    loan: Option<ClipboardLoan>,
 }
 
-struct Loan {
-    theirs: Content,
+struct ClipboardLoan {
+    theirs: ClipboardContent,
     ours: String,
 }
 
@@ -40,8 +40,9 @@ impl Clipboard {
     }
 
     fn connect(is_locked: bool) -> Result<Self, Problem> {
-        let board = Board::open().map_err(|error| Problem::new(format!("there is no clipboard: {error}")))?;
-        Ok(Self { board, is_locked, loan: None })
+        let system = SystemClipboard::open()
+            .map_err(|error| Problem::new(format!("there is no clipboard: {error}")))?;
+        Ok(Self { system, is_locked, loan: None })
     }
 
     /// Clipboard histories are asked to leave the text out.
@@ -54,15 +55,15 @@ impl Clipboard {
             Problem::new(format!("cannot use the clipboard: {cause}")).help("try again in a moment")
         };
         let _lock = self.lock(PATIENCE).ok_or_else(|| failed(&"another relay process is using it"))?;
-        let theirs = self.end_loan().unwrap_or_else(|| self.board.save());
-        self.loan = Some(Loan { theirs, ours: text.into() });
-        self.board.put(text, html).map_err(|error| failed(&error))
+        let theirs = self.end_loan().unwrap_or_else(|| self.system.save());
+        self.loan = Some(ClipboardLoan { theirs, ours: text.into() });
+        self.system.put(text, html).map_err(|error| failed(&error))
     }
 
     /// `None` also while another relay process is using it, whose text is not the person's.
     pub fn text(&mut self) -> Option<String> {
         let _lock = self.lock(Duration::ZERO)?;
-        self.board.text()
+        self.system.text()
     }
 
     /// Counts `text` as put there by relay, which made an app copy it.
@@ -73,9 +74,9 @@ impl Clipboard {
     }
 
     /// What the person had, unless they have replaced relay's text with something newer.
-    fn end_loan(&mut self) -> Option<Content> {
+    fn end_loan(&mut self) -> Option<ClipboardContent> {
         let loan = self.loan.take()?;
-        self.board.text().filter(|text| text.lines().eq(loan.ours.lines())).map(|_| loan.theirs)
+        self.system.text().filter(|text| text.lines().eq(loan.ours.lines())).map(|_| loan.theirs)
     }
 
     fn lock(&self, patience: Duration) -> Option<Option<Lock>> {
@@ -92,7 +93,7 @@ impl Drop for Clipboard {
         let _lock = self.loan.is_some().then(|| self.lock(PATIENCE));
         if let Some(theirs) = self.end_loan() {
             // Nobody is left to tell, and nothing else could be tried.
-            let _ = self.board.restore(theirs);
+            let _ = self.system.restore(theirs);
         }
     }
 }
@@ -101,5 +102,5 @@ impl Drop for Clipboard {
 /// itself again to keep what it puts back. In that process this call does so, and never returns.
 pub fn keep_if_asked() {
     #[cfg(target_os = "linux")]
-    board::keeper::serve_if_asked();
+    system::keeper::serve_if_asked();
 }

@@ -22,7 +22,7 @@ use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use self::{connection::Connection, endpoint::Endpoint, lease::Lease, tab::Tab};
+use self::{connection::Connection, endpoint::Endpoint, lease::TabLock, tab::Tab};
 use super::{CALL_TIMEOUT, Window, WindowId};
 use crate::{
     config::app::desktop::Browser,
@@ -35,11 +35,10 @@ pub struct DevTools {
     /// The seat's own tab, or else those that it has looked into.
     tabs: RefCell<HashMap<WindowId, Rc<Tab>>>,
     has_own_tab: bool,
-    /// Whether this seat opened its tab, and how many prompts and requests to sign in it has left there.
-    is_new: bool,
+    /// How many prompts and requests to sign in the tab holds that may still be wanted.
     uses: Cell<usize>,
     was_shown: Cell<bool>,
-    lease: RefCell<Option<Lease>>,
+    lease: RefCell<Option<TabLock>>,
 }
 
 /// What the browser says of a tab.
@@ -85,14 +84,14 @@ impl DevTools {
     ) -> WindowResult<Self> {
         let (connection, has_own_tab) = (Connection::shared(browser, stopped)?, url.is_some());
         let (tabs, uses, was_shown, lease) = Default::default();
-        let mut this = Self { connection, tabs, has_own_tab, is_new: false, uses, was_shown, lease };
+        let this = Self { connection, tabs, has_own_tab, uses, was_shown, lease };
         let Some(url) = url else { return Ok(this) };
         let (site, open) = (tab::site_of(url), this.targets()?);
         let is_known =
             |info: &TargetInfo| info.site() == site && session == Some(&info.window(site.clone()).session());
         let profiles: HashSet<String> = open.iter().map(|info| info.browser_context_id.clone()).collect();
         let known = open.into_iter().find(is_known);
-        this.is_new = known.is_none();
+        this.uses.set(known.is_some().into());
         let info =
             known.map_or_else(|| this.check_one_profile(profiles).and_then(|()| this.open_tab(url)), Ok)?;
         this.remember(info, site);
@@ -164,10 +163,10 @@ impl Tab {
     }
 }
 
-/// A tab that holds a conversation stays, for a resumed run and for the person to read. An unused one is closed.
+/// A tab that holds a conversation stays, for a resumed run and for the person to read. Any other is closed.
 impl Drop for DevTools {
     fn drop(&mut self) {
-        for tab in self.tabs.borrow().values().filter(|_| self.is_new && self.uses.get() == 0) {
+        for tab in self.tabs.borrow().values().filter(|_| self.has_own_tab && self.uses.get() == 0) {
             let has_person = || matches!(tab.call::<Option<u64>>("personIdle", json!([])), Ok(Some(_)));
             if !(self.was_shown.get() && has_person()) {
                 // It may have gone already.

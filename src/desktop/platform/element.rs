@@ -51,7 +51,7 @@ impl fmt::Debug for Node {
 /// An element's properties at one moment. What the platform does not report stays empty.
 ///
 /// In a trace, and as a page's script lists it, its node is a number.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Element<N = Node> {
     pub node: N,
     pub role: Role,
@@ -90,19 +90,7 @@ impl<N> Element<N> {
 impl Element {
     /// An enabled element with no other properties.
     pub fn new(node: Node, role: Role) -> Self {
-        Self {
-            node,
-            role,
-            name: String::new(),
-            class: String::new(),
-            id: String::new(),
-            placeholder: String::new(),
-            tag: String::new(),
-            url: String::new(),
-            disabled: false,
-            focused: false,
-            busy: false,
-        }
+        Element::<()> { role, ..Element::default() }.with_node(node)
     }
 
     pub fn matches(&self, selector: &Selector) -> bool {

@@ -55,7 +55,7 @@ impl Focus {
     }
 
     pub fn is_hidden(&self, window: &Window) -> WindowResult<bool> {
-        Ok(Window::find(self.system.windows()?, window.id).is_none_or(|(_, hidden)| hidden))
+        Ok(Window::find(self.system.windows()?, window.id).is_none_or(|window| window.hidden))
     }
 
     /// Runs `action` with the window raised and focused, and the person's keys held back. The window stays in front

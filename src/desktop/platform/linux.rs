@@ -12,8 +12,12 @@ use std::{cell::RefCell, collections::HashMap, env, rc::Rc, time::Duration};
 
 use zbus::block_on;
 
+pub use self::x11::hidden_window;
 use self::{atspi::Atspi, input::FrozenKeyboard, x11::X11};
-use super::{Key, KeyboardLoan, Node, Point, Rect, System, TreeReader, Window, WindowId, WindowReader};
+use super::{
+    Key, KeyboardLoan, Node, Point, Rect, System, SystemClock, TreeReader, Window, WindowId, WindowReader,
+    poll,
+};
 use crate::desktop::{WindowError, WindowResult};
 
 pub struct Linux {
@@ -114,7 +118,13 @@ impl WindowReader for Linux {
         if !is_focused && let Some(known) = frames.get(&window.id) {
             return Ok(Some(known.clone()));
         }
-        let frame = block_on(atspi::frame(bus, window, is_focused))?;
+        // Twins in one place differ only in the focus, which their app reports a moment late.
+        let mut likeliest = Vec::new();
+        poll(&SystemClock, Duration::from_secs(is_focused.into()), || {
+            likeliest = block_on(atspi::frames(bus, window, is_focused))?;
+            Ok((likeliest.len() < 2).then_some(()))
+        })?;
+        let frame = likeliest.into_iter().next();
         frames.extend(frame.clone().filter(|_| is_focused).map(|frame| (window.id, frame)));
         Ok(frame)
     }

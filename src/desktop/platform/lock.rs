@@ -4,13 +4,13 @@
 
 use std::{thread, time::Duration};
 
-use self::held::Held;
+use self::held::SystemLock;
 use super::WindowId;
 use crate::model::Problem;
 
 /// Released when dropped, or when the process ends in any way.
 pub struct Lock {
-    _held: Held,
+    _held: SystemLock,
 }
 
 impl Lock {
@@ -30,7 +30,7 @@ impl Lock {
     }
 
     fn take(name: &str) -> Result<Option<Self>, Problem> {
-        let held = Held::take(&format!("relay-lock-{name}")).map_err(|error| {
+        let held = SystemLock::take(&format!("relay-lock-{name}")).map_err(|error| {
             Problem::new(format!("cannot lock the desktop: {error}"))
                 .help("run relay in your own desktop session")
         })?;
@@ -43,25 +43,16 @@ impl Lock {
 mod held {
     use std::error::Error;
 
-    use x11rb::{
-        CURRENT_TIME, NONE,
-        connection::Connection,
-        protocol::xproto::{ConnectionExt, CreateWindowAux, WindowClass},
-        rust_connection::RustConnection,
-    };
+    use x11rb::{CURRENT_TIME, NONE, protocol::xproto::ConnectionExt, rust_connection::RustConnection};
 
-    pub struct Held {
+    pub struct SystemLock {
         connection: RustConnection,
         window: u32,
     }
 
-    impl Held {
-        pub fn take(name: &str) -> Result<Option<Self>, Box<dyn Error>> {
-            // One screen's root will do: a selection belongs to the whole server.
-            let (connection, _) = x11rb::connect(None)?;
-            let (window, root) = (connection.generate_id()?, connection.setup().roots[0].root);
-            let (class, plain) = (WindowClass::INPUT_ONLY, CreateWindowAux::new());
-            connection.create_window(0, window, root, 0, 0, 1, 1, 0, class, 0, &plain)?;
+    impl SystemLock {
+        pub fn take(name: &str) -> Result<Option<Self>, Box<dyn Error + Send + Sync>> {
+            let (connection, window) = crate::desktop::platform::linux::hidden_window()?;
             let selection = connection.intern_atom(false, name.as_bytes())?.reply()?.atom;
             // No other client runs between the look and the taking.
             connection.grab_server()?;
@@ -74,7 +65,7 @@ mod held {
         }
     }
 
-    impl Drop for Held {
+    impl Drop for SystemLock {
         fn drop(&mut self) {
             // Disconnecting frees it too, but the next taker could be quicker than the server is to notice.
             let _ = self.connection.destroy_window(self.window).map(|request| request.check());
@@ -95,11 +86,11 @@ mod held {
         core::{HSTRING, Result},
     };
 
-    pub struct Held {
+    pub struct SystemLock {
         _handle: OwnedHandle,
     }
 
-    impl Held {
+    impl SystemLock {
         pub fn take(name: &str) -> Result<Option<Self>> {
             let name = HSTRING::from(format!(r"Local\{name}"));
             // SAFETY: the name outlives the call, and nothing else owns the new handle.
@@ -119,9 +110,9 @@ mod held {
 /// Where relay drives no window, there is no paste or copy to wait for.
 #[cfg(not(any(target_os = "linux", windows)))]
 mod held {
-    pub struct Held;
+    pub struct SystemLock;
 
-    impl Held {
+    impl SystemLock {
         pub fn take(_name: &str) -> Result<Option<Self>, std::convert::Infallible> {
             Ok(Some(Self))
         }

@@ -41,7 +41,7 @@ pub trait Automation {
     fn find_all(&self, scope: &Node, condition: &Condition) -> WindowResult<Vec<Properties>>;
 
     /// `top` and everything below it, in document order.
-    fn subtree(&self, top: &Node) -> WindowResult<Vec<Branch>>;
+    fn subtree(&self, top: &Node) -> WindowResult<Vec<SubtreeElement>>;
 
     /// All that the Text pattern holds, if the element has that pattern.
     fn text(&self, node: &Node) -> WindowResult<Option<String>>;
@@ -60,7 +60,7 @@ pub enum Direction {
 }
 
 /// An element of a subtree.
-pub struct Branch {
+pub struct SubtreeElement {
     pub properties: Properties,
     /// What the Value pattern holds, if it has that pattern.
     pub value: Option<String>,

@@ -18,6 +18,8 @@ pub struct Window {
     pub bounds: Rect,
     /// Minimised, or on another virtual desktop.
     pub minimised: bool,
+    /// Out of sight, which freezes its tree without any error. [`Window::find`] works this out.
+    pub hidden: bool,
     /// A tool window, pop-up or overlay, as opposed to one that has its own place in the task bar.
     pub overlay: bool,
     /// It runs with more rights than relay, so the system drops relay's key presses.
@@ -25,8 +27,8 @@ pub struct Window {
 }
 
 impl Window {
-    /// The window `id` among `windows`, which are listed frontmost first, and whether it is out of sight.
-    pub fn find(mut windows: Vec<Self>, id: WindowId) -> Option<(Self, bool)> {
+    /// The window `id` among `windows`, which are listed frontmost first.
+    pub fn find(mut windows: Vec<Self>, id: WindowId) -> Option<Self> {
         let place = windows.iter().position(|window| window.id == id)?;
         let solid = windows[..place].iter().filter(|above| !above.minimised && !above.overlay);
         let above: Vec<Rect> = solid.map(|above| above.bounds).collect();
@@ -35,7 +37,7 @@ impl Window {
         let Rect { left, top, right, bottom } = window.bounds;
         let inner = Rect { left: left + 10, top: top + 10, right: right - 10, bottom: bottom - 10 };
         let hidden = !window.is_tab() && (window.minimised || inner.is_covered_by(&above));
-        Some((window, hidden))
+        Some(Self { hidden, ..window })
     }
 
     pub fn is_tab(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{
     markdown,
-    section::{self, Piece, Section, Shape},
+    section::{self, ElementKind, Piece, Section},
 };
 use crate::desktop::{
     Chat,
@@ -37,12 +37,12 @@ impl ShownReply {
 }
 
 /// The replies in `sections`, the first of which starts within the prompt's `message`.
-pub fn shown_reply(chat: &Chat, sections: &[Section], message: &[Shape]) -> ShownReply {
+pub fn shown_reply(chat: &Chat, sections: &[Section], message: &[ElementKind]) -> ShownReply {
     let is_prompt = |piece: &Piece| {
         section::is_built_like(piece.tree, message)
             && !piece.tree.walk().any(|tree| section::is_reply(&tree.element, &chat.profile.reply))
     };
-    let unchecked = usize::from(!message.iter().any(Shape::is_distinctive));
+    let unchecked = usize::from(!message.iter().any(ElementKind::is_distinctive));
     let between = sections[..sections.len() - 1].iter().enumerate().skip(unchecked);
     let next_prompt =
         between.filter(|(_, section)| section.after.iter().any(is_prompt)).map(|(place, _)| place).next();

@@ -6,6 +6,9 @@ use crate::desktop::{
     text_match::{TextMatch, skeleton},
 };
 
+/// How much of a prompt must show for it to count as shown. Apps leave out some markup.
+pub const MOSTLY: f64 = 0.85;
+
 /// One of the app's messages, with the elements between it and the next.
 pub struct Section<'a> {
     /// `None` for what comes before the first reply.
@@ -86,7 +89,7 @@ fn split<'a>(
                 opens(tree)
                     || is_label(&marker.element)
                         && is_label(&tree.element)
-                        && Shape::of(&marker.element).fits(&tree.element)
+                        && ElementKind::of(&marker.element).fits(&tree.element)
             };
             let (body, later) = later.split_at(later.iter().position(is_next).unwrap_or(later.len()));
             let element = Element::new(marker.element.node.clone(), Role::Group);
@@ -116,11 +119,14 @@ fn split<'a>(
     }
 }
 
+pub fn runs<'a>(pieces: &[Piece<'a>]) -> Vec<&'a str> {
+    pieces.iter().filter_map(Piece::run).collect()
+}
+
 /// The longest run of `prompt` among `pieces`, if they show it.
 pub fn locate<'a>(pieces: &[Piece<'a>], prompt: &TextMatch) -> Option<Piece<'a>> {
-    let runs: Vec<&str> = pieces.iter().filter_map(Piece::run).collect();
     let is_opening = |piece: &Piece| !piece.in_title && piece.run().is_some_and(|run| prompt.opens_with(run));
-    if prompt.share(&runs) < 0.85 && !pieces.iter().any(is_opening) {
+    if prompt.share(&runs(pieces)) < MOSTLY && !pieces.iter().any(is_opening) {
         return None;
     }
     // A title may be longer than any run of a prompt that is shown as Markdown. It counts only for one that is all links.
@@ -139,7 +145,7 @@ pub fn longest<'a>(pieces: &[Piece<'a>], wanted: impl Fn(&Piece, &str) -> bool) 
 /// The message that `found` is a run of, if it says something other than `prompt`.
 pub fn edited(found: Piece, pieces: &[Piece], prompt: &TextMatch) -> Option<String> {
     let message = found.group.or(found.parent).unwrap_or(found.tree);
-    let kind = found.parent.map(|parent| Shape::of(&parent.element));
+    let kind = found.parent.map(|parent| ElementKind::of(&parent.element));
     let is_prose = |tree: &&Tree| kind.as_ref().is_none_or(|kind| kind.fits(&tree.element));
     let own_runs = |tree: &'_ Tree| {
         tree.children
@@ -151,20 +157,20 @@ pub fn edited(found: Piece, pieces: &[Piece], prompt: &TextMatch) -> Option<Stri
     let all: Vec<String> = message.walk().flat_map(own_runs).collect();
     let all: Vec<&str> = all.iter().map(String::as_str).collect();
     // A prompt shown as Markdown may lie in several containers, such as a code block's, and this is then only one.
-    let shown = prompt.share(&pieces.iter().filter_map(Piece::run).collect::<Vec<_>>());
-    if shown >= 0.85 && shown > prompt.share(&all) + 0.02 {
+    let shown = prompt.share(&runs(pieces));
+    if shown >= MOSTLY && shown > prompt.share(&all) + 0.02 {
         return None;
     }
     let added = !prompt.has(found.run()?)
         || message.walk().filter(is_prose).flat_map(own_runs).any(|run| !prompt.has(&run));
     let is_folded = all.last().is_some_and(|run| run.ends_with('…') || run.ends_with("..."));
-    let removed = !is_folded && prompt.share(&all) < if all.len() == 1 { 1.0 } else { 0.85 };
+    let removed = !is_folded && prompt.share(&all) < if all.len() == 1 { 1.0 } else { MOSTLY };
     (added || removed).then(|| markdown::rebuild(message))
 }
 
 /// What elements that play the same part have in common.
 #[derive(Clone, Debug)]
-pub struct Shape {
+pub struct ElementKind {
     role: Role,
     class: String,
     tag: String,
@@ -172,7 +178,7 @@ pub struct Shape {
     label: String,
 }
 
-impl Shape {
+impl ElementKind {
     pub fn of(element: &Element) -> Self {
         Self {
             role: element.role,
@@ -205,7 +211,7 @@ fn label(element: &Element) -> &str {
 }
 
 /// Whether `tree` is a message built as `kinds` describes, from the outside in.
-pub fn is_built_like(tree: &Tree, kinds: &[Shape]) -> bool {
+pub fn is_built_like(tree: &Tree, kinds: &[ElementKind]) -> bool {
     match kinds {
         [] => false,
         [only] => only.fits(&tree.element) && !markdown::runs(tree).is_empty(),

@@ -4,7 +4,7 @@ use super::{view::ThreadView, wording};
 use crate::{
     desktop::{
         Chat, WindowResult,
-        platform::{Element, Node, Role, Selector, Tree},
+        platform::{Element, Role, Selector, Tree},
         text_match::digest,
     },
     model::text,
@@ -18,8 +18,6 @@ pub struct Signs {
     /// Whether Send is enabled, if it is there.
     pub send: Option<bool>,
     pub notices: Vec<Notice>,
-    /// Where the page outside the thread is to be searched.
-    pub controls: Vec<Node>,
 }
 
 /// Something that means nothing if it was there before the prompt.
@@ -34,7 +32,7 @@ pub enum NoticeKind {
     Error,
     Question,
     /// An alert about the allowance, which explains a missing reply and does not spoil a whole one.
-    Aside,
+    SideNote,
     /// A match for the profile's `incomplete`.
     Incomplete,
     /// A progress bar or `aria-busy`.
@@ -45,7 +43,7 @@ pub enum NoticeKind {
 
 impl Notice {
     /// Tells it from other notices. A status line is known by its words alone, as apps rebuild it.
-    pub fn mark(&self) -> String {
+    pub fn identity(&self) -> String {
         let key = if self.kind == NoticeKind::Status { "" } else { self.element.node.key() };
         digest(&format!("{key} {}", if self.kind == NoticeKind::Activity { "" } else { &self.text }))
     }
@@ -77,7 +75,6 @@ impl Signs {
                 .map(|send| !send.disabled)
                 .max(),
             notices: Vec::new(),
-            controls: view.controls.clone(),
         };
         signs.lock = signs.lock.or(view.composer.clone().filter(|composer| composer.disabled));
         // A short line that trails off, such as "Thinking…", is a status line that was not marked as one.
@@ -142,8 +139,8 @@ fn notice(chat: &Chat, view: &ThreadView, element: Element) -> WindowResult<Opti
         NoticeKind::Status => words.is_empty(),
         _ => false,
     };
-    let kind = if kind == NoticeKind::Error && !is_named && wording::is_aside(words) {
-        NoticeKind::Aside
+    let kind = if kind == NoticeKind::Error && !is_named && wording::is_side_note(words) {
+        NoticeKind::SideNote
     } else {
         kind
     };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::desktop::{
     Chat, WindowError, WindowResult,
-    platform::{Node, Role, Tree},
+    platform::{Node, Tree},
 };
 
 /// The elements that lay beside the composer, and beside each of its ancestors, before the prompt.
@@ -17,9 +17,9 @@ pub struct Additions {
 }
 
 impl Surroundings {
-    pub fn read(chat: &Chat) -> WindowResult<Self> {
+    pub fn read(chat: &Chat, to_composer: &[Node]) -> WindowResult<Self> {
         let mut keys = HashSet::new();
-        for holder in path_to_composer(chat)?.iter().rev().skip(1) {
+        for holder in to_composer.iter().rev().skip(1) {
             keys.extend(chat.reader.children(holder)?.iter().map(|node| node.key().to_owned()));
         }
         Ok(Self(keys))
@@ -27,8 +27,9 @@ impl Surroundings {
 
     /// What is there now and was not then, outside the thread that holds `reply`.
     pub fn additions(&self, chat: &Chat, reply: &Node) -> WindowResult<Additions> {
+        let Some(composer) = chat.composer()? else { return Ok(Additions::default()) };
         let (to_reply, mut additions) = (chat.path(reply)?, Additions::default());
-        for pair in path_to_composer(chat)?.windows(2) {
+        for pair in chat.path_in_page(&composer.node)?.windows(2) {
             let mut siblings = chat.reader.children(&pair[0])?;
             // Where thread and composer part ways, all on the thread's side of the composer may be messages.
             if to_reply.contains(&pair[0]) && !to_reply.contains(&pair[1]) {
@@ -49,16 +50,4 @@ impl Surroundings {
         }
         Ok(additions)
     }
-}
-
-/// From the page down, or from the window if there is no page.
-fn path_to_composer(chat: &Chat) -> WindowResult<Vec<Node>> {
-    let Some(composer) = chat.composer()? else { return Ok(Vec::new()) };
-    let mut path = chat.path(&composer.node)?;
-    for (depth, node) in path.iter().enumerate() {
-        if chat.reader.element(node)?.role == Role::Document {
-            return Ok(path.split_off(depth));
-        }
-    }
-    Ok(path)
 }

@@ -5,81 +5,25 @@
 
 use std::{collections::HashSet, time::Instant};
 
-use serde::{Deserialize, Serialize};
-
 use super::{
+    baseline::{Baseline, digests},
     markdown,
     reply::{ShownReply, parts, shown_reply},
-    section::{self, Piece, Section, Shape},
-    signs::{NoticeKind, Signs},
+    section::{self, ElementKind, Piece, Section},
+    signs::Signs,
     surroundings::Surroundings,
     unmarked::{self, AfterPrompt},
-    view::{ReadFrom, ThreadView, view_of_last, view_of_thread},
+    view::{ReadFrom, ThreadView, view_of_end, view_of_last, view_of_thread},
     wording,
 };
 use crate::desktop::{
     Chat, WindowError, WindowResult,
-    platform::{Element, Node, Role, Selector, Tree},
+    platform::{Element, Node, Role, Selector},
     text_match::{TextMatch, digest, skeleton},
 };
 
-/// How the window stood before the prompt. It is all that a resumed run has, and holds none of the conversation.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Baseline {
-    /// Digests of the last reply's opening, and of all of it.
-    last_reply: Option<(String, String)>,
-    /// Digests of its last runs of text, by which it is known once a tip such as "Copied!" has gone from it.
-    #[serde(default)]
-    last_runs: Vec<String>,
-    /// How many replies there were, if the last one answered this very prompt.
-    replies: Option<usize>,
-    /// How often the profile's `thread` showed this very prompt.
-    #[serde(default)]
-    showings: usize,
-    notices: Vec<String>,
-    /// Digests of the texts and buttons that the page showed around its replies.
-    #[serde(default)]
-    familiar: Vec<String>,
-    /// Whether Send was enabled beside the empty composer, if it was there.
-    pub send: Option<bool>,
-    /// Whether the last reply lacked its Copy button, which then says nothing about being finished.
-    pub hides_copy: bool,
-    /// Digests of the labels of the attachment that the prompt became.
-    pub attachment: Option<Vec<String>>,
-}
-
-impl Baseline {
-    pub fn is_new_chat(&self) -> bool {
-        self.last_reply.is_none()
-    }
-
-    pub fn is_last_reply(&self, message: &Tree) -> bool {
-        self.last_reply == Some(digests(message))
-    }
-
-    /// Whether the page showed this text before the reply ended, but for its digits.
-    pub fn is_familiar(&self, text: &str) -> bool {
-        self.familiar.contains(&digest_without_digits(text))
-    }
-
-    fn add_familiar<'a>(&mut self, elements: impl IntoIterator<Item = &'a Element>) {
-        self.familiar.extend(elements.into_iter().map(|element| digest_without_digits(&element.name)));
-        self.familiar.sort();
-        self.familiar.dedup();
-    }
-
-    /// Accounts for what `earlier` showed around a reply that the app has gone on writing since.
-    pub fn add_outlived(&mut self, earlier: &Snapshot) {
-        let is_alert = |kind| matches!(kind, NoticeKind::Error | NoticeKind::Aside);
-        let alerts = earlier.signs.notices.iter().filter(|notice| is_alert(notice.kind));
-        self.notices.extend(alerts.map(|notice| notice.mark()));
-        self.add_familiar(earlier.reply.iter().flat_map(|reply| &reply.parts).flat_map(|part| &part.after));
-    }
-}
-
 pub struct Snapshot {
-    pub page: Node,
-    pub composer: Option<Element>,
+    pub view: ThreadView,
     /// With only those notices that are new.
     pub signs: Signs,
     pub reply: Option<ShownReply>,
@@ -91,10 +35,11 @@ pub struct Snapshot {
 /// A run of the prompt's text, and how the message around it is built.
 struct PromptAnchor {
     run: Element,
-    message: Vec<Shape>,
+    message: Vec<ElementKind>,
     reply: Node,
 }
 
+#[derive(Default)]
 pub struct Tracker {
     pub prompt: TextMatch,
     pub baseline: Baseline,
@@ -108,6 +53,8 @@ pub struct Tracker {
     end: Option<Node>,
     old: HashSet<String>,
     anchor: Option<PromptAnchor>,
+    /// The runs of text among which the prompt was found.
+    shown_prompt: Vec<String>,
     /// The prompt's run and when it was last seen, while it had no reply.
     unanswered: Option<(Node, Instant)>,
     /// The page that the prompt went to, which a reload replaces.
@@ -118,27 +65,21 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn resume(prompt: &str, baseline: Baseline) -> Self {
-        let (prompt, old) = (TextMatch::new(prompt), HashSet::new());
-        Self {
-            prompt,
-            baseline,
-            surroundings: None,
-            may_differ: false,
-            saw_busy: false,
-            end: None,
-            old,
-            anchor: None,
-            unanswered: None,
-            page: None,
-            opening: String::new(),
-        }
+        Self { prompt: TextMatch::new(prompt), baseline, ..Self::default() }
     }
 
-    /// Notes how the window stands, before anything is pasted.
-    pub fn begin(chat: &Chat, prompt: &str) -> WindowResult<(Self, Signs)> {
+    /// Notes how the window stands, before anything is pasted. What the `last` turn has just seen is not read again.
+    pub fn begin(
+        chat: &Chat,
+        prompt: &str,
+        last: Option<(&Self, ThreadView)>,
+    ) -> WindowResult<(Self, Signs)> {
         let mut tracker = Self::resume(prompt, Baseline::default());
         let is_marked = chat.profile.thread.is_empty();
-        let view = if is_marked { view_of_last(chat, 2, ReadFrom::Nowhere)? } else { view_of_thread(chat)? };
+        // Its view starts at its own prompt, and so lacks the notices that stood above that.
+        let (last, view) = last.filter(|(last, _)| last.baseline.notices.is_empty()).unzip();
+        let is_repeated = last.is_some_and(|last| last.may_be_taken_for(&tracker.prompt));
+        let view = view.map_or_else(|| view_of_end(chat, 2, ReadFrom::Nowhere), Ok)?;
         let signs = Signs::read(chat, &view)?;
         let sections = section::sections(&view.thread, &chat.profile.reply);
         if let [.., before, last @ Section { reply: Some(reply), .. }] = sections.as_slice() {
@@ -152,7 +93,7 @@ impl Tracker {
                 let ending = markdown::runs_and_buttons(&part.message).into_iter().rev().take(16);
                 tracker.baseline.add_familiar(ending.chain(&part.after));
             }
-            if section::locate(&before.after, &tracker.prompt).is_some() {
+            if is_repeated || section::locate(&before.after, &tracker.prompt).is_some() {
                 tracker.baseline.replies = Some(chat.find(&chat.profile.reply, None)?.len());
             }
         }
@@ -169,20 +110,20 @@ impl Tracker {
             let runs = chat.reader.find(&view.controls, &[Selector::roles(&[Role::Text])], Some(40))?;
             tracker.baseline.add_familiar(runs.iter().filter(|run| wording::is_sentence(&run.name)));
         }
-        if let Some(composer) = &view.composer {
-            let around: Vec<_> =
-                chat.path(&composer.node)?.into_iter().rev().take(4).last().into_iter().collect();
-            tracker.baseline.add_familiar(&chat.reader.find(
-                &around,
-                &[Selector::roles(&[Role::Button])],
-                Some(12),
-            )?);
-        }
-        tracker.surroundings = Some(Surroundings::read(chat)?);
-        tracker.baseline.notices = signs.notices.iter().map(|notice| notice.mark()).collect();
+        let around_composer = Vec::from_iter(view.to_composer.iter().rev().take(4).next_back().cloned());
+        let buttons = chat.reader.find(&around_composer, &[Selector::roles(&[Role::Button])], Some(12))?;
+        tracker.baseline.add_familiar(&buttons);
+        tracker.surroundings = Some(Surroundings::read(chat, &view.to_composer)?);
+        tracker.baseline.notices = signs.notices.iter().map(|notice| notice.identity()).collect();
         tracker.baseline.send = signs.send;
         tracker.page = Some(view.page.node.clone());
         Ok((tracker, signs))
+    }
+
+    /// Whether this turn's prompt, as the window shows it, could pass for `other`.
+    fn may_be_taken_for(&self, other: &TextMatch) -> bool {
+        let runs: Vec<&str> = self.shown_prompt.iter().map(String::as_str).collect();
+        other.share(&runs) >= section::MOSTLY || runs.iter().any(|run| other.opens_with(run))
     }
 
     /// Whether the thread ended in the same message for both. A greeting that is shown afresh is another message.
@@ -203,7 +144,7 @@ impl Tracker {
             None => self.search(chat).map(|(view, reply)| (view, reply, was_anchored))?,
         };
         let mut signs = Signs::read(chat, &view)?;
-        signs.notices.retain(|notice| !self.baseline.notices.contains(&notice.mark()));
+        signs.notices.retain(|notice| !self.baseline.notices.contains(&notice.identity()));
         let text = reply.as_ref().map(|reply| skeleton(&reply.text()));
         // A few letters may be a placeholder, such as "Thinking…", that the reply takes the place of.
         let replaced = refound
@@ -213,7 +154,7 @@ impl Tracker {
         if let Some(text) = text {
             self.opening = text[..text.floor_char_boundary(40)].into();
         }
-        Ok(Snapshot { page: view.page.node, composer: view.composer, signs, reply, replaced })
+        Ok(Snapshot { view, signs, reply, replaced })
     }
 
     /// Whether the reply first showed under a prompt that was built anew, just as the person used the window.
@@ -309,6 +250,7 @@ impl Tracker {
         let edited = (self.may_differ && self.baseline.attachment.is_none())
             .then(|| section::edited(found, &sections[0].after, &self.prompt))
             .flatten();
+        self.shown_prompt = section::runs(&sections[0].after).into_iter().map(Into::into).collect();
         sections[0].after =
             sections[0].after.iter().skip_while(|piece| piece.node() != found.node()).copied().collect();
         let Some(first) =
@@ -321,7 +263,7 @@ impl Tracker {
         let own = to_run.iter().filter(|node| !to_reply.contains(node) && *node != found.node()).take(3);
         let mut message = own.map(|node| chat.reader.element(node)).collect::<Result<Vec<_>, _>>()?;
         message.truncate(message.iter().skip(1).take_while(|holder| holder.role == Role::Group).count() + 1);
-        let message: Vec<_> = message.iter().map(Shape::of).collect();
+        let message: Vec<_> = message.iter().map(ElementKind::of).collect();
         let reply = ShownReply { edited, ..shown_reply(chat, sections, &message) };
         self.anchor = Some(PromptAnchor { run: found.tree.element.clone(), message, reply: first });
         Ok(Some(reply))
@@ -378,13 +320,4 @@ fn unless_gone<T>(outcome: WindowResult<Option<T>>) -> WindowResult<Option<T>> {
         Err(WindowError::Gone) => Ok(None),
         outcome => outcome,
     }
-}
-
-fn digest_without_digits(text: &str) -> String {
-    digest(&text.replace(char::is_numeric, ""))
-}
-
-fn digests(reply: &Tree) -> (String, String) {
-    let text = skeleton(&markdown::runs(reply).concat());
-    (digest(&text[..text.floor_char_boundary(60)]), digest(&text))
 }

@@ -2,7 +2,7 @@
 
 use super::{
     markdown,
-    section::{self, Section, Shape},
+    section::{self, ElementKind, Section},
 };
 use crate::{
     config::app::desktop::Desktop,
@@ -33,7 +33,7 @@ pub fn showings<'a>(threads: &'a [Tree], prompt: &TextMatch, composer: Option<&E
 pub struct AfterPrompt {
     trees: Vec<Tree>,
     /// How the prompt's own message is built.
-    prompt: Option<Shape>,
+    prompt: Option<ElementKind>,
 }
 
 impl AfterPrompt {
@@ -49,7 +49,7 @@ impl AfterPrompt {
             let later = tree.children[place + 1..].iter().take_while(is_new);
             let later: Vec<_> = later.skip_while(|tree| markdown::runs(tree).is_empty()).cloned().collect();
             holder = Some(&tree.children[place]);
-            let (message, kind) = (&tree.children[place], Shape::of(&tree.children[place].element));
+            let (message, kind) = (&tree.children[place], ElementKind::of(&tree.children[place].element));
             // Chromium puts a plain container into the tree once it has to scroll, between the thread and its messages.
             let holds_messages = || {
                 let is_earlier = |tree: &Tree| is_old(&tree.element.node) && !markdown::runs(tree).is_empty();

@@ -28,6 +28,8 @@ pub enum ReadFrom<'a> {
 
 pub struct ThreadView {
     pub composer: Option<Element>,
+    /// The path to the composer, from the page down.
+    pub to_composer: Vec<Node>,
     /// The web page, or else the window. A reload replaces it.
     pub page: Element,
     /// The thread from the start onward.
@@ -41,25 +43,25 @@ pub struct ThreadView {
 impl ThreadView {
     pub fn take(chat: &Chat, start: ReadFrom) -> WindowResult<Self> {
         let composer = chat.composer()?;
-        let to_composer =
-            composer.as_ref().map(|composer| chat.path(&composer.node)).transpose()?.unwrap_or_default();
+        let to_composer = composer
+            .as_ref()
+            .map(|composer| chat.path_in_page(&composer.node))
+            .transpose()?
+            .unwrap_or_default();
         let path = match start {
-            ReadFrom::After(node) | ReadFrom::At(node) | ReadFrom::Around(node) => chat.path(node)?,
+            ReadFrom::After(node) | ReadFrom::At(node) | ReadFrom::Around(node) => chat.path_in_page(node)?,
             ReadFrom::Top | ReadFrom::Nowhere if composer.is_some() => to_composer.clone(),
             ReadFrom::Top | ReadFrom::Nowhere => vec![chat.root()?.ok_or(WindowError::Gone)?],
         };
-        let mut holders = chat.reader.elements(&path)?;
-        // A browser's own buttons and notices are no part of the chat.
-        let top = holders.iter().position(|holder| holder.role == Role::Document).unwrap_or(0);
-        holders.drain(..top);
+        let holders = chat.reader.elements(&path)?;
         let page = holders[0].clone();
         let (thread, controls) = match start {
             ReadFrom::Top => (vec![chat.reader.tree(&page.node)?], Vec::new()),
             ReadFrom::Nowhere => (Vec::new(), vec![page.node.clone()]),
-            _ => divide(chat, &path[top..], &to_composer, start)?,
+            _ => divide(chat, &path, &to_composer, start)?,
         };
 
-        Ok(Self { composer, page, thread, holders, controls })
+        Ok(Self { composer, to_composer, page, thread, holders, controls })
     }
 
     /// The matches in the thread and among the controls.
@@ -118,6 +120,11 @@ fn divide(
         }
     }
     Ok((thread, controls))
+}
+
+/// The thread's last `count` replies, or all of it in an app that does not mark them.
+pub fn view_of_end(chat: &Chat, count: usize, otherwise: ReadFrom) -> WindowResult<ThreadView> {
+    if chat.profile.thread.is_empty() { view_of_last(chat, count, otherwise) } else { view_of_thread(chat) }
 }
 
 /// The thread from the `count`th reply before its end, or from `otherwise` if it has no reply.

@@ -31,7 +31,7 @@ static ERROR_OPENING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What apps say about the person's allowance, about themselves, or to a screen reader.
-pub static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
+pub static SIDE_NOTE: LazyLock<Regex> = LazyLock::new(|| {
     let phrases = [
         r"\d+ ?% (of|used|left|remaining)|used \d+ ?%",
         r"(messages?|prompts?|requests?|responses?|credits?|uses) (left|remaining)",
@@ -82,13 +82,13 @@ pub fn error_opening(text: &str) -> Option<usize> {
     ERROR_OPENING.find(text).filter(|_| text.chars().count() <= LONGEST).map(|clause| clause.end())
 }
 
-pub fn is_aside(text: &str) -> bool {
-    ASIDE.is_match(text) && !mentions_failure(text)
+pub fn is_side_note(text: &str) -> bool {
+    SIDE_NOTE.is_match(text) && !mentions_failure(text)
 }
 
 /// Only for text that is known to be no part of the reply.
 pub fn mentions_failure(text: &str) -> bool {
-    FAILURE.is_match(text) || is_error(text) && !ASIDE.is_match(text)
+    FAILURE.is_match(text) || is_error(text) && !SIDE_NOTE.is_match(text)
 }
 
 /// Whether `text` says something, as opposed to being a name, a time or a count.
@@ -123,6 +123,17 @@ pub fn is_styled_as_error(message: &Tree) -> bool {
             && own.concat().chars().count() <= LONGEST
     };
     message.walk().filter(is_styled).map(markdown::runs).any(is_short_ending)
+}
+
+/// Whether the app has put an error message under what it had written: a paragraph that nothing leads up to.
+pub fn ends_in_error(message: &Tree) -> bool {
+    let [.., before, last] = markdown::runs(message)[..] else { return false };
+    let is_all_of = |tree: &Tree| matches!(markdown::runs(tree)[..], [only] if std::ptr::eq(only, last));
+    let is_quoted = |tree: &Tree| tree.element.tag == "blockquote" && tree.text().ends_with(last);
+    is_error(last)
+        && !before.trim_end().ends_with([':', '：'])
+        && message.walk().any(|tree| markdown::is_paragraph(tree) && is_all_of(tree))
+        && !message.walk().any(is_quoted)
 }
 
 /// A class such as `error` or `msg--error`, but not a style for some state, such as `invalid:text-error`.
@@ -163,14 +174,14 @@ mod tests {
 
     #[test]
     fn a_word_on_the_allowance_is_told_from_one_on_the_reply() {
-        for aside in [
+        for side_note in [
             "You have used 80% of this week’s allowance.",
             "3 messages left until 5 PM",
             "You’ve reached your usage limit. It resets at 5 PM.",
             "今週の利用枠の80%を使用しました",
             "残り3件のメッセージ",
         ] {
-            assert!(is_aside(aside), "{aside}");
+            assert!(is_side_note(side_note), "{side_note}");
         }
         for remark in [
             "This reply reached the length limit.",
@@ -178,7 +189,7 @@ mod tests {
             "Stopped: usage limit reached",
             "メッセージの最大長に達しました。",
         ] {
-            assert!(!is_aside(remark), "{remark}");
+            assert!(!is_side_note(remark), "{remark}");
         }
     }
 

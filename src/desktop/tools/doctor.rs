@@ -35,31 +35,31 @@ pub fn check(
     trace: Option<TraceFile>,
     observer: Arc<dyn TurnObserver>,
 ) -> Vec<(&'static str, StepResult)> {
-    let mut checkup = Checkup { findings: Vec::new(), recorder: None, step_began: Instant::now() };
+    let mut steps = StepLog { findings: Vec::new(), recorder: None, step_began: Instant::now() };
     // Looking for the composer is the point, even where a run would paste without one.
     let sighted = Desktop { blind_paste: false, ..profile.clone() };
     let opened = (|| {
         let backend = platform::connect(profile, None, &|| observer.stopped())?;
         let (backend, recorder) = trace::record(backend, trace.as_ref(), &sighted);
-        checkup.recorder = recorder;
+        steps.recorder = recorder;
         let mut chat = Chat::open(backend, name, &sighted, None)?;
         chat.observer = observer;
         Ok((chat.hold()?, Driver::new(chat)))
     })();
     match opened {
-        Ok((_hold, driver)) => checkup.walk(&driver, profile.blind_paste),
-        Err(error) => _ = checkup.step("window", Err(error)),
+        Ok((_hold, driver)) => steps.walk(&driver, profile.blind_paste),
+        Err(error) => _ = steps.step("window", Err(error)),
     }
-    checkup.findings
+    steps.findings
 }
 
-struct Checkup {
+struct StepLog {
     findings: Vec<(&'static str, StepResult)>,
     recorder: Option<Rc<Recorder>>,
     step_began: Instant,
 }
 
-impl Checkup {
+impl StepLog {
     /// Whether the step works.
     fn step(&mut self, name: &'static str, outcome: WindowResult<StepResult>) -> bool {
         // Why no window or page was found may quote a folder or an address.
@@ -129,7 +129,7 @@ fn tree(driver: &Driver, may_paste_blind: bool) -> WindowResult<StepResult> {
     }
     let content = [Selector::roles(&[Role::Document, Role::Textbox])];
     let awake = chat.until(if may_paste_blind { PATIENCE / 4 } else { PATIENCE }, || {
-        chat.forget();
+        chat.forget_elements();
         Ok(chat.find(&content, Some(1))?.pop())
     })?;
     if awake.is_none() && may_paste_blind {
@@ -138,7 +138,7 @@ fn tree(driver: &Driver, may_paste_blind: bool) -> WindowResult<StepResult> {
     }
     if awake.is_none() {
         driver.check()?;
-        return Err(chat.misfit("there is no page or text box", "window").into());
+        return Err(chat.profile_problem("there is no page or text box", "window").into());
     }
     Ok(StepResult::Works("the window shows its accessibility tree".into()))
 }
@@ -157,7 +157,7 @@ fn paste(chat: &Chat, meanwhile: impl FnOnce()) -> WindowResult<StepResult> {
     }
     if !matches!(chat.paste(PROBE)?, Pasted::Exact | Pasted::Reformatted(_)) {
         // The person may have typed too, so it is not relay's to remove.
-        return Err(chat.misfit("the test text arrived changed, and is still", "composer").into());
+        return Err(chat.profile_problem("the test text arrived changed, and is still", "composer").into());
     }
     meanwhile();
     chat.clear()?;
@@ -179,7 +179,7 @@ fn send(chat: &Chat) -> WindowResult<StepResult> {
         None if profile.send.is_empty() => Ok(StepResult::Unseen(
             "the profile has no `send` or `submit_key`, so you send each prompt".into(),
         )),
-        None => Err(chat.misfit("there is no Send button to press", "send").into()),
+        None => Err(chat.profile_problem("there is no Send button to press", "send").into()),
     }
 }
 
@@ -204,7 +204,7 @@ fn reply(chat: &Chat) -> WindowResult<StepResult> {
         return Ok(StepResult::Works(format!("{replies} in this conversation")));
     }
     if !chat.controls(&chat.profile.copy)?.is_empty() {
-        return Err(chat.misfit("there is a Copy button but no reply", "reply").into());
+        return Err(chat.profile_problem("there is a Copy button but no reply", "reply").into());
     }
     Ok(StepResult::Unseen(
         "none found; open a conversation that has one, and if this stays, correct `reply`".into(),
@@ -216,7 +216,7 @@ fn copy(chat: &Chat, has_reply: bool) -> WindowResult<StepResult> {
     let from_tree = "replies are rebuilt from the tree, which can lose formatting";
     let button = match chat.controls(&profile.copy)?.pop() {
         Some(button) if button.matches_any(&profile.send) => {
-            return Err(chat.misfit("the Copy button is also the Send button", "copy").into());
+            return Err(chat.profile_problem("the Copy button is also the Send button", "copy").into());
         }
         Some(button) if has_reply => button,
         _ if profile.copy.is_empty() => {
@@ -230,7 +230,7 @@ fn copy(chat: &Chat, has_reply: bool) -> WindowResult<StepResult> {
         }
     };
     let copied = chat.copy(&button.node, |_| true)?;
-    let copied = copied.ok_or_else(|| chat.misfit("the Copy button copied nothing", "copy"))?;
+    let copied = copied.ok_or_else(|| chat.profile_problem("the Copy button copied nothing", "copy"))?;
     Ok(StepResult::Works(format!(
         "{} copied {}",
         label(&button),
@@ -240,7 +240,7 @@ fn copy(chat: &Chat, has_reply: bool) -> WindowResult<StepResult> {
 
 fn new_chat(chat: &Chat) -> WindowResult<StepResult> {
     let button = chat.controls(&chat.profile.new_chat)?.pop();
-    let button = button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?;
+    let button = button.ok_or_else(|| chat.profile_problem("there is no New chat button", "new_chat"))?;
     Ok(StepResult::Works(format!("{}, not pressed", label(&button))))
 }
 

@@ -29,23 +29,23 @@ pub fn inspect(config: &Config, name: &str, profile: &Desktop, with_text: bool) 
         RouteSettings::Desktop(profile) => Some(&**profile),
         _ => None,
     });
-    let writer = Writer { profile, vocabulary: (!with_text).then(|| Vocabulary::new(profiles)) };
+    let printer = TreePrinter { profile, vocabulary: (!with_text).then(|| Vocabulary::new(profiles)) };
     let backend = platform::connect(profile, None, &|| false)?;
     let chat = match Chat::open(backend.clone(), name, profile, None) {
         Ok(chat) => chat,
         Err(error) => {
             let windows = backend.windows.windows()?;
             let listed = windows.iter().filter(|window| !window.overlay && !window.title.is_empty());
-            let lines = listed.map(|window| writer.window(window)).collect();
+            let lines = listed.map(|window| printer.window(window)).collect();
             return Ok(Inspection { lines, problem: Some(error.into()) });
         }
     };
-    let mut lines = vec![writer.window(&chat.window)];
+    let mut lines = vec![printer.window(&chat.window)];
     let Some(tree) = read(&chat)? else {
         let problem = Problem::new(format!("the window of `{name}` shows no accessibility tree"));
         return Ok(Inspection { lines, problem: Some(problem.help(format!("run `relay doctor {name}`"))) });
     };
-    writer.tree(&tree, 0, &mut lines);
+    printer.tree(&tree, 0, &mut lines);
     Ok(Inspection { lines, problem: None })
 }
 
@@ -57,13 +57,13 @@ fn read(chat: &Chat) -> WindowResult<Option<Tree>> {
     Ok(chat.until(PATIENCE, whole)?.flatten())
 }
 
-struct Writer<'a> {
+struct TreePrinter<'a> {
     profile: &'a Desktop,
     /// `None` to show all text.
     vocabulary: Option<Vocabulary>,
 }
 
-impl Writer<'_> {
+impl TreePrinter<'_> {
     fn window(&self, window: &Window) -> String {
         // The home folder's name is the person's.
         let home = env::home_dir().map(|home| home.display().to_string()).filter(|home| home.len() > 1);

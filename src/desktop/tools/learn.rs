@@ -74,7 +74,7 @@ pub fn learn(options: &LearnOptions, observer: Arc<dyn TurnObserver>) -> WindowR
     let rough = layout::choose(known, &probes, false).ok_or_else(unreadable)?;
     profile.copy = copy::learn(&chat, options, &rough, &probes[probes.len() - 1])?;
     // With no Copy button the reply is read from the tree, so a name or a time beside it must be left out.
-    let reading = layout::choose(known, &probes, profile.copy.is_empty()).unwrap_or(rough);
+    let layout = layout::choose(known, &probes, profile.copy.is_empty()).unwrap_or(rough);
     profile
         .harmless
         .0
@@ -83,8 +83,8 @@ pub fn learn(options: &LearnOptions, observer: Arc<dyn TurnObserver>) -> WindowR
     if profile.new_chat.is_empty() && !profile.has_own_tabs() {
         new_chat::learn(&mut chat, &mut profile, &recordings[recordings.len() - 1])?;
     }
-    note_gaps(&chat, &profile, &reading, options.submit);
-    let Desktop { reply, thread, label, .. } = reading.profile;
+    note_gaps(&chat, &profile, &layout, options.submit);
+    let Desktop { reply, thread, label, .. } = layout.profile;
     (profile.reply, profile.thread) = (reply, thread);
     profile.label = if label.is_empty() { profile.label } else { label };
     if !profile.has_own_tabs() {
@@ -94,7 +94,7 @@ pub fn learn(options: &LearnOptions, observer: Arc<dyn TurnObserver>) -> WindowR
     Ok(LearntProfile { profile, session: chat.window.session() })
 }
 
-fn note_gaps(chat: &Chat, profile: &Desktop, reading: &ReplyLayout, submitted: bool) {
+fn note_gaps(chat: &Chat, profile: &Desktop, layout: &ReplyLayout, submitted: bool) {
     let gaps = [
         (
             profile.stop.is_empty() && profile.busy.is_empty(),
@@ -106,11 +106,11 @@ fn note_gaps(chat: &Chat, profile: &Desktop, reading: &ReplyLayout, submitted: b
             "No Copy button was found, so each reply's Markdown is rebuilt from the window.",
         ),
         (
-            reading.has_labels && profile.copy.is_empty(),
+            layout.has_labels && profile.copy.is_empty(),
             "A reply may include a label, such as a name or a time.",
         ),
         (
-            reading.leaves_out,
+            layout.leaves_out,
             "Some text that came after a probe is not read as part of the reply. Check the next one.",
         ),
         (

@@ -41,10 +41,17 @@ impl Mask {
         Self { key: RandomState::new(), selectors, vocabulary: Vocabulary::new([profile]) }
     }
 
-    /// The few phrases that the driver goes by become a stock phrase of the same kind.
+    /// Line by line, since each line of a copied text is a text of its own on the screen.
     pub fn text(&self, text: &str) -> String {
+        let comma =
+            if text.ends_with(char::is_alphabetic) && wording::DANGLING.is_match(text) { "," } else { "" };
+        text.split('\n').map(|line| self.line(line)).collect::<Vec<_>>().join("\n") + comma
+    }
+
+    /// The few phrases that the driver goes by become a stock phrase of the same kind.
+    fn line(&self, text: &str) -> String {
         let stock = [
-            (&*wording::ASIDE, "usage limit"),
+            (&*wording::SIDE_NOTE, "usage limit"),
             (&*wording::FAILURE, "failed"),
             (&*wording::RETRY, "try again later"),
         ];
@@ -63,9 +70,7 @@ impl Mask {
                 done = range.end;
             }
         }
-        let comma =
-            if text.ends_with(char::is_alphabetic) && wording::DANGLING.is_match(text) { "," } else { "" };
-        masked + self.words(&text[done..]).as_str() + comma
+        masked + self.words(&text[done..]).as_str()
     }
 
     fn words(&self, text: &str) -> String {
@@ -150,7 +155,7 @@ mod tests {
     #[test]
     fn what_the_driver_goes_by_is_kept_in_kind() {
         let mask = mask();
-        assert!(wording::is_aside(&mask.text("今週の利用枠の80%を使用しました")));
+        assert!(wording::is_side_note(&mask.text("今週の利用枠の80%を使用しました")));
         assert!(wording::is_error(&mask.text("エラーが発生しました。もう一度お試しください。")));
         assert!(wording::mentions_failure(&mask.text("Response stopped")));
     }

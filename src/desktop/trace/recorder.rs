@@ -12,7 +12,7 @@ use super::{
     entry::{ActionKind, DriverStep, FORMAT, NodeId, StepOutcome, TraceEntry, Visibility},
     file::TraceFile,
     mask::Mask,
-    snapshot::Snapshots,
+    snapshot::TreeDiffer,
 };
 use crate::{
     config::app::desktop::Desktop,
@@ -36,7 +36,7 @@ pub struct Recorder {
     /// The leased window, and the top of its tree.
     window: Cell<Option<WindowId>>,
     root: RefCell<Option<Node>>,
-    snapshots: RefCell<Snapshots>,
+    differ: RefCell<TreeDiffer>,
     next_snapshot: Cell<Instant>,
     /// The last that was written of each.
     visibility: Cell<Visibility>,
@@ -59,7 +59,7 @@ pub fn record(
         start,
         window: Cell::default(),
         root: RefCell::default(),
-        snapshots: RefCell::default(),
+        differ: RefCell::default(),
         next_snapshot: Cell::new(start),
         visibility: Cell::default(),
         values: RefCell::default(),
@@ -116,7 +116,7 @@ impl Recorder {
     }
 
     fn id(&self, node: &Node) -> NodeId {
-        self.snapshots.borrow_mut().id(node)
+        self.differ.borrow_mut().id(node)
     }
 
     fn snapshot(&self) {
@@ -124,7 +124,7 @@ impl Recorder {
         let began = clock.now();
         // A tree that changed while it was read is left to the next snapshot.
         let changed =
-            self.snapshots.borrow_mut().take(&*self.inner.reader, &root, &self.mask).unwrap_or_default();
+            self.differ.borrow_mut().take(&*self.inner.reader, &root, &self.mask).unwrap_or_default();
         if !changed.is_empty() {
             self.write(TraceEntry::Tree { root: self.id(&root), changed });
         }
@@ -154,9 +154,9 @@ impl WindowReader for Recorder {
     fn windows(&self) -> WindowResult<Vec<Window>> {
         let windows = self.inner.windows.windows()?;
         let visibility = match self.window.get().map(|id| Window::find(windows.clone(), id)) {
-            None | Some(Some((_, false))) => Visibility::Shown,
-            Some(Some((_, true))) => Visibility::Hidden,
             Some(None) => Visibility::Closed,
+            Some(Some(window)) if window.hidden => Visibility::Hidden,
+            _ => Visibility::Shown,
         };
         if self.visibility.replace(visibility) != visibility {
             self.write(TraceEntry::Window(visibility));
@@ -180,7 +180,7 @@ impl WindowReader for Recorder {
         self.inner.windows.is_locked()
     }
 
-    fn is_at_rest(&self, root: &Node, span: Duration) -> Option<bool> {
+    fn is_at_rest(&self, root: &Node, span: Duration) -> WindowResult<Option<bool>> {
         self.inner.windows.is_at_rest(root, span)
     }
 }
@@ -215,7 +215,7 @@ impl TreeReader for Recorder {
         let (value, id) = (self.inner.reader.value(node)?, self.id(node));
         let is_label =
             |element: &Element| [element.name.trim(), &element.placeholder].contains(&value.trim());
-        let is_empty = self.snapshots.borrow_mut().element(node).is_some_and(is_label);
+        let is_empty = self.differ.borrow_mut().element(node).is_some_and(is_label);
         if self.values.borrow_mut().insert(id, value.clone()).as_ref() != Some(&value) {
             self.write(TraceEntry::Value {
                 node: id,
@@ -290,6 +290,10 @@ impl Actor for Recorder {
         let idle = self.inner.actor.person_idle(window)?;
         self.write(TraceEntry::Idle(idle.map(|idle| idle.as_millis() as u64)));
         Ok(idle)
+    }
+
+    fn close_afterwards(&self) {
+        self.inner.actor.close_afterwards();
     }
 
     fn release(&self) {

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     config::app::desktop::{Desktop, WindowSelector},
-    desktop::{Chat, Driver, platform::Backend},
+    desktop::{Chat, Driver, WindowPrompt, platform::Backend},
     model::{Failure, Problem, TurnEvent, TurnObserver},
 };
 
@@ -77,7 +77,8 @@ pub fn replay(trace: &str) -> Result<Vec<ReplayedStep>, Problem> {
 fn run(driver: &mut Driver, step: DriverStep) -> Option<(StepOutcome, Option<Problem>)> {
     let reply = match step {
         DriverStep::Deliver { prompt, submit, new_chat } => {
-            Err(Failure::NotSent(driver.deliver(&prompt, &[], submit, new_chat).err()?.into()))
+            let prompt = WindowPrompt { text: prompt, submit, new_chat, ..WindowPrompt::default() };
+            Err(Failure::NotSent(driver.deliver(&prompt).err()?.into()))
         }
         DriverStep::Reply => driver.reply(),
         DriverStep::Grown => return Some((StepOutcome::Grown(driver.grown().ok().flatten()), None)),

@@ -24,14 +24,14 @@ struct KnownElement {
 }
 
 #[derive(Default)]
-pub struct Snapshots {
+pub struct TreeDiffer {
     ids: HashMap<String, NodeId>,
     known: HashMap<NodeId, KnownElement>,
     /// Those that have changed, and have not been handed out yet.
     pending: Vec<NodeId>,
 }
 
-impl Snapshots {
+impl TreeDiffer {
     pub fn id(&mut self, node: &Node) -> NodeId {
         let next = self.ids.len();
         *self.ids.entry(node.key().into()).or_insert(next)

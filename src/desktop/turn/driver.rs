@@ -1,10 +1,11 @@
 //! A turn's two steps in a chat window, each handing over to the person only what relay cannot do.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{
-    poll_schedule::{PollSchedule, THAW},
+    poll_schedule::{PollSchedule, TREE_REFRESH},
     reply_watch::ReplyWatch,
+    same_chat,
     state::{Bookmark, Stage, WindowTurn},
 };
 use crate::{
@@ -18,8 +19,21 @@ use crate::{
         },
         window::{attach::AttachedFiles, chat::PATIENCE, compose::Pasted},
     },
-    model::{Attachment, Failure, Problem, TurnEvent},
+    model::{Attachment, Exchange, Failure, Problem, TurnEvent},
 };
+
+/// For how long a look at the last turn stands in for another.
+const FRESH: Duration = Duration::from_millis(250);
+
+#[derive(Default)]
+pub struct WindowPrompt {
+    pub text: String,
+    pub media: Vec<Attachment>,
+    pub submit: bool,
+    pub new_chat: bool,
+    /// The end of the conversation that the window must still show. Empty where any will do.
+    pub history: Vec<Exchange>,
+}
 
 /// How far a prompt got.
 #[derive(Debug)]
@@ -34,16 +48,18 @@ pub enum Delivered {
 pub struct Driver {
     pub chat: Chat,
     turn: Option<WindowTurn>,
-    /// The last turn that was answered, and its reply.
-    answered: Option<(WindowTurn, String)>,
-    /// See [`super::end_detector::EndDetector::proven`].
-    proven: bool,
+    /// The last turn that was seen in the thread.
+    last: Option<WindowTurn>,
+    /// When [`Driver::grown`] found that turn unchanged, and what it read.
+    last_seen: Option<(Instant, ThreadView)>,
+    /// See [`super::end_detector::EndDetector::has_reliable_sign`].
+    has_reliable_sign: bool,
     was_raised: bool,
 }
 
 impl Driver {
     pub fn new(chat: Chat) -> Self {
-        Self { chat, turn: None, answered: None, proven: false, was_raised: false }
+        Self { chat, turn: None, last: None, last_seen: None, has_reliable_sign: false, was_raised: false }
     }
 
     /// Checks that the window could take a prompt, without touching it.
@@ -54,7 +70,7 @@ impl Driver {
             true => !chat.profile.has_own_tabs(),
             // A window that is out of sight, or has never had the focus, may not have built its tree yet.
             false => {
-                !chat.state()?.1
+                !chat.window_now()?.hidden
                     && (cfg!(target_os = "linux") || chat.actor.person_idle(&chat.window)?.is_some())
             }
         };
@@ -65,31 +81,28 @@ impl Driver {
     }
 
     /// An error means that nothing was sent.
-    pub fn deliver(
-        &mut self,
-        text: &str,
-        media: &[Attachment],
-        submit: bool,
-        new_chat: bool,
-    ) -> WindowResult<Delivered> {
+    pub fn deliver(&mut self, prompt: &WindowPrompt) -> WindowResult<Delivered> {
+        let (chat, &WindowPrompt { ref text, submit, .. }) = (&self.chat, prompt);
+        log::debug!("`{}`: delivering {} bytes", chat.name, text.len());
         self.turn = None;
-        let mut earlier = self.answered.take().filter(|_| self.chat.profile.has_own_tabs());
-        log::debug!("`{}`: delivering {} bytes", self.chat.name, text.len());
-        let chat = &self.chat;
+        self.last.iter_mut().for_each(|last| last.taken = None);
         let (_hold, tracker) = loop {
             if chat.window.is_tab() {
                 chat.await_sign_in()?;
             }
-            earlier.iter_mut().try_for_each(|(turn, _)| check_same_chat(chat, &mut turn.tracker))?;
             let hold = chat.hold()?;
+            let seen = self.last_seen.take().filter(|(at, _)| chat.since(*at) < FRESH).map(|(_, view)| view);
+            if seen.is_none() && !prompt.history.is_empty() {
+                same_chat::check(chat, self.last.as_mut().map(|last| &mut last.tracker), &prompt.history)?;
+            }
             if !std::mem::replace(&mut self.was_raised, true) {
-                chat.forget();
+                chat.forget_elements();
             }
             let patience = if chat.profile.blind_paste { PATIENCE / 4 } else { PATIENCE };
             if chat.await_composer(patience)?.is_none() {
                 return self.deliver_blind(text, submit);
             }
-            match self.prepare(text, new_chat)? {
+            match self.prepare(prompt, seen)? {
                 Some(tracker) => break (hold, tracker),
                 None => drop(hold),
             }
@@ -98,7 +111,7 @@ impl Driver {
         let turn = self.turn.insert(WindowTurn::new(tracker, Stage::Unpasted));
         let mut was_sent = false;
         let mut files = None;
-        let pasted = chat.attach(media).and_then(|attached| {
+        let pasted = chat.attach(&prompt.media).and_then(|attached| {
             files = attached;
             chat.paste_unless(text, || {
                 let snapshot = turn.tracker.look(chat)?;
@@ -130,17 +143,18 @@ impl Driver {
     }
 
     /// Opens a new chat if asked, and notes how the thread ends. `None` if the window is not free for a prompt.
-    fn prepare(&self, text: &str, new_chat: bool) -> WindowResult<Option<Tracker>> {
-        let chat = &self.chat;
-        let begin = || {
+    fn prepare(&self, prompt: &WindowPrompt, seen: Option<ThreadView>) -> WindowResult<Option<Tracker>> {
+        let (chat, text) = (&self.chat, &prompt.text);
+        let mut last = self.last.as_ref().map(|last| &last.tracker).zip(seen);
+        let mut begin = || {
             let begun = chat.until(PATIENCE, || {
-                let (tracker, signs) = Tracker::begin(chat, text)?;
+                let (tracker, signs) = Tracker::begin(chat, text, last.take())?;
                 Ok(Some(obstacle(chat, &signs)?.is_none().then_some(tracker)))
             })?;
             begun.ok_or(WindowError::Gone)
         };
         let tracker = begin()?;
-        if !new_chat
+        if !prompt.new_chat
             || chat.profile.new_chat.is_empty()
             || tracker.as_ref().is_none_or(|tracker| tracker.baseline.is_new_chat())
         {
@@ -148,18 +162,17 @@ impl Driver {
         }
         let button = chat.controls(&chat.profile.new_chat)?.into_iter().next();
         chat.check_stop()?;
-        chat.actor
-            .press(&button.ok_or_else(|| chat.misfit("there is no New chat button", "new_chat"))?.node)?;
+        chat.actor.press(
+            &button.ok_or_else(|| chat.profile_problem("there is no New chat button", "new_chat"))?.node,
+        )?;
         let has_opened = || {
-            let (now, _) = Tracker::begin(chat, text)?;
-            Ok((chat.composer()?.is_some() && tracker.as_ref().is_none_or(|old| !old.ends_as(&now)))
-                .then_some(()))
+            let (now, _) = Tracker::begin(chat, text, None)?;
+            Ok(chat.composer()?.is_some() && tracker.as_ref().is_none_or(|old| !old.ends_as(&now)))
         };
         // Where nothing marks a reply, a chat that was new already cannot be told from one that has not changed.
         let may_be_new = !chat.profile.thread.is_empty();
-        if chat.until(if may_be_new { PATIENCE / 4 } else { PATIENCE }, has_opened)?.is_none() && !may_be_new
-        {
-            return Err(chat.misfit("no new chat opened", "new_chat").into());
+        if !chat.within(if may_be_new { PATIENCE / 4 } else { PATIENCE }, has_opened)? && !may_be_new {
+            return Err(chat.profile_problem("no new chat opened", "new_chat").into());
         }
         begin()
     }
@@ -238,23 +251,26 @@ impl Driver {
         };
         if chat.profile.reply.is_empty() && chat.profile.thread.is_empty() {
             return Err(Failure::Unknown(
-                chat.misfit("the profile does not say which elements are replies", "reply"),
+                chat.profile_problem("the profile does not say which elements are replies", "reply"),
             ));
         }
-        let reply = ReplyWatch::watch(chat, turn, &mut self.proven);
+        let reply = ReplyWatch::watch(chat, turn, &mut self.has_reliable_sign);
         if !matches!(reply, Err(Failure::Stopped)) {
-            self.answered = self.turn.take().zip(reply.as_ref().ok().cloned());
+            turn.taken = reply.as_ref().ok().cloned();
+            self.last = self.turn.take().filter(|turn| turn.stage == Stage::Sent).or(self.last.take());
         }
         reply
     }
 
     /// The whole of the last reply, if the app has added to it since it was taken.
     pub fn grown(&mut self) -> WindowResult<Option<String>> {
-        let (chat, Some((turn, taken))) = (&self.chat, &mut self.answered) else { return Ok(None) };
+        let chat = &self.chat;
+        let Some(turn) = self.last.as_mut().filter(|last| last.taken.is_some()) else { return Ok(None) };
         // Where no sign of work vouched for the end, it is worth raising a hidden window for a look.
-        let hold = if !self.proven && chat.state()?.1 { Some(chat.hold()?) } else { None };
+        let hold =
+            if !self.has_reliable_sign && chat.window_now()?.hidden { Some(chat.hold()?) } else { None };
         if hold.is_some() {
-            chat.pause(THAW)?;
+            chat.pause(TREE_REFRESH)?;
         }
         let Some(snapshot) = chat.until(PATIENCE, || turn.tracker.look(chat).map(Some))? else {
             return Ok(None);
@@ -268,15 +284,24 @@ impl Driver {
             now.len() > then.len() && now.starts_with(&then[..then.floor_char_boundary(then.len() / 2)])
         };
         if !has_grown(&now) && snapshot.signs.stop.is_none() {
+            self.last_seen = (now == then).then(|| (chat.now(), snapshot.view));
             return Ok(None);
         }
         log::debug!("`{}`: the last reply goes on", chat.name);
-        let text = match ReplyWatch::watch(chat, turn, &mut self.proven) {
+        let text = match ReplyWatch::watch(chat, turn, &mut self.has_reliable_sign) {
             Ok(text) if has_grown(&turn.shown) => text,
             Err(Failure::Partial { text, .. }) if has_grown(&now) => text,
             _ => return Ok(None),
         };
-        Ok((text.len() > taken.len()).then(|| taken.clone_from(&text)).map(|()| text))
+        let shorter = turn.taken.as_mut().filter(|taken| taken.len() < text.len());
+        Ok(shorter.map(|taken| taken.clone_from(&text)).map(|()| text))
+    }
+
+    /// Closes the seat's own tab, unless its last turn went unanswered.
+    pub fn tidy_up(self) {
+        if self.last.is_some_and(|last| last.taken.is_some()) {
+            self.chat.actor.close_afterwards();
+        }
     }
 
     /// Presses Stop on an abandoned turn, and names what is left.
@@ -299,19 +324,11 @@ impl Driver {
     }
 }
 
-/// A seat's own tab must still show its last turn. The person may have opened one of their own chats in it.
-fn check_same_chat(chat: &Chat, last_turn: &mut Tracker) -> WindowResult<()> {
-    chat.until(PATIENCE / 2, || Ok(last_turn.look(chat)?.reply.map(drop)))?.ok_or_else(|| {
-        let cause = format!("the tab of `{}` no longer shows the seat's conversation", chat.name);
-        WindowError::new(cause, "go back to that conversation")
-    })
-}
-
 /// An app may show a file at first, and then find that it cannot take it.
 fn check_uploads(chat: &Chat, files: &AttachedFiles, tracker: &mut Tracker) -> WindowResult<()> {
     chat.await_uploads(files)?;
     let signs = tracker.look(chat)?.signs;
-    match [NoticeKind::Error, NoticeKind::Question, NoticeKind::Aside]
+    match [NoticeKind::Error, NoticeKind::Question, NoticeKind::SideNote]
         .into_iter()
         .find_map(|kind| signs.first(kind))
     {
@@ -334,16 +351,12 @@ fn obstacle(chat: &Chat, signs: &Signs) -> WindowResult<Option<Obstacle>> {
         notice.kind == NoticeKind::Question && notice.element.matches_any(&chat.profile.permission)
     });
     let composer = chat.composer()?.ok_or(WindowError::Gone)?;
-    let has_draft = !chat.draft(&composer)?.is_empty()
-        || chat
-            .reader
-            .find(
-                chat.path(&composer.node)?.iter().rev().nth(2).map(std::slice::from_ref).unwrap_or_default(),
-                &chat.profile.attachment,
-                Some(1),
-            )?
-            .len()
-            == 1;
+    let attachment = &chat.profile.attachment;
+    let has_attachment = || {
+        let around = Vec::from_iter(chat.path(&composer.node)?.into_iter().rev().nth(2));
+        chat.reader.find(&around, attachment, Some(1)).map(|found| !found.is_empty())
+    };
+    let has_draft = !chat.draft(&composer)?.is_empty() || !attachment.is_empty() && has_attachment()?;
     Ok(match asks {
         Some(question) => Some(Obstacle::Person(format!("Answer `{name}` in its window: {}", question.text))),
         None if signs.stop.is_some() => Some(Obstacle::Work),

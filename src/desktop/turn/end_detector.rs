@@ -57,9 +57,9 @@ pub enum ReplyState {
 #[derive(Default)]
 pub struct EndDetector {
     /// Whether the app has shown, in any turn, a sign that lasts as long as it works.
-    pub proven: bool,
+    pub has_reliable_sign: bool,
 
-    names_stop: bool,
+    has_stop_selector: bool,
     quiet: Duration,
     last: Observation,
     saw_busy: bool,
@@ -71,15 +71,15 @@ pub struct EndDetector {
     /// How many of those came after the last sign of work had gone.
     late_changes: usize,
     /// When the last sign of work went.
-    freed: Duration,
+    signs_ended: Duration,
     /// The hint at the last look that showed both work and text. Only one that differs can have come with the end.
     busy_hint: Option<Option<String>>,
     lacked_copy: bool,
 }
 
 impl EndDetector {
-    pub fn new(names_stop: bool, proven: bool, quiet: Duration) -> Self {
-        Self { proven, names_stop, quiet, ..Self::default() }
+    pub fn new(has_stop_selector: bool, has_reliable_sign: bool, quiet: Duration) -> Self {
+        Self { has_reliable_sign, has_stop_selector, quiet, ..Self::default() }
     }
 
     pub fn observe(&mut self, now: Duration, seen: Observation) -> ReplyState {
@@ -90,7 +90,7 @@ impl EndDetector {
             self.late_changes += usize::from(!self.last.is_busy());
         }
         if self.last.is_busy() || self.last.hint != seen.hint || self.last.copy != seen.copy {
-            self.freed = now;
+            self.signs_ended = now;
         }
         if seen.is_busy() {
             self.saw_busy = true;
@@ -98,11 +98,11 @@ impl EndDetector {
             self.busy_hint = has_text.then(|| seen.hint.clone());
         }
         self.first_text = self.first_text.or(has_text.then_some(now));
-        self.proven |= seen.stop || seen.locked || seen.active && has_text;
+        self.has_reliable_sign |= seen.stop || seen.locked || seen.active && has_text;
         self.saw_lasting_sign |= seen.stop || seen.is_busy() && has_text;
         self.lacked_copy |= has_text && seen.copy == Some(false);
         self.last = seen;
-        let since = self.changed.max(self.freed);
+        let since = self.changed.max(self.signs_ended);
         let due = since + self.stillness_needed(now - since);
         match &self.last {
             seen if seen.is_busy() && !seen.stop && now >= self.changed + STALLED => ReplyState::Stalled,
@@ -116,7 +116,10 @@ impl EndDetector {
     fn stillness_needed(&self, so_far: Duration) -> Duration {
         let seen = &self.last;
         let Some(first_text) = self.first_text.filter(|_| !seen.text.is_empty()) else {
-            return match (self.proven && self.saw_busy, self.proven || self.names_stop) {
+            return match (
+                self.has_reliable_sign && self.saw_busy,
+                self.has_reliable_sign || self.has_stop_selector,
+            ) {
                 (true, _) => seconds(8),
                 (false, true) => self.quiet,
                 (false, false) => self.quiet * 4,
@@ -124,8 +127,9 @@ impl EndDetector {
         };
         // A reply that came all at once can be over before a sign shows. One that grew slowly should have shown one.
         // On a loaded machine two looks can straddle a quick reply and still be far apart.
-        let was_quick = self.changed <= first_text + BATCH * 4 || self.names_stop && self.changes <= 2;
-        let is_confirmed = self.saw_lasting_sign || was_quick && (self.proven || self.names_stop);
+        let was_quick = self.changed <= first_text + BATCH * 4 || self.has_stop_selector && self.changes <= 2;
+        let is_confirmed =
+            self.saw_lasting_sign || was_quick && (self.has_reliable_sign || self.has_stop_selector);
         let may_rest = seen.at_rest.is_some_and(|at_rest| at_rest || so_far < FRAMES);
         let needed = match () {
             () if !is_confirmed && self.lacked_copy && seen.copy == Some(true) => seconds(2),
@@ -133,7 +137,7 @@ impl EndDetector {
             () if seen.hint.is_some() && self.busy_hint.as_ref().is_none_or(|then| *then == seen.hint) => {
                 seconds(5)
             }
-            () if !self.saw_lasting_sign && self.names_stop => BATCH * 5,
+            () if !self.saw_lasting_sign && self.has_stop_selector => BATCH * 5,
             () if !self.saw_lasting_sign || self.late_changes > 1 => seconds(2),
             // One late change is the last words, shown a batch after Stop went.
             () if self.late_changes == 1 && (seen.send || seen.copy == Some(true)) => BATCH * 2,
@@ -159,8 +163,8 @@ mod tests {
     }
 
     /// The state, and when it falls in milliseconds, if each observation holds from its time until the next.
-    fn outcome(names_stop: bool, steps: &[(u64, Observation)]) -> (ReplyState, u64) {
-        let mut detector = EndDetector::new(names_stop, false, QUIET);
+    fn outcome(has_stop_selector: bool, steps: &[(u64, Observation)]) -> (ReplyState, u64) {
+        let mut detector = EndDetector::new(has_stop_selector, false, QUIET);
         let states = (0..400_000).step_by(5).map(|now| {
             let (_, seen) = steps.iter().rfind(|(from, _)| *from <= now).unwrap();
             (detector.observe(Duration::from_millis(now), seen.clone()), now)

@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use crate::desktop::{Chat, Hold, WindowResult, platform::Element};
+use crate::desktop::{Chat, Hold, WindowError, WindowResult, platform::Element};
 
 /// How often the kill switch is checked.
 const TICK: Duration = Duration::from_millis(100);
 /// How often the window and the sign of work are checked when no change is reported.
 const POLL: Duration = Duration::from_millis(500);
 /// How long a window that comes back into sight needs to bring its tree up to date.
-pub const THAW: Duration = Duration::from_millis(300);
+pub const TREE_REFRESH: Duration = Duration::from_millis(300);
 
 pub struct PollSchedule<'a> {
     chat: &'a Chat,
@@ -21,14 +21,14 @@ pub struct PollSchedule<'a> {
     polled: Instant,
     hidden_since: Option<Instant>,
     /// How long a hidden window is left alone. It grows, so that relay does not fight the person for the screen.
-    restraint: Duration,
+    peek_interval: Duration,
     /// Kept while relay has raised the window only to look.
     peeking: Option<Hold>,
 }
 
 impl<'a> PollSchedule<'a> {
     pub fn new(chat: &'a Chat) -> Self {
-        let (now, restraint) = (chat.now(), Duration::from_secs(1));
+        let (now, peek_interval) = (chat.now(), Duration::from_secs(1));
         Self {
             chat,
             sign: None,
@@ -36,7 +36,7 @@ impl<'a> PollSchedule<'a> {
             latest: now,
             polled: now,
             hidden_since: None,
-            restraint,
+            peek_interval,
             peeking: None,
         }
     }
@@ -56,7 +56,7 @@ impl<'a> PollSchedule<'a> {
             };
             changed |= woke;
             let poll = self.chat.since(self.polled) >= POLL;
-            if (woke || poll) && self.sign.as_ref().is_some_and(|sign| !self.still_holds(sign)) {
+            if (woke || poll) && self.has_sign_changed()? {
                 (self.sign, self.latest) = (None, self.chat.now());
             }
             let is_due = self.chat.now() >= if changed { self.soonest.min(self.latest) } else { self.latest };
@@ -91,12 +91,15 @@ impl<'a> PollSchedule<'a> {
         }
     }
 
-    fn still_holds(&self, sign: &Element) -> bool {
-        let now = self.chat.reader.element(&sign.node);
-        now.is_ok_and(|now| {
-            (&now.name, &now.class, now.disabled, now.busy)
-                == (&sign.name, &sign.class, sign.disabled, sign.busy)
-        })
+    fn has_sign_changed(&self) -> WindowResult<bool> {
+        let Some(sign) = &self.sign else { return Ok(false) };
+        match self.chat.reader.element(&sign.node) {
+            Err(WindowError::Gone) => Ok(true),
+            now => now.map(|now| {
+                (&now.name, &now.class, now.disabled, now.busy)
+                    != (&sign.name, &sign.class, sign.disabled, sign.busy)
+            }),
+        }
     }
 
     fn is_in_sight(&mut self) -> WindowResult<bool> {
@@ -104,21 +107,21 @@ impl<'a> PollSchedule<'a> {
             self.hidden_since = Some(self.chat.now());
         }
         self.polled = self.chat.now();
-        if !self.chat.state()?.1 {
+        if !self.chat.window_now()?.hidden {
             if self.hidden_since.take().is_some() {
-                self.chat.pause(THAW)?;
+                self.chat.pause(TREE_REFRESH)?;
                 self.latest = self.chat.now();
             }
             return Ok(true);
         }
         let hidden = self.chat.since(*self.hidden_since.get_or_insert(self.polled));
-        if hidden < self.restraint {
+        if hidden < self.peek_interval {
             return Ok(false);
         }
         self.peeking = None;
         self.peeking = self.chat.peek()?;
         if self.peeking.is_some() {
-            self.restraint = (self.restraint * 2).min(Duration::from_secs(20));
+            self.peek_interval = (self.peek_interval * 2).min(Duration::from_secs(20));
             self.hidden_since = Some(self.chat.now());
         }
         Ok(false)

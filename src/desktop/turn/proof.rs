@@ -14,9 +14,9 @@ use crate::{
             document, markdown,
             reply::{ShownMessage, ShownReply},
             section,
-            signs::{Notice, NoticeKind, Signs},
+            signs::{Notice, NoticeKind},
             surroundings::Additions,
-            tracker::Tracker,
+            tracker::{Snapshot, Tracker},
             wording,
         },
     },
@@ -30,7 +30,7 @@ type Doubt = Option<String>;
 pub struct EndedReply<'a> {
     pub chat: &'a Chat,
     pub tracker: &'a Tracker,
-    pub signs: &'a Signs,
+    pub snapshot: &'a Snapshot,
     pub reply: &'a ShownReply,
     /// One for each message.
     pub copied: &'a [Copied],
@@ -64,7 +64,7 @@ impl EndedReply<'_> {
         let Some((message, copied)) = self.messages().last() else { return Ok(None) };
         let text = text_of(message, copied);
         let coverage = Coverage::new(&text, message);
-        if let Some(notice) = self.signs.first(NoticeKind::Incomplete) {
+        if let Some(notice) = self.snapshot.signs.first(NoticeKind::Incomplete) {
             return Ok(Some(came_with(&notice.text)));
         }
         if let Some(doubt) = self
@@ -103,7 +103,9 @@ impl EndedReply<'_> {
         if wording::is_cut(&text) {
             return Ok(Some("it ends in the middle of a sentence".into()));
         }
-        let extra = offer.or_else(|| self.signs.first(NoticeKind::Aside).map(|aside| aside.text.clone()));
+        let extra = offer.or_else(|| {
+            self.snapshot.signs.first(NoticeKind::SideNote).map(|side_note| side_note.text.clone())
+        });
         Ok(extra
             .filter(|_| wording::breaks_off(&text))
             .map(|extra| format!("it breaks off, and {}", came_with(&extra))))
@@ -116,7 +118,10 @@ impl EndedReply<'_> {
             || wording::is_error(&runs.join(" ")) || runs.last().is_some_and(|last| wording::is_error(last));
         let is_copied = matches!(copied, Copied::Text(_));
         let doubt = match copied {
-            _ if wording::is_styled_as_error(tree) || !is_copied && reads_as_error() => {
+            _ if wording::is_styled_as_error(tree)
+                || wording::ends_in_error(tree)
+                || !is_copied && reads_as_error() =>
+            {
                 "it looks like the app's own error message"
             }
             Copied::Text(_) => return None,
@@ -152,12 +157,12 @@ impl EndedReply<'_> {
             _ => None,
         };
         let is_status_remark = |status: &&Notice| {
-            let is_echo = wording::is_aside(&status.text) || coverage.holds(&status.text);
+            let is_echo = wording::is_side_note(&status.text) || coverage.holds(&status.text);
             (status.kind, status.element.role) == (NoticeKind::Status, Role::Status)
                 && (wording::mentions_failure(&status.text) || wording::is_sentence(&status.text))
                 && !is_echo
         };
-        let status = self.signs.notices.iter().find(is_status_remark).map(|status| &status.text);
+        let status = self.snapshot.signs.notices.iter().find(is_status_remark).map(|status| &status.text);
         remark.or(above).or(status).map(|remark| came_with(remark))
     }
 
@@ -185,7 +190,9 @@ impl EndedReply<'_> {
 
     fn is_harmless(&self, run: &Element) -> bool {
         let profile = &self.chat.profile;
-        run.matches_any(&profile.harmless) || run.matches_any(&profile.label) || wording::is_aside(&run.name)
+        run.matches_any(&profile.harmless)
+            || run.matches_any(&profile.label)
+            || wording::is_side_note(&run.name)
     }
 
     /// The messages of one reply stand one below the other.
@@ -217,7 +224,7 @@ impl EndedReply<'_> {
         .or_else(|| document::in_message(message, coverage))
         .or_else(|| document::on_card(message, coverage, is_known));
         title.map_or_else(
-            || document::named_by_button(self.chat, message, coverage, &self.signs.controls),
+            || document::named_by_button(self.chat, message, coverage, &self.snapshot.view.controls),
             |title| Ok(Some(title)),
         )
     }

@@ -7,20 +7,14 @@ use super::{
     end_detector::{self, EndDetector, Observation, ReplyState},
     poll_schedule::PollSchedule,
     proof::EndedReply,
+    reply_so_far::ReplySoFar,
     state::{Stage, WindowTurn},
 };
 use crate::{
     desktop::{
         Chat, WindowError, WindowResult,
         platform::Element,
-        text_match::{self, Arrival, TextMatch},
-        thread::{
-            markdown,
-            reply::ShownReply,
-            signs::{NoticeKind, Signs},
-            tracker::Snapshot,
-            wording,
-        },
+        thread::{reply::ShownReply, signs::NoticeKind, tracker::Snapshot, wording},
         window::chat::PATIENCE,
     },
     model::{Failure, Problem, TurnEvent, text::excerpt},
@@ -34,18 +28,12 @@ pub struct ReplyWatch<'a> {
     turn: &'a mut WindowTurn,
     detector: EndDetector,
     start: Instant,
-    /// The prompt as pasted, while the tracker's follows the person's edits.
-    pasted: String,
     /// What the person has been asked to do.
     asked: Option<String>,
     anomaly: Option<(Anomaly, Instant)>,
     /// The look before this one.
     earlier: Option<Snapshot>,
-    /// The reply so far.
-    draft: String,
-    has_replaced_text: bool,
-    /// Why the reply may have been cut off. Seeing the app at work on it again clears this.
-    interrupted: Option<&'static str>,
+    so_far: ReplySoFar,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,34 +49,26 @@ enum Anomaly {
     Unproven,
 }
 
-enum Next {
+enum AfterLook {
     Look { by: Option<Instant> },
     End(Result<String, Failure>),
 }
 
 impl<'a> ReplyWatch<'a> {
-    pub fn watch(chat: &'a Chat, turn: &'a mut WindowTurn, proven: &mut bool) -> Result<String, Failure> {
+    pub fn watch(
+        chat: &'a Chat,
+        turn: &'a mut WindowTurn,
+        has_reliable_sign: &mut bool,
+    ) -> Result<String, Failure> {
         let quiet = chat
             .profile
             .quiet_seconds
             .map_or(end_detector::QUIET, |seconds| Duration::from_secs(seconds.into()));
-        let detector = EndDetector::new(!chat.profile.stop.is_empty(), *proven, quiet);
+        let detector = EndDetector::new(!chat.profile.stop.is_empty(), *has_reliable_sign, quiet);
 
-        let (start, pasted) = (chat.now(), turn.tracker.prompt.text().to_owned());
-        let (asked, anomaly, earlier, draft, has_replaced_text, interrupted) = Default::default();
-        let mut watch = Self {
-            chat,
-            turn,
-            detector,
-            start,
-            pasted,
-            asked,
-            anomaly,
-            earlier,
-            draft,
-            has_replaced_text,
-            interrupted,
-        };
+        let (start, so_far) = (chat.now(), ReplySoFar::default());
+        let mut watch =
+            Self { chat, turn, detector, start, so_far, asked: None, anomaly: None, earlier: None };
         let refusal = watch
             .turn
             .refusal
@@ -96,9 +76,9 @@ impl<'a> ReplyWatch<'a> {
             .map(|why| format!("The prompt is pasted, but relay did not send it: {why}."));
         watch.ask(refusal);
         let outcome = watch.run();
-        *proven = watch.detector.proven;
+        *has_reliable_sign = watch.detector.has_reliable_sign;
         watch.ask(None);
-        outcome.unwrap_or_else(|error| Err(watch.failure(error)))
+        outcome.unwrap_or_else(|error| Err(watch.so_far.failure(error)))
     }
 
     fn run(&mut self) -> WindowResult<Result<String, Failure>> {
@@ -106,12 +86,12 @@ impl<'a> ReplyWatch<'a> {
         loop {
             let looked = schedule.wait().and_then(|()| {
                 let began = self.chat.now();
-                self.follow_edits()?;
+                self.turn.follow_edits(self.chat)?;
                 // This comes first, or a timer could fire unseen between the look and the question.
-                let at_rest = self
-                    .chat
-                    .root()?
-                    .and_then(|root| self.chat.windows.is_at_rest(&root, end_detector::BATCH));
+                let at_rest = match self.chat.root()? {
+                    Some(root) => self.chat.windows.is_at_rest(&root, end_detector::BATCH)?,
+                    None => None,
+                };
                 let snapshot = self.turn.tracker.look(self.chat)?;
                 let cost = self.chat.since(began);
                 let activity = snapshot.signs.first(NoticeKind::Activity).map(|notice| &notice.element);
@@ -122,17 +102,18 @@ impl<'a> ReplyWatch<'a> {
                 Ok((next, cost, sign))
             });
             match looked {
-                Ok((Next::End(outcome), ..)) => return Ok(outcome),
-                Ok((Next::Look { by }, cost, sign)) => {
+                Ok((AfterLook::End(outcome), ..)) => return Ok(outcome),
+                Ok((AfterLook::Look { by }, cost, sign)) => {
                     last_read = self.chat.now();
                     // The first words are what tells this reply from another chat's, so they are read at once.
-                    let is_early = self.draft.is_empty() && self.chat.since(self.start) < PATIENCE;
-                    let urgent = is_early || sign.is_none() && (self.detector.proven || !self.is_sent());
+                    let is_early = self.so_far.text.is_empty() && self.chat.since(self.start) < PATIENCE;
+                    let urgent = is_early
+                        || sign.is_none() && (self.detector.has_reliable_sign || !self.turn.is_sent());
                     schedule.plan(cost, sign, urgent, by);
                 }
                 Err(WindowError::Gone) => {
                     // Some pages rebuild the thread with every word, and cannot be read until they have done.
-                    self.chat.state()?;
+                    self.chat.window_now()?;
                     let stop = self.find_stop().ok().and_then(|mut found| found.pop());
                     if stop.is_some() {
                         last_read = self.chat.now();
@@ -150,46 +131,38 @@ impl<'a> ReplyWatch<'a> {
     /// Looks first where the controls were, since a search of the whole window passes every message.
     fn find_stop(&self) -> WindowResult<Vec<Element>> {
         let (chat, stop) = (self.chat, &self.chat.profile.stop);
-        let controls = self.earlier.as_ref().map_or(&[][..], |earlier| &earlier.signs.controls);
+        let controls = self.earlier.as_ref().map_or(&[][..], |earlier| &earlier.view.controls);
         let found = chat.reader.find(controls, stop, Some(1))?;
         if found.is_empty() { chat.find(stop, Some(1)) } else { Ok(found) }
     }
 
-    fn is_sent(&self) -> bool {
-        matches!(self.turn.stage, Stage::Pressed | Stage::Sent)
-    }
-
-    /// The composer's last content is the best record of what the person goes on to send.
-    fn follow_edits(&mut self) -> WindowResult<()> {
-        self.turn.tracker.may_differ = !self.is_sent();
-        let Some(composer) = self.chat.composer()?.filter(|_| !self.is_sent()) else { return Ok(()) };
-        let draft = self.chat.draft(&composer)?;
-        if !draft.is_empty() {
-            self.turn.stage = Stage::Pasted;
-            self.turn.tracker.prompt = TextMatch::new(&draft);
-        }
-        Ok(())
-    }
-
-    fn consider(&mut self, now: Instant, snapshot: &Snapshot, at_rest: Option<bool>) -> WindowResult<Next> {
+    fn consider(
+        &mut self,
+        now: Instant,
+        snapshot: &Snapshot,
+        at_rest: Option<bool>,
+    ) -> WindowResult<AfterLook> {
         let name = &self.chat.name;
-        let seen = Observation { at_rest, ..self.observation(snapshot) };
-        self.turn.tracker.saw_busy |= seen.stop || seen.locked && self.is_sent();
+        let seen = self.observation(snapshot, at_rest);
+        self.turn.tracker.saw_busy |= seen.stop || seen.locked && self.turn.is_sent();
         self.turn.stop = snapshot
             .signs
             .stop
             .clone()
             .filter(|_| snapshot.reply.is_some() || self.turn.stage == Stage::Pressed);
-        let draft = snapshot
-            .composer
-            .as_ref()
-            .map(|composer| self.chat.draft(composer))
-            .transpose()?
-            .unwrap_or_default();
+        let draft = snapshot.view.composer.as_ref().map(|composer| self.chat.draft(composer)).transpose()?;
+        let draft = draft.unwrap_or_default();
         match &snapshot.reply {
             Some(reply) if self.turn.stage == Stage::Sent || draft.is_empty() || !reply.parts.is_empty() => {
-                self.confirm_sent(reply);
-                self.track(snapshot, reply, &seen);
+                self.turn.confirm_sent(self.chat, reply);
+                self.so_far.check_continuity(&mut self.turn.tracker, snapshot, &seen);
+                self.so_far.update(self.chat, reply);
+                if let Some(Snapshot { signs, reply: Some(then), .. }) = &self.earlier
+                    && seen.stop
+                    && then.text().len() < seen.text.len()
+                {
+                    self.turn.tracker.baseline.add_harmless(signs, then);
+                }
             }
             _ => {}
         }
@@ -199,33 +172,36 @@ impl<'a> ReplyWatch<'a> {
         let state = self.detector.observe(now - self.start, seen);
         log::debug!("`{name}`: {:?}, {length} bytes shown, {state:?}", self.turn.stage);
         // A word on the allowance matters only as the reason why no reply comes.
-        let is_absent = self.draft.is_empty()
+        let is_absent = self.so_far.text.is_empty()
             && !is_busy
             && (!self.chat.profile.stop.is_empty() || state == ReplyState::Silent);
-        let aside = snapshot.signs.first(NoticeKind::Aside).filter(|_| is_absent);
-        if let Some(question) = snapshot.signs.first(NoticeKind::Question).filter(|_| self.is_sent()) {
+        let side_note = snapshot.signs.first(NoticeKind::SideNote).filter(|_| is_absent);
+        if let Some(question) = snapshot.signs.first(NoticeKind::Question).filter(|_| self.turn.is_sent()) {
             let what = format!("Answer `{name}` in its window: {}", question.text);
             return Ok(self.after(Anomaly::Question, GRACE / 4, |watch| watch.ask(Some(what))));
         }
         if let Some(error) = snapshot
             .signs
             .first(NoticeKind::Error)
-            .or(aside)
-            .filter(|_| !has_stop && (draft.is_empty() || self.is_sent()))
+            .or(side_note)
+            .filter(|_| !has_stop && (draft.is_empty() || self.turn.is_sent()))
         {
             let problem =
                 Problem::new(format!("`{name}` shows: {}", error.text)).help("see to it in the window");
-            let failure =
-                if self.draft.is_empty() { Failure::Failed(problem) } else { self.failure(problem.into()) };
+            let failure = if self.so_far.text.is_empty() {
+                Failure::Failed(problem)
+            } else {
+                self.so_far.failure(problem)
+            };
             return Ok(self.end_after(Anomaly::Error, GRACE, failure));
         }
         match snapshot.reply.as_ref().filter(|_| self.turn.stage == Stage::Sent) {
-            Some(reply) => self.conclude(state, reply, &snapshot.signs),
+            Some(reply) => self.conclude(state, reply, snapshot),
             None => Ok(self.without_reply(is_busy, !draft.is_empty())),
         }
     }
 
-    fn observation(&self, snapshot: &Snapshot) -> Observation {
+    fn observation(&self, snapshot: &Snapshot, at_rest: Option<bool>) -> Observation {
         let (signs, baseline) = (&snapshot.signs, &self.turn.tracker.baseline);
         let last = snapshot.reply.as_ref().and_then(|reply| reply.parts.last());
         let lost_send = signs.send < baseline.send;
@@ -240,61 +216,23 @@ impl<'a> ReplyWatch<'a> {
             hint: status.or(lost_send.then(String::new)),
             send: signs.send.is_some(),
             copy: last.filter(|_| !baseline.hides_copy).map(|part| !part.copies.is_empty()),
-            at_rest: None,
+            at_rest,
         }
     }
 
-    fn confirm_sent(&mut self, reply: &ShownReply) {
-        if !self.is_sent() {
-            let tracker = &mut self.turn.tracker;
-            let text = reply.edited.clone().unwrap_or_else(|| tracker.prompt.text().into());
-            tracker.prompt = TextMatch::new(&text);
-            let is_edited = text_match::arrival(&self.pasted, &text) == Arrival::Different;
-            self.chat.tell(TurnEvent::Submitted(is_edited.then_some(text)));
-        }
-        if std::mem::replace(&mut self.turn.stage, Stage::Sent) != Stage::Sent {
-            self.turn.bookmark(self.chat);
-        }
-    }
-
-    /// Keeps the draft, and notices when the page is reloaded or the reply replaced.
-    fn track(&mut self, snapshot: &Snapshot, reply: &ShownReply, seen: &Observation) {
-        if self.turn.tracker.page.replace(snapshot.page.clone()).is_some_and(|page| page != snapshot.page) {
-            self.interrupted = Some("its page was reloaded");
-        } else if snapshot.replaced {
-            self.interrupted = Some("its reply was replaced, or is another chat's");
-        }
-        if seen.stop || seen.locked {
-            self.interrupted = None;
-        }
-        let has_grown = |earlier: &&Snapshot| {
-            earlier.reply.as_ref().is_some_and(|then| then.text().len() < seen.text.len())
-        };
-        if let Some(earlier) = self.earlier.as_ref().filter(|_| seen.stop).filter(has_grown) {
-            self.turn.tracker.baseline.add_outlived(earlier);
-        }
-        let draft: Vec<_> = reply.parts.iter().map(|part| markdown::rebuild(&part.message)).collect();
-        let draft = draft.join("\n\n");
-        if draft != self.draft && (self.interrupted.is_none() || self.draft.is_empty()) {
-            self.chat.tell(TurnEvent::Draft(draft.clone()));
-            self.has_replaced_text |= wording::word_count(&self.draft) > 3
-                && !draft.contains(&self.draft[..self.draft.floor_char_boundary(8)]);
-            self.draft = draft;
-        }
-    }
-
-    fn without_reply(&mut self, is_busy: bool, has_draft: bool) -> Next {
+    fn without_reply(&mut self, is_busy: bool, has_draft: bool) -> AfterLook {
         let name = &self.chat.name;
         match self.turn.stage {
             // A look that falls in the middle of a redraw can miss the turn, so one alone proves nothing.
             Stage::Sent if self.earlier.as_ref().is_some_and(|earlier| earlier.reply.is_some()) => {
-                Next::Look { by: Some(self.chat.now()) }
+                AfterLook::Look { by: Some(self.chat.now()) }
             }
             Stage::Sent => {
-                self.interrupted = Some("its window showed something else for a while");
+                self.so_far.interrupted = Some("its window showed something else for a while");
                 let problem = Problem::new(format!("the window of `{name}` no longer shows this turn"));
                 let failure = self
-                    .failure(problem.help("go back to the conversation, and bring back the reply").into());
+                    .so_far
+                    .failure(problem.help("go back to the conversation, and bring back the reply"));
                 self.end_after(Anomaly::Missing, if is_busy { PATIENCE * 4 } else { PATIENCE }, failure)
             }
             Stage::Pressed if has_draft && !is_busy => self.after(Anomaly::Unsent, PATIENCE, |watch| {
@@ -309,8 +247,9 @@ impl<'a> ReplyWatch<'a> {
                 })
             }
             Stage::Pressed if !is_busy => {
-                let problem =
-                    self.chat.misfit("the prompt was sent, but it and its reply do not show", "reply");
+                let problem = self
+                    .chat
+                    .profile_problem("the prompt was sent, but it and its reply do not show", "reply");
                 self.end_after(Anomaly::Missing, PATIENCE * 2, Failure::Unknown(problem))
             }
             Stage::Pasted if !has_draft && !is_busy && self.turn.tracker.baseline.attachment.is_none() => {
@@ -326,38 +265,45 @@ impl<'a> ReplyWatch<'a> {
             }
             _ => {
                 self.anomaly = None;
-                Next::Look { by: None }
+                AfterLook::Look { by: None }
             }
         }
     }
 
-    fn conclude(&mut self, state: ReplyState, reply: &ShownReply, signs: &Signs) -> WindowResult<Next> {
+    fn conclude(
+        &mut self,
+        state: ReplyState,
+        reply: &ShownReply,
+        snapshot: &Snapshot,
+    ) -> WindowResult<AfterLook> {
         self.ask(None);
         // A reply that is all formula or picture shows no text.
         let has_copy = reply.parts.last().is_some_and(|last| !last.copies.is_empty());
-        let doubt = match (state, self.interrupted) {
+        let doubt = match (state, self.so_far.interrupted) {
             _ if reply.overtaken => "another prompt was sent before relay had read the reply",
             (ReplyState::Stalled, _) => "it has looked busy for minutes and written nothing",
             (ReplyState::Finished | ReplyState::Silent, Some(cause)) => cause,
             (ReplyState::Silent, None) if !has_copy => {
-                return Ok(Next::End(Err(Failure::Unknown(self.chat.misfit("no reply came", "reply")))));
+                return Ok(AfterLook::End(Err(Failure::Unknown(
+                    self.chat.profile_problem("no reply came", "reply"),
+                ))));
             }
-            (ReplyState::Finished | ReplyState::Silent, None) => return self.read(reply, signs),
+            (ReplyState::Finished | ReplyState::Silent, None) => return self.read(reply, snapshot),
             (ReplyState::Working | ReplyState::Settling(_), _) => {
                 self.anomaly = None;
                 let by = if let ReplyState::Settling(due) = state { Some(self.start + due) } else { None };
-                return Ok(Next::Look { by });
+                return Ok(AfterLook::Look { by });
             }
         };
-        let failure = self.failure(self.doubtful(doubt).into());
+        let failure = self.so_far.failure(self.doubtful(doubt));
         Ok(self.end_after(Anomaly::Interrupted, GRACE, failure))
     }
 
     /// Takes the reply that has ended, if it proves to be the whole answer.
-    fn read(&mut self, reply: &ShownReply, signs: &Signs) -> WindowResult<Next> {
+    fn read(&mut self, reply: &ShownReply, snapshot: &Snapshot) -> WindowResult<AfterLook> {
         let chat = self.chat;
-        let later = Next::Look { by: Some(chat.now() + GRACE / 2) };
-        if wording::breaks_off(&self.draft) && !self.has_lasted(Anomaly::Unproven, GRACE / 2) {
+        let later = AfterLook::Look { by: Some(chat.now() + GRACE / 2) };
+        if wording::breaks_off(&self.so_far.text) && !self.has_lasted(Anomaly::Unproven, GRACE / 2) {
             return Ok(later);
         }
         let has_copy = !chat.profile.copy.is_empty();
@@ -366,28 +312,28 @@ impl<'a> ReplyWatch<'a> {
             false => Some((reply.clone(), vec![Copied::NoButton; reply.parts.len()])),
         };
         let Some((reply, copied)) = taken else {
-            return Ok(Next::Look { by: Some(chat.now() + GRACE / 10) });
+            return Ok(AfterLook::Look { by: Some(chat.now() + GRACE / 10) });
         };
         self.turn.shown = reply.text();
         if has_copy && copied.last() == Some(&Copied::NoButton) {
             if !self.has_lasted(Anomaly::Unproven, GRACE * 2) {
                 return Ok(later);
             }
-            let what = format!("the message \"{}\" has no Copy button", excerpt(&self.draft, 120));
-            return Err(chat.misfit(&what, "copy").into());
+            let what = format!("the message \"{}\" has no Copy button", excerpt(&self.so_far.text, 120));
+            return Err(chat.profile_problem(&what, "copy").into());
         }
         let ended = EndedReply {
             chat,
             tracker: &self.turn.tracker,
-            signs,
+            snapshot,
             reply: &reply,
             copied: &copied,
-            has_replaced_text: self.has_replaced_text,
+            has_replaced_text: self.so_far.has_replaced_text,
         };
         let (text, doubt) = (ended.text(), ended.doubt()?);
         log::debug!("`{}`: took {} bytes, in doubt: {}", chat.name, text.len(), doubt.is_some());
         if let Some(doubt) = doubt {
-            self.draft = text;
+            self.so_far.text = text;
             return Err(self.doubtful(&doubt).into());
         }
         if !matches!(copied.last(), Some(Copied::Text(_))) {
@@ -395,15 +341,16 @@ impl<'a> ReplyWatch<'a> {
                 "The reply was read from the window, not copied, so its Markdown may differ from the app's.";
             chat.tell(TurnEvent::Note(note.into()));
         }
-        if let Some(aside) = signs.first(NoticeKind::Aside) {
-            chat.tell(TurnEvent::Note(format!("The app also showed: {}", aside.text)));
+        if let Some(side_note) = snapshot.signs.first(NoticeKind::SideNote) {
+            chat.tell(TurnEvent::Note(format!("The app also showed: {}", side_note.text)));
         }
-        Ok(Next::End(Ok(text)))
+        Ok(AfterLook::End(Ok(text)))
     }
 
     fn doubtful(&self, doubt: &str) -> Problem {
-        Problem::new(format!("the reply of `{}` may not be whole: {doubt}", self.chat.name))
-.help("check the reply in the window; `harmless` in apps.json excuses what an app shows with good replies")
+        let help = "check the reply in the window; `harmless` in apps.json excuses what an app shows with \
+                    good replies";
+        Problem::new(format!("the reply of `{}` may not be whole: {doubt}", self.chat.name)).help(help)
     }
 
     fn has_lasted(&mut self, anomaly: Anomaly, grace: Duration) -> bool {
@@ -413,18 +360,20 @@ impl<'a> ReplyWatch<'a> {
         self.chat.since(since) >= grace
     }
 
-    fn after(&mut self, anomaly: Anomaly, grace: Duration, act: impl FnOnce(&mut Self)) -> Next {
+    fn after(&mut self, anomaly: Anomaly, grace: Duration, act: impl FnOnce(&mut Self)) -> AfterLook {
         if self.has_lasted(anomaly, grace) {
             act(self);
-            return Next::Look { by: None };
+            return AfterLook::Look { by: None };
         }
-        Next::Look { by: self.anomaly.map(|(_, since)| (since + grace).min(self.chat.now() + GRACE)) }
+        self.look_after(grace)
     }
 
-    fn end_after(&mut self, anomaly: Anomaly, grace: Duration, failure: Failure) -> Next {
-        let mut ended = None;
-        let next = self.after(anomaly, grace, |_| ended = Some(failure));
-        ended.map_or(next, |failure| Next::End(Err(failure)))
+    fn look_after(&self, grace: Duration) -> AfterLook {
+        AfterLook::Look { by: self.anomaly.map(|(_, since)| (since + grace).min(self.chat.now() + GRACE)) }
+    }
+
+    fn end_after(&mut self, anomaly: Anomaly, grace: Duration, failure: Failure) -> AfterLook {
+        if self.has_lasted(anomaly, grace) { AfterLook::End(Err(failure)) } else { self.look_after(grace) }
     }
 
     fn ask(&mut self, what: Option<String>) {
@@ -434,13 +383,5 @@ impl<'a> ReplyWatch<'a> {
             _ => {}
         }
         self.asked = what;
-    }
-
-    fn failure(&self, error: WindowError) -> Failure {
-        match error {
-            WindowError::Stopped => Failure::Stopped,
-            error if self.draft.is_empty() => Failure::Unknown(error.into()),
-            error => Failure::Partial { text: self.draft.clone(), problem: error.into() },
-        }
     }
 }

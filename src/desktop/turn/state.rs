@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     desktop::{
-        Chat,
+        Chat, WindowResult,
         platform::Element,
-        text_match::digest,
-        thread::tracker::{Baseline, Tracker},
+        text_match::{self, PasteChange, TextMatch, digest},
+        thread::{baseline::Baseline, reply::ShownReply, tracker::Tracker},
         window::compose::Pasted,
     },
     model::{Problem, TurnEvent},
@@ -36,6 +36,8 @@ pub enum Stage {
 pub struct WindowTurn {
     pub tracker: Tracker,
     pub stage: Stage,
+    /// The prompt as pasted, while the tracker's follows the person's edits.
+    pasted: String,
     /// The Stop button, while it is known to belong to this turn.
     pub stop: Option<Element>,
     /// Why relay would not send what it pasted.
@@ -44,11 +46,14 @@ pub struct WindowTurn {
     pub is_resumed: bool,
     /// The reply's text in the window when it was taken.
     pub shown: String,
+    /// The reply as it was taken, for as long as it is the seat's last.
+    pub taken: Option<String>,
 }
 
 impl WindowTurn {
     pub fn new(tracker: Tracker, stage: Stage) -> Self {
-        Self { tracker, stage, stop: None, refusal: None, is_resumed: false, shown: String::new() }
+        let (pasted, shown) = (tracker.prompt.text().into(), String::new());
+        Self { tracker, stage, pasted, stop: None, refusal: None, is_resumed: false, shown, taken: None }
     }
 
     pub fn resume(prompt: &str, bookmark: Bookmark) -> Self {
@@ -70,6 +75,35 @@ impl WindowTurn {
         }
         self.stage = Stage::Pasted;
         self.bookmark(chat);
+    }
+
+    pub fn is_sent(&self) -> bool {
+        matches!(self.stage, Stage::Pressed | Stage::Sent)
+    }
+
+    /// The composer's last content is the best record of what the person goes on to send.
+    pub fn follow_edits(&mut self, chat: &Chat) -> WindowResult<()> {
+        self.tracker.may_differ = !self.is_sent();
+        let Some(composer) = chat.composer()?.filter(|_| !self.is_sent()) else { return Ok(()) };
+        let draft = chat.draft(&composer)?;
+        if !draft.is_empty() {
+            self.stage = Stage::Pasted;
+            self.tracker.prompt = TextMatch::new(&draft);
+        }
+        Ok(())
+    }
+
+    pub fn confirm_sent(&mut self, chat: &Chat, reply: &ShownReply) {
+        if !self.is_sent() {
+            let tracker = &mut self.tracker;
+            let text = reply.edited.clone().unwrap_or_else(|| tracker.prompt.text().into());
+            tracker.prompt = TextMatch::new(&text);
+            let is_edited = text_match::paste_change(&self.pasted, &text) == PasteChange::Different;
+            chat.tell(TurnEvent::Submitted(is_edited.then_some(text)));
+        }
+        if std::mem::replace(&mut self.stage, Stage::Sent) != Stage::Sent {
+            self.bookmark(chat);
+        }
     }
 
     pub fn bookmark(&self, chat: &Chat) {

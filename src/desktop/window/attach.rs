@@ -77,15 +77,11 @@ impl Chat {
         if !profile.attachment.is_empty() {
             return self.find(&profile.attachment, None);
         }
-        let thread = match self.find(&profile.reply, Some(1))?.pop() {
-            Some(reply) => self.path(&reply.node)?,
-            None => Vec::new(),
-        };
-        let mut scopes = Vec::new();
-        for pair in self.path(composer)?.windows(2).rev().take(5) {
+        let (thread, mut scopes) = (self.path_to_a_reply()?, Vec::new());
+        for pair in self.path_in_page(composer)?.windows(2).rev().take(5) {
             let siblings = reader.children(&pair[0])?.into_iter().rev().take(12);
             scopes.extend(siblings.filter(|sibling| *sibling != pair[1] && !thread.contains(sibling)));
-            if thread.contains(&pair[0]) || reader.element(&pair[0])?.role == Role::Document {
+            if thread.contains(&pair[0]) {
                 break;
             }
         }

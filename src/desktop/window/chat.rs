@@ -15,7 +15,7 @@ use crate::{
             Actor, Backend, Clock, Element, Node, Role, Selector, TextForm, TreeReader, Window, WindowReader,
             poll,
         },
-        text_match::Arrival,
+        text_match::PasteChange,
     },
     model::{Problem, TurnEvent, TurnObserver, text},
 };
@@ -36,10 +36,13 @@ pub struct Chat {
     /// As it was when leased.
     pub window: Window,
     root: RefCell<Option<Node>>,
+    /// Elements that are slow to find, kept while they live.
+    page: RefCell<Option<Node>>,
     composer: RefCell<Option<Node>>,
+    some_reply: RefCell<Option<Node>>,
     pub(super) is_held: Rc<Cell<bool>>,
     /// The form that suits the editor, and what it changes even so, once both forms have been tried.
-    pub(super) text_form: Cell<Option<(TextForm, Arrival)>>,
+    pub(super) text_form: Cell<Option<(TextForm, PasteChange)>>,
 }
 
 impl Chat {
@@ -53,7 +56,7 @@ impl Chat {
         let window = lease(&backend, name, profile, session)?;
         let Backend { windows, reader, actor, clock } = backend;
         let (profile, name, observer) = (profile.clone(), name.into(), Arc::new(()));
-        let (root, composer, is_held, text_form) = Default::default();
+        let (root, page, composer, some_reply, is_held, text_form) = Default::default();
         Ok(Self {
             windows,
             reader,
@@ -64,7 +67,9 @@ impl Chat {
             observer,
             window,
             root,
+            page,
             composer,
+            some_reply,
             is_held,
             text_form,
         })
@@ -72,7 +77,7 @@ impl Chat {
 
     /// Where the person will find it, as in `the tab "Claude"`.
     pub fn place(&self) -> String {
-        let title = self.state().map_or_else(|_| self.window.title.clone(), |(window, _)| window.title);
+        let title = self.window_now().map_or_else(|_| self.window.title.clone(), |window| window.title);
         format!("the {} \"{}\"", self.window.kind(), text::excerpt(&title, 60))
     }
 
@@ -116,7 +121,7 @@ impl Chat {
     }
 
     /// A problem with the profile's `key`.
-    pub fn misfit(&self, what: &str, key: &str) -> Problem {
+    pub fn profile_problem(&self, what: &str, key: &str) -> Problem {
         let (name, title) = (&self.name, text::excerpt(&self.window.title, 60));
         let flag = if self.profile.has_own_tabs() { String::new() } else { format!(" --window {title:?}") };
         let kind = self.window.kind();
@@ -132,7 +137,7 @@ impl Chat {
                 Problem::new(format!("`{}` is in {mode}, which relay cannot drive", self.name))
                     .help("switch its window to a chat, or fill the seat with an agent app")
             }
-            None => self.misfit("there is no composer", "composer"),
+            None => self.profile_problem("there is no composer", "composer"),
         }
     }
 
@@ -148,8 +153,8 @@ impl Chat {
         Ok(true)
     }
 
-    /// The window as it is now, and whether it is out of sight. A hidden window's tree freezes without any error.
-    pub fn state(&self) -> WindowResult<(Window, bool)> {
+    /// The window as it is now. It is an error if it has closed.
+    pub fn window_now(&self) -> WindowResult<Window> {
         Window::find(self.windows.windows()?, self.window.id).ok_or_else(|| {
             WindowError::new(
                 format!("the window of `{}` was closed", self.name),
@@ -161,13 +166,13 @@ impl Chat {
     /// The top of the tree, if the window has one.
     pub fn root(&self) -> WindowResult<Option<Node>> {
         if self.root.borrow().is_none() {
-            self.root.replace(self.windows.root(&self.state()?.0)?);
+            self.root.replace(self.windows.root(&self.window_now()?)?);
         }
         Ok(self.root.borrow().clone())
     }
 
     /// Drops what was found so far, which in a window that had not yet been shown may have been a guess.
-    pub fn forget(&self) {
+    pub fn forget_elements(&self) {
         self.root.take();
         self.composer.take();
     }
@@ -189,6 +194,27 @@ impl Chat {
     /// `node` and its ancestors, from the top of the tree down.
     pub fn path(&self, node: &Node) -> WindowResult<Vec<Node>> {
         self.reader.path(&self.root()?.ok_or(WindowError::Gone)?, node)
+    }
+
+    /// As [`Chat::path`], but from the web page down if there is one. A browser's own buttons are no part of the chat.
+    pub fn path_in_page(&self, node: &Node) -> WindowResult<Vec<Node>> {
+        let mut path = self.path(node)?;
+        if self.page.borrow().as_ref().is_none_or(|page| !path.contains(page)) {
+            let page = self.reader.elements(&path)?.into_iter().find(|holder| holder.role == Role::Document);
+            self.page.replace(page.map(|page| page.node));
+        }
+        let top = path.iter().position(|node| self.page.borrow().as_ref() == Some(node));
+        Ok(path.split_off(top.unwrap_or(0)))
+    }
+
+    /// The path to one of the replies, which leads through the thread. Empty if there is none.
+    pub fn path_to_a_reply(&self) -> WindowResult<Vec<Node>> {
+        if let Some(Ok(path)) = self.some_reply.borrow().as_ref().map(|known| self.path(known)) {
+            return Ok(path);
+        }
+        let Some(reply) = self.find(&self.profile.reply, Some(1))?.pop() else { return Ok(Vec::new()) };
+        self.some_reply.replace(Some(reply.node.clone()));
+        self.path(&reply.node)
     }
 
     /// The matches closest to `node`, and how many levels above it they were found.
@@ -220,7 +246,7 @@ impl Chat {
 
     /// The composer, for a step that cannot do without it.
     pub fn needed_composer(&self) -> WindowResult<Element> {
-        Ok(self.composer()?.ok_or_else(|| self.misfit("there is no composer", "composer"))?)
+        Ok(self.composer()?.ok_or_else(|| self.profile_problem("there is no composer", "composer"))?)
     }
 
     fn choose_composer(&self) -> WindowResult<Option<Element>> {
@@ -247,7 +273,7 @@ impl Chat {
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         if ranked[0].0 == ranked[1].0 {
-            return Err(self.misfit("more than one text box fits `composer`", "composer").into());
+            return Err(self.profile_problem("more than one text box fits `composer`", "composer").into());
         }
         Ok(Some(ranked.swap_remove(0).1))
     }

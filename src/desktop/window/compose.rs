@@ -8,13 +8,13 @@ use crate::{
     desktop::{
         WindowError, WindowResult,
         platform::{Element, ElementAction, Role, TextForm},
-        text_match::{self, Arrival},
+        text_match::{self, PasteChange},
     },
     model::{Problem, TurnEvent},
 };
 
 /// No app turns a shorter paste into an attachment.
-pub const LONG_PASTE: usize = 500;
+const LONG_PASTE: usize = 500;
 /// How long something other than the exact prompt must stand still before it is taken as the paste's result.
 const SETTLED: Duration = Duration::from_millis(400);
 
@@ -33,7 +33,7 @@ pub enum Pasted {
 /// What is to be seen of a paste.
 #[derive(Clone, PartialEq)]
 struct ComposerContent {
-    arrival: Arrival,
+    paste_change: PasteChange,
     held: String,
     attachments: Vec<String>,
 }
@@ -41,15 +41,15 @@ struct ComposerContent {
 impl ComposerContent {
     /// For a text that became attachments with these labels, or with none was sent.
     fn gone(attachments: Vec<String>) -> Self {
-        Self { arrival: Arrival::Exact, held: String::new(), attachments }
+        Self { paste_change: PasteChange::Exact, held: String::new(), attachments }
     }
 
     /// How long it must stand still to count as the paste's result.
     fn settling_time(&self) -> Duration {
-        match self.arrival {
+        match self.paste_change {
             _ if !self.attachments.is_empty() => SETTLED,
-            Arrival::Exact => Duration::ZERO,
-            Arrival::Different => SETTLED * 4,
+            PasteChange::Exact => Duration::ZERO,
+            PasteChange::Different => SETTLED * 4,
             _ => SETTLED / 2,
         }
     }
@@ -61,7 +61,7 @@ impl Chat {
         self.until(patience, || {
             let composer = self.composer()?;
             if composer.is_none() {
-                self.forget();
+                self.forget_elements();
             }
             Ok(composer)
         })
@@ -81,18 +81,18 @@ impl Chat {
         mut was_sent: impl FnMut() -> WindowResult<bool>,
     ) -> WindowResult<Pasted> {
         let (_hold, start) = (self.hold()?, self.now());
-        let (form, tolerated) = self.text_form.get().unwrap_or((TextForm::Plain, Arrival::Exact));
+        let (form, tolerated) = self.text_form.get().unwrap_or((TextForm::Plain, PasteChange::Exact));
         let other = if form == TextForm::Plain { TextForm::Paragraphs } else { TextForm::Plain };
         let first = self.insert(text, form, &mut was_sent)?;
-        if first.arrival <= tolerated || !self.take_back(text, start)? {
+        if first.paste_change <= tolerated || !self.take_back(text, start)? {
             return Ok(self.verdict(first));
         }
         let mut best = (other, self.insert(text, other, &mut was_sent)?);
-        if best.1.arrival > first.arrival && self.take_back(text, start)? {
+        if best.1.paste_change > first.paste_change && self.take_back(text, start)? {
             best = (form, self.insert(text, form, &mut was_sent)?);
         }
         // Where neither form keeps blank lines, losing them is no reason to try again.
-        self.text_form.set(Some((best.0, best.1.arrival.min(Arrival::BlankLines))));
+        self.text_form.set(Some((best.0, best.1.paste_change.min(PasteChange::BlankLines))));
         Ok(self.verdict(best.1))
     }
 
@@ -112,7 +112,7 @@ impl Chat {
         form: TextForm,
         was_sent: &mut dyn FnMut() -> WindowResult<bool>,
     ) -> WindowResult<ComposerContent> {
-        let missing = || self.misfit("there is no composer", "composer");
+        let missing = || self.profile_problem("there is no composer", "composer");
         let composer = self.await_composer(PATIENCE)?.ok_or_else(missing)?;
         let may_attach = text.len() >= LONG_PASTE;
         let labels = || {
@@ -144,32 +144,33 @@ impl Chat {
                 (last, changed) = (now.clone(), self.now());
             }
             let settled = now.filter(|now| self.since(changed) >= now.settling_time());
-            if settled.is_none() && self.state()?.1 {
+            if settled.is_none() && self.window_now()?.hidden {
                 self.show()?;
             }
             Ok(settled)
         })?;
-        Ok(content.ok_or_else(|| self.misfit("the paste did not show in the composer", "composer"))?)
+        Ok(content
+            .ok_or_else(|| self.profile_problem("the paste did not show in the composer", "composer"))?)
     }
 
     /// What the composer holds of `text`, or `None` if it is empty.
     fn content(&self, text: &str) -> WindowResult<Option<ComposerContent>> {
         let Some(composer) = self.composer()? else { return Ok(None) };
         let held = self.draft(&composer)?;
-        let arrival = text_match::arrival(text, &held);
-        Ok((!held.is_empty()).then(|| ComposerContent { arrival, held, attachments: Vec::new() }))
+        let paste_change = text_match::paste_change(text, &held);
+        Ok((!held.is_empty()).then(|| ComposerContent { paste_change, held, attachments: Vec::new() }))
     }
 
     fn verdict(&self, content: ComposerContent) -> Pasted {
         let accepted = match self.profile.accept {
-            Accept::BlankLines => Arrival::BlankLines,
-            Accept::Spacing => Arrival::Spacing,
-            Accept::Markup => Arrival::Markup,
+            Accept::BlankLines => PasteChange::BlankLines,
+            Accept::Spacing => PasteChange::Spacing,
+            Accept::Markup => PasteChange::Markup,
         };
-        match content.arrival {
+        match content.paste_change {
             _ if !content.attachments.is_empty() => Pasted::Attached(content.attachments),
-            Arrival::Exact => Pasted::Exact,
-            arrival if arrival <= accepted => Pasted::Reformatted(content.held),
+            PasteChange::Exact => Pasted::Exact,
+            paste_change if paste_change <= accepted => Pasted::Reformatted(content.held),
             _ => Pasted::Garbled,
         }
     }
@@ -201,7 +202,7 @@ impl Chat {
                 Ok(())
             }
             (None, Some(key)) => self.act(&composer.node, ElementAction::Submit(key)),
-            (None, None) => Err(self.misfit("there is no Send button to press", "send").into()),
+            (None, None) => Err(self.profile_problem("there is no Send button to press", "send").into()),
         }
     }
 
@@ -221,15 +222,15 @@ impl Chat {
                 "send it yourself",
             ));
         };
-        let change = content.as_ref().map(|content| content.arrival);
+        let change = content.as_ref().map(|content| content.paste_change);
         let expected = Some(pasted).filter(|pasted| !matches!(pasted, Pasted::Attached(_)));
         if *pasted != Pasted::Garbled && content.map(|content| self.verdict(content)).as_ref() == expected {
             return Ok(());
         }
         let cause = format!("the composer of `{name}` does not hold the prompt as written");
         let (what, key) = match change {
-            Some(Arrival::Spacing) => ("indents, line breaks or spaces", "spacing"),
-            Some(Arrival::Markup) => ("Markdown marks", "markup"),
+            Some(PasteChange::Spacing) => ("indents, line breaks or spaces", "spacing"),
+            Some(PasteChange::Markup) => ("Markdown marks", "markup"),
             _ => return Err(WindowError::new(cause, "check the text before you send it")),
         };
         Err(WindowError::new(
@@ -246,7 +247,7 @@ impl Chat {
         let _hold = self.hold()?;
         self.act(&composer.node, ElementAction::Clear)?;
         let cleared = self.until(PATIENCE, || Ok(self.draft(&composer)?.is_empty().then_some(())))?;
-        Ok(cleared.ok_or_else(|| self.misfit("the composer could not be emptied", "composer"))?)
+        Ok(cleared.ok_or_else(|| self.profile_problem("the composer could not be emptied", "composer"))?)
     }
 
     /// Pastes into a window that shows no composer, and with `submit` presses the profile's key. Says whether it did.

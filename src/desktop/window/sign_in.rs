@@ -38,10 +38,10 @@ impl Chat {
         )));
         loop {
             self.actor.stand_back(&self.window)?;
-            let title = self.state()?.0.title;
+            let title = self.window_now()?.title;
             self.within(LEFT_ALONE, || {
                 self.raise_if_asked()?;
-                Ok(self.state()?.0.title != title)
+                Ok(self.window_now()?.title != title)
             })?;
             if self.in_place_of_chat(PATIENCE / 16)?.is_none() {
                 self.tell(TurnEvent::CarriesOn);

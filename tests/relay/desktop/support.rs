@@ -266,6 +266,12 @@ impl State {
                 self.polls.push(request);
                 return self.flush();
             }
+            "/slow" => {
+                return drop(thread::spawn(|| {
+                    thread::sleep(std::time::Duration::from_millis(90));
+                    respond(request, "application/json", "null");
+                }));
+            }
             "/options" => options.clone(),
             "/prompt" => self.answer(body, options),
 

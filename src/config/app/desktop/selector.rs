@@ -152,7 +152,7 @@ pub struct WindowSelector {
 }
 
 /// The roles that every platform's own are mapped to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Window,
@@ -187,6 +187,7 @@ pub enum Role {
     Alert,
     Status,
     Progressbar,
+    #[default]
     Other,
 }
 

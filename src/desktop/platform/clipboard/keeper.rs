@@ -10,7 +10,7 @@ use std::{
     thread,
 };
 
-use super::{Board, BoardResult, Content};
+use super::{ClipboardContent, ClipboardResult, SystemClipboard};
 
 const NAME: &str = "clipboard-keeper";
 
@@ -24,10 +24,10 @@ pub fn serve_if_asked() {
     AVAILABLE.store(true, Ordering::Relaxed);
 }
 
-fn serve() -> BoardResult<()> {
+fn serve() -> ClipboardResult<()> {
     let mut input = Vec::new();
     io::stdin().read_to_end(&mut input)?;
-    let (mut content, mut rest) = (Content::new(), input.as_slice());
+    let (mut content, mut rest) = (ClipboardContent::new(), input.as_slice());
     while let Some((header, body)) = rest.split_first_chunk() {
         let header = u64::from_ne_bytes(*header);
         let (bytes, after) =
@@ -35,13 +35,13 @@ fn serve() -> BoardResult<()> {
         content.push(((header >> 32) as u32, bytes.into()));
         rest = after;
     }
-    let owner = Board::own()?;
+    let owner = SystemClipboard::own()?;
     writeln!(io::stdout())?;
     owner.serve(&content)
 }
 
 /// Returns once the keeper owns the clipboard.
-pub fn start(content: &Content) -> BoardResult<()> {
+pub fn start(content: &ClipboardContent) -> ClipboardResult<()> {
     if !AVAILABLE.load(Ordering::Relaxed) {
         return Err("this program cannot be a keeper".into());
     }

@@ -8,10 +8,10 @@ use arboard::SetExtApple;
 use arboard::SetExtWindows;
 use arboard::{Error, ImageData, Set};
 
-pub struct Board(arboard::Clipboard);
+pub struct SystemClipboard(arboard::Clipboard);
 
 /// The richest form that can be put back.
-pub enum Content {
+pub enum ClipboardContent {
     Files(Vec<PathBuf>),
     Text { plain: String, html: Option<String> },
     Image(ImageData<'static>),
@@ -19,7 +19,7 @@ pub enum Content {
     Nothing,
 }
 
-impl Board {
+impl SystemClipboard {
     pub fn open() -> Result<Self, Error> {
         arboard::Clipboard::new().map(Self)
     }
@@ -35,33 +35,33 @@ impl Board {
         }
     }
 
-    pub fn save(&mut self) -> Content {
+    pub fn save(&mut self) -> ClipboardContent {
         if let Some(files) = self.0.get().file_list().ok().filter(|files| !files.is_empty()) {
-            return Content::Files(files);
+            return ClipboardContent::Files(files);
         }
         let html = self.0.get().html().ok();
         // Office offers a picture of copied text as well, so text comes before an image.
         match self.text().filter(|plain| !plain.is_empty()) {
-            Some(plain) => Content::Text { plain, html },
+            Some(plain) => ClipboardContent::Text { plain, html },
             None => self
                 .0
                 .get_image()
                 .ok()
-                .map(Content::Image)
-                .or(html.map(Content::Html))
-                .unwrap_or(Content::Nothing),
+                .map(ClipboardContent::Image)
+                .or(html.map(ClipboardContent::Html))
+                .unwrap_or(ClipboardContent::Nothing),
         }
     }
 
-    pub fn restore(&mut self, content: Content) -> Result<(), Error> {
+    pub fn restore(&mut self, content: ClipboardContent) -> Result<(), Error> {
         // Setting a file list does not remove the text.
         self.0.clear()?;
         match content {
-            Content::Files(files) => self.set().file_list(&files),
-            Content::Text { plain, html } => self.put(&plain, html.as_deref()),
-            Content::Image(image) => self.set().image(image),
-            Content::Html(html) => self.set().html(html, None),
-            Content::Nothing => Ok(()),
+            ClipboardContent::Files(files) => self.set().file_list(&files),
+            ClipboardContent::Text { plain, html } => self.put(&plain, html.as_deref()),
+            ClipboardContent::Image(image) => self.set().image(image),
+            ClipboardContent::Html(html) => self.set().html(html, None),
+            ClipboardContent::Nothing => Ok(()),
         }
     }
 

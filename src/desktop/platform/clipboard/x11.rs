@@ -12,23 +12,25 @@ use std::{
 };
 
 use x11rb::{
-    COPY_DEPTH_FROM_PARENT, COPY_FROM_PARENT, CURRENT_TIME, NONE,
+    CURRENT_TIME, NONE,
     connection::Connection,
     protocol::{
         Event,
         xproto::{
-            Atom, AtomEnum, ConnectionExt, CreateWindowAux, EventMask, GetPropertyReply, PropMode, Property,
-            SELECTION_NOTIFY_EVENT, SelectionNotifyEvent, SelectionRequestEvent, Window, WindowClass,
+            Atom, AtomEnum, ConnectionExt, EventMask, GetPropertyReply, PropMode, Property,
+            SELECTION_NOTIFY_EVENT, SelectionNotifyEvent, SelectionRequestEvent, Window,
         },
     },
     rust_connection::RustConnection,
     wrapper::ConnectionExt as _,
 };
 
-type BoardResult<T> = Result<T, Box<dyn Error + Send + Sync>>;
+use crate::desktop::platform::linux::hidden_window;
+
+type ClipboardResult<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 /// The bytes in each format.
-pub type Content = Vec<(Atom, Vec<u8>)>;
+pub type ClipboardContent = Vec<(Atom, Vec<u8>)>;
 
 /// How long the owner of the clipboard may take over each answer.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -42,31 +44,15 @@ x11rb::atom_manager! {
     }
 }
 
-pub struct Board {
+pub struct SystemClipboard {
     connection: RustConnection,
     window: Window,
     atoms: Atoms,
 }
 
-impl Board {
-    pub fn open() -> BoardResult<Self> {
-        let (connection, screen) = x11rb::connect(None)?;
-        let (window, root) = (connection.generate_id()?, connection.setup().roots[screen].root);
-        let events = CreateWindowAux::new().event_mask(EventMask::PROPERTY_CHANGE);
-        let class = WindowClass::INPUT_ONLY;
-        connection.create_window(
-            COPY_DEPTH_FROM_PARENT,
-            window,
-            root,
-            0,
-            0,
-            1,
-            1,
-            0,
-            class,
-            COPY_FROM_PARENT,
-            &events,
-        )?;
+impl SystemClipboard {
+    pub fn open() -> ClipboardResult<Self> {
+        let (connection, window) = hidden_window()?;
         let atoms = Atoms::new(&connection)?.reply()?;
         Ok(Self { connection, window, atoms })
     }
@@ -75,14 +61,14 @@ impl Board {
         String::from_utf8(self.read(self.atoms.UTF8_STRING).ok()??).ok()
     }
 
-    pub fn put(&mut self, text: &str, html: Option<&str>) -> BoardResult<()> {
+    pub fn put(&mut self, text: &str, html: Option<&str>) -> ClipboardResult<()> {
         let Atoms { UTF8_STRING, PLAIN, HTML, HISTORY_HINT, .. } = self.atoms;
         let formats =
             [(UTF8_STRING, Some(text)), (PLAIN, Some(text)), (HTML, html), (HISTORY_HINT, Some("secret"))];
         Self::offer(formats.into_iter().filter_map(|(format, text)| Some((format, text?.into()))).collect())
     }
 
-    pub fn save(&mut self) -> Content {
+    pub fn save(&mut self) -> ClipboardContent {
         let Atoms { TARGETS, MULTIPLE, TIMESTAMP, SAVE_TARGETS, DELETE, .. } = self.atoms;
         let listed = self.read(TARGETS).ok().flatten().unwrap_or_default();
         let formats = listed.as_chunks().0.iter().map(|bytes| Atom::from_ne_bytes(*bytes));
@@ -95,7 +81,7 @@ impl Board {
             .collect()
     }
 
-    pub fn restore(&mut self, content: Content) -> BoardResult<()> {
+    pub fn restore(&mut self, content: ClipboardContent) -> ClipboardResult<()> {
         if content.is_empty() {
             return Ok(self
                 .connection
@@ -106,19 +92,22 @@ impl Board {
     }
 
     /// Offers `content` from a thread, until something else is copied.
-    fn offer(content: Content) -> BoardResult<()> {
+    fn offer(content: ClipboardContent) -> ClipboardResult<()> {
         let owner = Self::own()?;
         thread::spawn(move || owner.serve(&content));
         Ok(())
     }
 
-    fn own() -> BoardResult<Self> {
-        let board = Self::open()?;
-        board.connection.set_selection_owner(board.window, board.atoms.CLIPBOARD, CURRENT_TIME)?.check()?;
-        Ok(board)
+    fn own() -> ClipboardResult<Self> {
+        let system = Self::open()?;
+        system
+            .connection
+            .set_selection_owner(system.window, system.atoms.CLIPBOARD, CURRENT_TIME)?
+            .check()?;
+        Ok(system)
     }
 
-    fn serve(&self, content: &Content) -> BoardResult<()> {
+    fn serve(&self, content: &ClipboardContent) -> ClipboardResult<()> {
         loop {
             match self.connection.wait_for_event()? {
                 Event::SelectionClear(_) => return Ok(()),
@@ -144,7 +133,7 @@ impl Board {
         }
     }
 
-    fn answer(&self, request: &SelectionRequestEvent, content: &Content) -> BoardResult<()> {
+    fn answer(&self, request: &SelectionRequestEvent, content: &ClipboardContent) -> ClipboardResult<()> {
         let SelectionRequestEvent { requestor, property, target, .. } = *request;
         if target == self.atoms.TARGETS {
             let formats: Vec<_> = content.iter().map(|(format, _)| *format).chain([target]).collect();
@@ -166,7 +155,7 @@ impl Board {
         Ok(())
     }
 
-    fn read(&self, format: Atom) -> BoardResult<Option<Vec<u8>>> {
+    fn read(&self, format: Atom) -> ClipboardResult<Option<Vec<u8>>> {
         let clipboard = self.atoms.CLIPBOARD;
         self.connection.convert_selection(self.window, clipboard, format, clipboard, CURRENT_TIME)?;
         let property = self.await_event(|event| match event {
@@ -193,7 +182,7 @@ impl Board {
         }
     }
 
-    fn take_property(&self) -> BoardResult<GetPropertyReply> {
+    fn take_property(&self) -> ClipboardResult<GetPropertyReply> {
         let property = self.atoms.CLIPBOARD;
         Ok(self
             .connection
@@ -201,7 +190,7 @@ impl Board {
             .reply()?)
     }
 
-    fn await_event<T>(&self, wanted: impl Fn(Event) -> Option<T>) -> BoardResult<T> {
+    fn await_event<T>(&self, wanted: impl Fn(Event) -> Option<T>) -> ClipboardResult<T> {
         self.connection.flush()?;
         let start = Instant::now();
         while start.elapsed() < PATIENCE {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{DevTools, lease::Lease, reader::PageNode, tab::Tab};
+use super::{DevTools, lease::TabLock, reader::PageNode, tab::Tab};
 use crate::desktop::{
     WindowError, WindowResult,
     platform::{Actor, ElementAction, Node, Point, Rect, SubmitKey, Target, Window},
@@ -45,7 +45,7 @@ fn focus(target: Target, composer: &Node) -> WindowResult<()> {
 impl Actor for DevTools {
     fn lease(&self, window: &Window) -> WindowResult<bool> {
         let tab = self.tab(window)?;
-        let Some(lease) = Lease::take(&tab.target)? else { return Ok(false) };
+        let Some(lease) = TabLock::take(&tab.target)? else { return Ok(false) };
         self.lease.replace(Some(lease));
         self.tabs.borrow_mut().retain(|id, _| *id == window.id);
         tab.keep_awake();
@@ -69,6 +69,10 @@ impl Actor for DevTools {
         self.was_shown.set(false);
         self.uses.update(|uses| uses + 1);
         self.tab(window).map(|tab| tab.detach())
+    }
+
+    fn close_afterwards(&self) {
+        self.uses.set(0);
     }
 
     fn act(&self, target: Target, node: &Node, action: ElementAction) -> WindowResult<()> {

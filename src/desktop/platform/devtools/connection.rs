@@ -34,12 +34,12 @@ pub struct Connection {
     writer: Mutex<WebSocket<TcpStream>>,
     last_id: AtomicU64,
     /// `None` once the browser has hung up.
-    waiting: Mutex<Option<HashMap<u64, Caller>>>,
+    waiting: Mutex<Option<HashMap<u64, PendingCall>>>,
     /// The sessions whose tab has crashed, where a command would wait for ever.
     crashed: Mutex<HashSet<String>>,
 }
 
-struct Caller {
+struct PendingCall {
     session: Option<String>,
     response: mpsc::Sender<CommandResult>,
 }
@@ -120,7 +120,7 @@ impl Connection {
             }
             command["sessionId"] = session.into();
         }
-        let caller = Caller { session: session.map(Into::into), response };
+        let caller = PendingCall { session: session.map(Into::into), response };
         locked(&self.waiting).as_mut().ok_or_else(hung_up)?.insert(id, caller);
         locked(&self.writer).send(command.to_string().into()).map_err(|_| hung_up())?;
         answered.recv_timeout(CALL_TIMEOUT).map_err(|error| match error {

@@ -9,12 +9,12 @@ use std::{
 use crate::model::Problem;
 
 /// Released when dropped, or when the process ends in any way.
-pub struct Lease {
+pub struct TabLock {
     path: PathBuf,
     _file: File,
 }
 
-impl Lease {
+impl TabLock {
     /// `None` if another seat has the tab.
     pub fn take(target: &str) -> Result<Option<Self>, Problem> {
         // Cron gives a process another `TMPDIR` than the login's, and each process may have its own `RELAY_HOME`.
@@ -29,7 +29,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for TabLock {
     fn drop(&mut self) {
         // A file that stays behind is not locked, so it counts for nothing.
         let _ = fs::remove_file(&self.path);

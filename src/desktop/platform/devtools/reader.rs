@@ -62,8 +62,8 @@ fn numbers(nodes: &[Node]) -> Value {
     nodes.iter().map(|node| PageNode::of(node).number).collect()
 }
 
-/// The script's `Sieve`.
-fn sieve(Selector { role, name, class, id, placeholder }: &Selector) -> Value {
+/// The script's `Prefilter`.
+fn prefilter(Selector { role, name, class, id, placeholder }: &Selector) -> Value {
     let [name, class, id, placeholder] = [name, class, id, placeholder].map(Patterns::fixed_words);
     json!({ "role": role.0, "name": name, "class": class, "id": id, "placeholder": placeholder })
 }
@@ -92,8 +92,8 @@ impl WindowReader for DevTools {
         }
     }
 
-    fn is_at_rest(&self, root: &Node, span: Duration) -> Option<bool> {
-        PageNode::of(root).tab.call("isAtRest", json!([span.as_millis()])).ok()
+    fn is_at_rest(&self, root: &Node, span: Duration) -> WindowResult<Option<bool>> {
+        PageNode::of(root).tab.call("isAtRest", json!([span.as_millis()]))
     }
 }
 
@@ -108,11 +108,12 @@ impl TreeReader for DevTools {
             return Ok(Vec::new());
         };
 
-        let (sieves, last) = (selectors.iter().map(sieve).collect::<Value>(), last.unwrap_or(usize::MAX));
+        let (prefilters, last) =
+            (selectors.iter().map(prefilter).collect::<Value>(), last.unwrap_or(usize::MAX));
         let mut most = last;
         loop {
             let candidates: Vec<Element<u64>> =
-                first.tab.call("find", json!([numbers(scopes), sieves, most]))?;
+                first.tab.call("find", json!([numbers(scopes), prefilters, most]))?;
             let is_all = candidates.len() < most;
             let elements = candidates.into_iter().map(|candidate| first.element(candidate));
             let mut found: Vec<_> =

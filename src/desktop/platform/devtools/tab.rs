@@ -3,6 +3,7 @@
 use std::{
     cell::{Cell, RefCell},
     sync::Arc,
+    time::Instant,
 };
 
 use reqwest::Url;
@@ -106,7 +107,9 @@ impl Tab {
     /// Calls the script's `method`. The site is checked in the same breath, so no other site is ever handed `values`.
     pub fn call<T: DeserializeOwned>(&self, method: &str, values: Value) -> WindowResult<T> {
         let call = format!(r#"{ENTRY}?.("{method}", {values}) ?? '"missing"'"#);
+        let began = Instant::now();
         let mut result = self.evaluate(&call)?;
+        log::trace!("`{method}` took {:.1?} in the tab at {}", began.elapsed(), self.site);
         if matches!(result, ScriptResult::Missing) {
             result = self.evaluate(&format!("({ENTRY} || {SCRIPT}, {call})"))?;
         }

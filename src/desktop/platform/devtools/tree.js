@@ -316,24 +316,24 @@ const describe = (node) => {
 
 /**
  * A selector, loosened: a value must hold one of its key's words. Relay decides what really matches.
- * @typedef {{ role: string[], name: string[], class: string[], id: string[], placeholder: string[] }} Sieve
+ * @typedef {{ role: string[], name: string[], class: string[], id: string[], placeholder: string[] }} Prefilter
  */
 
 /** @type {(value: string, words: string[]) => boolean} */
 const holdsOne = (value, words) => words.some((word) => value.includes(word));
 
-/** @type {(node: Node, sieves: Sieve[]) => boolean} */
-const mayMatch = (node, sieves) => {
+/** @type {(node: Node, prefilters: Prefilter[]) => boolean} */
+const mayMatch = (node, prefilters) => {
   const role = roleOf(node) || "group";
   const holds = (/** @type {string[]} */ words, /** @type {(element: HTMLElement) => string} */ value) =>
     !words.length || holdsOne(isElement(node) ? value(node) : "", words);
-  return sieves.some(
-    (sieve) =>
-      (!sieve.role.length || sieve.role.includes(role)) &&
-      holds(sieve.class, (element) => attribute(element, "class")) &&
-      holds(sieve.id, (element) => attribute(element, "id")) &&
-      holds(sieve.placeholder, placeholderOf) &&
-      (!sieve.name.length || holdsOne(isText(node) ? node.data : nameOf(node, role), sieve.name)),
+  return prefilters.some(
+    (prefilter) =>
+      (!prefilter.role.length || prefilter.role.includes(role)) &&
+      holds(prefilter.class, (element) => attribute(element, "class")) &&
+      holds(prefilter.id, (element) => attribute(element, "id")) &&
+      holds(prefilter.placeholder, placeholderOf) &&
+      (!prefilter.name.length || holdsOne(isText(node) ? node.data : nameOf(node, role), prefilter.name)),
   );
 };
 
@@ -373,13 +373,13 @@ const reading = {
     return described;
   },
 
-  /** At most `most`, from the end backwards. @type {(scopes: number[], sieves: Sieve[], most: number) => unknown[]} */
-  find(scopes, sieves, most) {
+  /** At most `most`, from the end backwards. @type {(scopes: number[], prefilters: Prefilter[], most: number) => unknown[]} */
+  find(scopes, prefilters, most) {
     const found = /** @type {unknown[]} */ ([]);
     const search = (/** @type {Node} */ node) => {
       const nodes = inside(node);
       for (let place = nodes.length - 1; place >= 0 && found.length < most; place--) search(nodes[place]);
-      if (found.length < most && mayMatch(node, sieves) && lineOf(node).length) found.push(describe(node));
+      if (found.length < most && mayMatch(node, prefilters) && lineOf(node).length) found.push(describe(node));
     };
     scopes.flatMap((scope) => numbered.get(scope)?.deref() ?? []).reverse().forEach(search);
     return found;

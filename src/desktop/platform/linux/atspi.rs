@@ -82,8 +82,8 @@ pub async fn surviving<T>(
     results.into_iter().filter(|result| !matches!(result, Err(WindowError::Gone))).collect()
 }
 
-/// The top of the window's tree. AT-SPI knows nothing of X11's ids, so this is the likeliest of its app's frames.
-pub async fn frame(bus: &Bus, window: &Window, focused: bool) -> WindowResult<Option<Node>> {
+/// The top of the window's tree. AT-SPI knows nothing of X11's ids, so these are the likeliest of its app's frames.
+pub async fn frames(bus: &Bus, window: &Window, focused: bool) -> WindowResult<Vec<Node>> {
     let path = OwnedObjectPath::try_from("/org/a11y/atspi/accessible/root").map_err(|_| WindowError::Gone)?;
     let apps = Accessible { bus, address: (REGISTRY.into(), path) }.children().await.unwrap_or_default();
     let mut ranked = Vec::new();
@@ -108,7 +108,8 @@ pub async fn frame(bus: &Bus, window: &Window, focused: bool) -> WindowResult<Op
             ));
         }
     }
-    Ok(ranked.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, node)| node))
+    let best = ranked.iter().map(|(rank, _)| *rank).min();
+    Ok(ranked.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, node)| node).collect())
 }
 
 async fn find(bus: &Bus, scopes: &[Node], selectors: &[Selector], last: usize) -> WindowResult<Vec<Element>> {

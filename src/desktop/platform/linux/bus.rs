@@ -25,11 +25,11 @@ pub const REGISTRY: &str = "org.a11y.atspi.Registry";
 pub struct Bus {
     address: String,
     connection: Connection,
-    events: RefCell<Option<Events>>,
+    events: RefCell<Option<EventListener>>,
 }
 
 /// A stream that is not drained blocks its connection's calls, so events have their own connection and thread.
-struct Events {
+struct EventListener {
     app: String,
     connection: Connection,
     changes: Receiver<()>,
@@ -55,6 +55,15 @@ async fn connect(address: &str) -> zbus::Result<Connection> {
     Builder::address(address).method_timeout(CALL_TIMEOUT).build().await
 }
 
+/// Apps emit only the events that someone has registered for.
+async fn register(connection: &Connection, event: &str) -> zbus::Result<()> {
+    let (name, arguments) = (Some(REGISTRY), (event, Vec::<String>::new(), ""));
+    connection
+        .call_method(name, "/org/a11y/atspi/registry", name, "RegisterEvent", &arguments)
+        .await
+        .map(drop)
+}
+
 impl Bus {
     pub async fn connect() -> WindowResult<Self> {
         let address = match env::var("AT_SPI_BUS_ADDRESS") {
@@ -69,7 +78,10 @@ impl Bus {
                     .deserialize()?
             }
         };
-        Ok(Self { connection: connect(&address).await?, address, events: RefCell::default() })
+        let connection = connect(&address).await?;
+        // Chromium says which window is active only once someone has registered for an event. Trees can be read without.
+        let _ = register(&connection, "window:activate").await;
+        Ok(Self { connection, address, events: RefCell::default() })
     }
 
     /// `method` is the interface's last word and the method's name: `Accessible.GetRole`.
@@ -117,12 +129,12 @@ impl Bus {
                 outcome => Ok(outcome.is_ok()),
             };
         }
-        *events = Some(Events::subscribe(&self.address, app)?);
+        *events = Some(EventListener::subscribe(&self.address, app)?);
         Ok(true)
     }
 }
 
-impl Events {
+impl EventListener {
     fn subscribe(address: &str, app: &str) -> WindowResult<Self> {
         let (ready, subscribed) = mpsc::channel();
         let (notify, changes) = mpsc::sync_channel(1);
@@ -145,18 +157,8 @@ impl Events {
 
     async fn stream(address: &str, app: &str) -> WindowResult<(Connection, MessageStream)> {
         let connection = connect(address).await?;
-        // Apps emit only the events that someone has registered for.
         for event in ["children-changed", "state-changed", "property-change", "text-changed"] {
-            let arguments = (format!("object:{event}"), Vec::<String>::new(), "");
-            connection
-                .call_method(
-                    Some(REGISTRY),
-                    "/org/a11y/atspi/registry",
-                    Some(REGISTRY),
-                    "RegisterEvent",
-                    &arguments,
-                )
-                .await?;
+            register(&connection, &format!("object:{event}")).await?;
         }
         let rule = format!("type='signal',sender='{app}',interface='org.a11y.atspi.Event.Object'");
         let stream = MessageStream::for_match_rule(rule.as_str(), &connection, None).await?;
@@ -164,7 +166,7 @@ impl Events {
     }
 }
 
-impl Drop for Events {
+impl Drop for EventListener {
     fn drop(&mut self) {
         // Closing ends the thread. If it fails, the connection has ended already.
         let _ = block_on(self.connection.clone().close());

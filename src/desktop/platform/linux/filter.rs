@@ -27,7 +27,7 @@ use crate::desktop::{
             atspi::{AT_ONCE, Accessible, Atspi, surviving},
             roles::bit_set,
         },
-        uia::{Automation, Branch, Condition, Control, Direction, Properties, TextProperty},
+        uia::{Automation, Condition, Control, Direction, Properties, SubtreeElement, TextProperty},
     },
 };
 
@@ -80,8 +80,9 @@ impl Filter {
         condition: &Condition,
         limit: usize,
     ) -> WindowResult<Vec<Properties>> {
-        let may_fit =
-            |role: &u32| provider::kinds(*role).into_iter().any(|kind| holds(condition, &Known::Kind(kind)));
+        let may_fit = |role: &u32| {
+            provider::kinds(*role).into_iter().any(|kind| holds(condition, &KnownFacts::Kind(kind)))
+        };
         let (all, narrowed) =
             join(scope.search(bit_set(ROLES), &[]), scope.search(bit_set(ROLES.filter(may_fit)), &[])).await;
         let (all, candidates, mut found) = (all?, [vec![scope.clone()], narrowed?].concat(), Vec::new());
@@ -150,7 +151,7 @@ impl Automation for Filter {
         block_on(self.find(self.call(scope)?, condition, usize::MAX))
     }
 
-    fn subtree(&self, top: &Node) -> WindowResult<Vec<Branch>> {
+    fn subtree(&self, top: &Node) -> WindowResult<Vec<SubtreeElement>> {
         let (_, branches) = block_on(subtree(self.call(top)?))?;
         self.visit(branches.len() - 1);
         Ok(branches)
@@ -188,7 +189,7 @@ async fn hidden_below(scope: &Accessible<'_>) -> WindowResult<HashSet<String>> {
 }
 
 /// The element's AT-SPI role, and its branches.
-fn subtree(top: Accessible<'_>) -> LocalBoxFuture<'_, WindowResult<(u32, Vec<Branch>)>> {
+fn subtree(top: Accessible<'_>) -> LocalBoxFuture<'_, WindowResult<(u32, Vec<SubtreeElement>)>> {
     async move {
         let (source, children) = join(AtspiElement::read(&top), top.children()).await;
         let (source, mut children) = (source?, children?);
@@ -199,7 +200,8 @@ fn subtree(top: Accessible<'_>) -> LocalBoxFuture<'_, WindowResult<(u32, Vec<Bra
         // A page lies in a window of its own. Whether a cache lists it is not known, so here it does not.
         let listed = below.iter().filter(|(role, _)| *role != PAGE);
         let children = listed.map(|(_, branches)| branches[0].properties.node.clone()).collect();
-        let own = Branch { properties: source.properties().await?, value: source.value().await?, children };
+        let own =
+            SubtreeElement { properties: source.properties().await?, value: source.value().await?, children };
         Ok((
             source.role,
             [own].into_iter().chain(below.into_iter().flat_map(|(_, branches)| branches)).collect(),
@@ -209,35 +211,35 @@ fn subtree(top: Accessible<'_>) -> LocalBoxFuture<'_, WindowResult<(u32, Vec<Bra
 }
 
 async fn matching(candidate: &Accessible<'_>, condition: &Condition) -> WindowResult<Option<Properties>> {
-    if !holds(condition, &Known::Name("")) {
+    if !holds(condition, &KnownFacts::Name("")) {
         let name = candidate.name().await?;
         let is_computed = name.is_empty() && candidate.role().await? == LIST_ITEM;
-        if !is_computed && !holds(condition, &Known::Name(&name)) {
+        if !is_computed && !holds(condition, &KnownFacts::Name(&name)) {
             return Ok(None);
         }
     }
-    Ok(Some(properties(candidate).await?).filter(|properties| holds(condition, &Known::All(properties))))
+    Ok(Some(properties(candidate).await?).filter(|properties| holds(condition, &KnownFacts::All(properties))))
 }
 
-enum Known<'a> {
+enum KnownFacts<'a> {
     Kind((Control, &'a str)),
     Name(&'a str),
     All(&'a Properties),
 }
 
 /// Whether the condition may hold, for all that is known.
-fn holds(condition: &Condition, known: &Known) -> bool {
+fn holds(condition: &Condition, known: &KnownFacts) -> bool {
     match (condition, known) {
         (Condition::All(parts), _) => parts.iter().all(|part| holds(part, known)),
         (Condition::Any(parts), _) => parts.iter().any(|part| holds(part, known)),
-        (Condition::Control(wanted), Known::Kind((control, _))) => wanted == control,
-        (Condition::Control(wanted), Known::All(element)) => *wanted as i32 == element.control,
-        (Condition::Aria(wanted), Known::Kind((_, aria_role))) => wanted == aria_role,
-        (Condition::Aria(wanted), Known::All(element)) => *wanted == element.aria_role,
-        (Condition::Writable, Known::All(element)) => element.writable,
-        (Condition::Focusable, Known::All(element)) => element.focusable,
-        (Condition::Contains(TextProperty::Name, part), Known::Name(name)) => name.contains(part),
-        (Condition::Contains(property, part), Known::All(element)) => match property {
+        (Condition::Control(wanted), KnownFacts::Kind((control, _))) => wanted == control,
+        (Condition::Control(wanted), KnownFacts::All(element)) => *wanted as i32 == element.control,
+        (Condition::Aria(wanted), KnownFacts::Kind((_, aria_role))) => wanted == aria_role,
+        (Condition::Aria(wanted), KnownFacts::All(element)) => *wanted == element.aria_role,
+        (Condition::Writable, KnownFacts::All(element)) => element.writable,
+        (Condition::Focusable, KnownFacts::All(element)) => element.focusable,
+        (Condition::Contains(TextProperty::Name, part), KnownFacts::Name(name)) => name.contains(part),
+        (Condition::Contains(property, part), KnownFacts::All(element)) => match property {
             TextProperty::Name => element.name.contains(part),
             TextProperty::Class => element.class.contains(part),
             TextProperty::Id => element.id.contains(part),

@@ -1,13 +1,14 @@
 //! Windows, through the window manager's hints (EWMH).
 
-use std::{fs, time::Duration};
+use std::{error::Error, fs, time::Duration};
 
 use x11rb::{
     CURRENT_TIME, NONE,
     connection::Connection,
     errors::{ConnectionError, ReplyError},
     protocol::xproto::{
-        Atom, AtomEnum, ClientMessageEvent, ConnectionExt, EventMask, GetPropertyReply, MapState,
+        Atom, AtomEnum, ClientMessageEvent, ConnectionExt, CreateWindowAux, EventMask, GetPropertyReply,
+        MapState, WindowClass,
     },
     rust_connection::RustConnection,
 };
@@ -49,6 +50,15 @@ impl From<ReplyError> for WindowError {
     }
 }
 
+/// A connection with an invisible window, as a client needs to own a selection or to receive one.
+pub fn hidden_window() -> Result<(RustConnection, u32), Box<dyn Error + Send + Sync>> {
+    let (connection, screen) = x11rb::connect(None)?;
+    let (window, root) = (connection.generate_id()?, connection.setup().roots[screen].root);
+    let events = CreateWindowAux::new().event_mask(EventMask::PROPERTY_CHANGE);
+    connection.create_window(0, window, root, 0, 0, 1, 1, 0, WindowClass::INPUT_ONLY, 0, &events)?;
+    Ok((connection, window))
+}
+
 impl X11 {
     pub fn connect() -> WindowResult<Self> {
         let (connection, screen) = x11rb::connect(None).map_err(|error| {
@@ -83,7 +93,6 @@ impl X11 {
         let (state, kinds) =
             (self.numbers(id, atoms._NET_WM_STATE)?, self.numbers(id, atoms._NET_WM_WINDOW_TYPE)?);
         Ok(Window {
-            site: String::new(),
             id: WindowId(id.into()),
             title: String::from_utf8_lossy(&title).into_owned(),
             pid,
@@ -97,7 +106,7 @@ impl X11 {
             minimised: !mapped || state.contains(&atoms._NET_WM_STATE_HIDDEN),
             overlay: state.contains(&atoms._NET_WM_STATE_SKIP_TASKBAR)
                 || kinds.first().is_some_and(|kind| *kind != atoms._NET_WM_WINDOW_TYPE_NORMAL),
-            elevated: false,
+            ..Window::default()
         })
     }
 

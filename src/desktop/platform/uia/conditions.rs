@@ -27,8 +27,8 @@ pub fn any_of(selectors: &[Selector]) -> Condition {
 }
 
 fn all_keys(selector: &Selector) -> Condition {
-    let marks: Vec<_> = selector.role.iter().flat_map(|role| roles::marks(*role)).collect();
-    let role = (!marks.is_empty()).then_some(Condition::Any(marks));
+    let kinds: Vec<_> = selector.role.iter().flat_map(|role| roles::conditions_for(*role)).collect();
+    let role = (!kinds.is_empty()).then_some(Condition::Any(kinds));
     let texts = [
         (TextProperty::Name, &selector.name),
         (TextProperty::Class, &selector.class),

@@ -176,7 +176,7 @@ impl Properties {
 }
 
 /// Every element that has the role meets one of these.
-pub fn marks(role: Role) -> Vec<Condition> {
+pub fn conditions_for(role: Role) -> Vec<Condition> {
     let aria = ARIA_ROLES.iter().filter(|(_, other)| *other == role).map(|(name, _)| Condition::Aria(name));
     let controls = CONTROL_TYPES
         .iter()
@@ -259,7 +259,7 @@ mod tests {
             {
                 let element = properties(control, aria_role, aria);
                 assert!(
-                    marks(element.role()).iter().any(|mark| meets(&element, mark)),
+                    conditions_for(element.role()).iter().any(|mark| meets(&element, mark)),
                     "{control} {aria_role}"
                 );
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Automation, Branch, Direction, Uia};
+use super::{Automation, Direction, SubtreeElement, Uia};
 use crate::desktop::{
     WindowError, WindowResult,
     platform::{Element, Node, Role, Tree},
@@ -13,14 +13,15 @@ const CAPTION: &str = ".text";
 /// Chromium cuts a value at the last whole character within 10,000 bytes.
 const MAY_BE_CUT: usize = 9_996;
 
-type Branches = HashMap<String, Branch>;
+type Branches = HashMap<String, SubtreeElement>;
 
 impl<A: Automation> Uia<A> {
     /// An editor is read from its tree, since its value is cut short and doubles the breaks between paragraphs.
     /// The Text pattern comes last, because asking for it makes Chromium track every line box from then on.
     pub(super) fn text_in(&self, node: &Node) -> WindowResult<String> {
         let mut branches = self.branches(node)?;
-        let Branch { properties, value, children } = branches.get(node.key()).ok_or(WindowError::Gone)?;
+        let SubtreeElement { properties, value, children } =
+            branches.get(node.key()).ok_or(WindowError::Gone)?;
         if !properties.aria_role.is_empty() && !children.is_empty() {
             let texts =
                 branches.values().filter(|branch| branch.children.is_empty()).map(|leaf| &leaf.properties);
@@ -74,7 +75,8 @@ pub fn caption(owner: &Element) -> Element {
 
 /// Fails with [`WindowError::Gone`] if a part went meanwhile, because the rest would be a text that never was.
 pub fn join(node: &Node, branches: &mut Branches) -> WindowResult<Tree> {
-    let Branch { properties, value, children } = branches.remove(node.key()).ok_or(WindowError::Gone)?;
+    let SubtreeElement { properties, value, children } =
+        branches.remove(node.key()).ok_or(WindowError::Gone)?;
     let mut children =
         children.iter().map(|child| join(child, branches)).collect::<WindowResult<Vec<_>>>()?;
     let is_generic = properties.aria_role == "group";

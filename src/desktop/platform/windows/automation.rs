@@ -34,7 +34,7 @@ use crate::desktop::{
     WindowError, WindowResult,
     platform::{
         CALL_TIMEOUT, Node, WindowId,
-        uia::{Automation, Branch, Condition, Direction, Properties, TextProperty},
+        uia::{Automation, Condition, Direction, Properties, SubtreeElement, TextProperty},
     },
 };
 
@@ -207,12 +207,12 @@ impl Automation for LazyClient {
 
     /// A cached subtree is reported to stop short in Chromium, where a search does not. So this searches for every
     /// element, each with its children.
-    fn subtree(&self, top: &Node) -> WindowResult<Vec<Branch>> {
+    fn subtree(&self, top: &Node) -> WindowResult<Vec<SubtreeElement>> {
         let client = self.client()?;
         let branch = |found: UIElement| {
             let children = optional(found.get_cached_children())?.unwrap_or_default();
             let has_value = flag(&found, UIProperty::IsValuePatternAvailable) == Some(true);
-            Ok(Branch {
+            Ok(SubtreeElement {
                 value: has_value.then(|| text(&found, UIProperty::ValueValue)),
                 children: children.into_iter().map(node).collect::<WindowResult<_>>()?,
                 properties: describe(found)?,

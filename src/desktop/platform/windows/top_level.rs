@@ -71,7 +71,6 @@ fn describe(window: HWND) -> Option<Window> {
     let RECT { left, top, right, bottom } = composed(window, DWMWA_EXTENDED_FRAME_BOUNDS).unwrap_or(frame);
     let auxiliary = owned || style.contains(WS_EX_TOOLWINDOW) || style.contains(WS_EX_NOACTIVATE);
     Some(Window {
-        site: String::new(),
         id: id(window),
         // SAFETY: it writes within the buffer. It does not wait for another process's window.
         title: text(|buffer| unsafe { GetWindowTextW(window, buffer) }),
@@ -81,6 +80,7 @@ fn describe(window: HWND) -> Option<Window> {
         minimised: iconic || cloaked != 0,
         overlay: auxiliary && !style.contains(WS_EX_APPWINDOW),
         elevated: process::outranks_relay(pid),
+        ..Window::default()
     })
 }
 

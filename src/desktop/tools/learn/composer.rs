@@ -24,7 +24,7 @@ pub fn find(chat: &mut Chat, earlier: Option<&Element>) -> WindowResult<Element>
     let usable =
         || Ok(Some(text_boxes(chat)?).filter(|boxes| boxes.iter().any(|candidate| !candidate.disabled)));
     let boxes = chat.until(PATIENCE, || {
-        chat.forget();
+        chat.forget_elements();
         usable()
     })?;
     let boxes = boxes.ok_or_else(|| {

@@ -21,7 +21,7 @@ pub fn learn(profile: &mut Desktop, recordings: &[Recording]) {
     let stop =
         sign(&profile.stop, recordings, STOP, |element| element.role == Role::Button && !element.disabled);
     // A Stop button that is known may have been missed only because both replies came at once.
-    if stop.is_some() || recordings.iter().any(|recording| !midway(recording).is_empty()) {
+    if stop.is_some() || recordings.iter().any(|recording| !midway(&recording.frames).is_empty()) {
         profile.stop = stop.unwrap_or_default();
     }
     let may_be_busy = |element: &Element| {
@@ -32,7 +32,7 @@ pub fn learn(profile: &mut Desktop, recordings: &[Recording]) {
     } else if shows_when_idle(&profile.busy, recordings) {
         profile.busy = Selectors::default();
     }
-    let key = recordings.iter().find_map(|recording| match recording.way {
+    let key = recordings.iter().find_map(|recording| match recording.send_method {
         Some(SendMethod::Key(key)) => Some(key),
         _ => None,
     });
@@ -105,7 +105,11 @@ fn senders<'a>(recording: &'a Recording, all: &[Recording]) -> (Option<&'a Eleme
     let worded = places.iter().find(is_worded).map(|place| &page.elements[*place]);
     let before = &recording.before.elements;
     let woken = buttons().find(|button| has_alike(before, button, false) && !has_alike(before, button, true));
-    let rests = |button: &&Element| all.iter().flat_map(midway).any(|frame| !has_alike(frame, button, true));
+    let rests = |button: &&Element| {
+        all.iter()
+            .flat_map(|recording| midway(&recording.frames))
+            .any(|frame| !has_alike(frame, button, true))
+    };
     // A button with some other label is never pressed on a guess, unless it is the only one.
     let is_unlabelled = |button: &&Element| !button.name.chars().any(char::is_alphabetic);
     let possible = buttons()
@@ -115,24 +119,25 @@ fn senders<'a>(recording: &'a Recording, all: &[Recording]) -> (Option<&'a Eleme
 }
 
 /// The ways that the probe in the composer may be sent, likeliest and most harmless first.
-pub fn ways(recording: &Recording, earlier: &[Recording]) -> Vec<SendMethod> {
+pub fn send_methods(recording: &Recording, earlier: &[Recording]) -> Vec<SendMethod> {
     let (certain, possible) = senders(recording, earlier);
-    let keys = match earlier.last().and_then(|last| last.way.as_ref()) {
+    let keys = match earlier.last().and_then(|last| last.send_method.as_ref()) {
         Some(SendMethod::Key(SubmitKey::CtrlEnter)) => [SubmitKey::CtrlEnter, SubmitKey::Enter],
         _ => [SubmitKey::Enter, SubmitKey::CtrlEnter],
     };
-    let mut ways: Vec<_> =
+    let mut send_methods: Vec<_> =
         certain.cloned().map(SendMethod::Button).into_iter().chain(keys.map(SendMethod::Key)).collect();
     if let Some(possible) = possible.filter(|_| certain.is_none()) {
-        let has_worked = earlier.iter().any(|last| matches!(last.way, Some(SendMethod::Button(_))));
-        ways.insert(if has_worked { 0 } else { ways.len() }, SendMethod::Button(possible.clone()));
+        let has_worked = earlier.iter().any(|last| matches!(last.send_method, Some(SendMethod::Button(_))));
+        send_methods
+            .insert(if has_worked { 0 } else { send_methods.len() }, SendMethod::Button(possible.clone()));
     }
-    ways
+    send_methods
 }
 
 /// With `needed`, a selector will do that fits other buttons too, as long as the driver would pick the right one.
 fn send(known: &Selectors, recordings: &[Recording], needed: bool) -> Option<Selectors> {
-    let used = recordings.iter().filter_map(|recording| match &recording.way {
+    let used = recordings.iter().filter_map(|recording| match &recording.send_method {
         Some(SendMethod::Button(button)) => Some((recording, button)),
         Some(SendMethod::Key(_)) => None,
         None => Some((
@@ -190,12 +195,19 @@ fn replaced(recording: &Recording) -> Option<&Element> {
     recording.frames.iter().any(has_given_way).then_some(button)
 }
 
-/// The frames in which the reply was still to grow. The first is left out, as signs of work come a moment late.
-fn midway(recording: &Recording) -> &[Vec<Element>] {
+/// The frames in which the reply had grown, and was still to grow. The first is left out, as signs of work come a
+/// moment late. So is one with no more text than before: it may have been read while the page was redrawn at the end.
+fn midway(frames: &[Vec<Element>]) -> Vec<&Vec<Element>> {
     // A search and a tree need not give the same text, so a frame is measured against the last frame.
-    let whole = recording.frames.last().map_or(0, |last| size(last));
-    let growing = recording.frames.iter().take_while(|frame| size(frame) + SLACK < whole).count();
-    recording.frames.get(1..growing).unwrap_or_default()
+    let [first, between @ .., last] = frames else { return Vec::new() };
+    let mut most = size(first);
+    let growing = between.iter().take_while(|frame| size(frame) + SLACK < size(last));
+    let has_grown = |frame: &&Vec<Element>| {
+        let earlier = most;
+        most = most.max(size(frame));
+        most > earlier
+    };
+    growing.filter(has_grown).collect()
 }
 
 fn shows_when_idle(selectors: &[Selector], recordings: &[Recording]) -> bool {
@@ -224,7 +236,7 @@ fn sign(
         frame.iter().any(|element| element.matches_any(selectors) && is_candidate(element))
     };
     let lasts = |selectors: &Selectors, recording: &Recording| {
-        let midway = midway(recording);
+        let midway = midway(&recording.frames);
         let count = midway.iter().filter(|frame| shows(selectors, frame)).count();
         recording.frames.iter().any(|frame| shows(selectors, frame))
             && count * 3 >= midway.len() * 2
@@ -266,4 +278,18 @@ fn sign(
             }
     };
     [(known.clone(), true)].into_iter().chain(proposed).find(holds).map(|(selectors, _)| selectors)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::desktop::platform::Node;
+
+    #[test]
+    fn a_frame_that_caught_the_page_half_drawn_is_not_midway() {
+        let frame =
+            |size| vec![Element { name: "x".repeat(size), ..Element::new(Node::new("", ()), Role::Text) }];
+        let frames = [100, 120, 160, 100, 400].map(frame);
+        assert_eq!(midway(&frames), [&frames[1], &frames[2]]);
+    }
 }

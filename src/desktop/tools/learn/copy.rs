@@ -28,10 +28,10 @@ const POINTING: Duration = Duration::from_secs(30);
 pub fn learn(
     chat: &Chat,
     options: &LearnOptions,
-    reading: &ReplyLayout,
+    layout: &ReplyLayout,
     probe: &ProbeReply,
 ) -> WindowResult<Selectors> {
-    let message = probe.read(&reading.profile).and_then(|mut parts| parts.pop()).ok_or(WindowError::Gone)?;
+    let message = probe.read(&layout.profile).and_then(|mut parts| parts.pop()).ok_or(WindowError::Gone)?;
     let hold = chat.hold()?;
     let search = CopySearch { chat, hold, message, probe, known: &options.known.copy };
     if let Some(selectors) = search.press_worded(probe.page)? {

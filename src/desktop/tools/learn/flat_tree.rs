@@ -26,6 +26,7 @@ pub fn all_elements(chat: &Chat) -> WindowResult<Vec<Element>> {
 }
 
 /// Places count elements in document order.
+#[derive(Clone)]
 pub struct FlatTree {
     pub tree: Tree,
     pub elements: Vec<Element>,
@@ -44,7 +45,7 @@ impl FlatTree {
         chat.until(PATIENCE, read)?.map(Self::new).ok_or(WindowError::Gone)
     }
 
-    pub fn new(tree: Tree) -> Self {
+    fn new(tree: Tree) -> Self {
         let empty = Tree::leaf(tree.element.clone());
         let (elements, parents, ends, paragraphs) = Default::default();
         let mut page = Self { tree: empty, elements, parents, ends, paragraphs };

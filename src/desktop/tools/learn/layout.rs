@@ -73,7 +73,12 @@ impl<'a> ProbeReply<'a> {
         // Where a paragraph is known only by its shape, a label has that shape too, but lies outside the reply's body.
         let is_box =
             |above: &usize| self.page.elements[*above].role == Role::Group && !self.page.is_paragraph(*above);
-        let body = self.page.span(self.page.ancestors(self.anchor).find(is_box).unwrap_or(0));
+        // Code has a box of its own, within the body.
+        let is_code = |element: &Element| ["code", "pre"].contains(&element.tag.as_str());
+        let words = self.runs.iter().filter(|run| !self.page.is_within(**run, is_code));
+        let longest =
+            words.max_by_key(|run| (self.name(**run).len(), Reverse(**run))).unwrap_or(&self.anchor);
+        let body = self.page.span(self.page.ancestors(*longest).find(is_box).unwrap_or(0));
         let mut inside = self.page.ancestors(place).take_while(|above| *above > self.prompt);
         inside.any(|above| {
             let element = &self.page.elements[above];

@@ -14,7 +14,7 @@ use crate::{
     desktop::{
         Chat, Pasted, WindowError, WindowResult,
         platform::{Element, ElementAction, Role},
-        text_match::{self, Arrival, TextMatch},
+        text_match::{self, PasteChange, TextMatch},
         window::chat::PATIENCE,
     },
     model::{Problem, TurnEvent, text},
@@ -48,22 +48,22 @@ impl Prober {
         // Send may be enabled a moment after the text shows.
         chat.pause(Duration::from_millis(400))?;
         let typed = FlatTree::take(chat)?;
-        let after = FlatTree::new(typed.tree.clone());
+        let after = typed.clone();
         let mut recording = Recording {
             prompt: prompt.into(),
             composer,
             before,
             typed,
-            way: None,
+            send_method: None,
             frames: Vec::new(),
             after,
             title,
         };
         if self.submit {
-            recording.way = self.send(&recording)?;
+            recording.send_method = self.send(&recording)?;
         }
         drop(hold);
-        if recording.way.is_none() {
+        if recording.send_method.is_none() {
             chat.tell(TurnEvent::NeedsPerson("The probe is in the composer. Send it as it is.".into()));
             if !has_left(chat, &recording, WAIT_FOR_PERSON)? {
                 return Err(Problem::new("the probe was not sent")
@@ -72,7 +72,7 @@ impl Prober {
             }
         }
         watch(chat, &mut recording)?;
-        recording.title = chat.state()?.0.title;
+        recording.title = chat.window_now()?.title;
         self.recordings.push(recording);
         Ok(())
     }
@@ -80,19 +80,20 @@ impl Prober {
     /// Tries one way after another, for as long as the probe is still in the composer and not in the thread.
     fn send(&self, recording: &Recording) -> WindowResult<Option<SendMethod>> {
         let chat = &self.chat;
-        for way in controls::ways(recording, &self.recordings) {
+        for send_method in controls::send_methods(recording, &self.recordings) {
             let composer = chat.composer()?.ok_or(WindowError::Gone)?;
-            if text_match::arrival(&recording.prompt, &chat.draft(&composer)?) == Arrival::Different {
+            if text_match::paste_change(&recording.prompt, &chat.draft(&composer)?) == PasteChange::Different
+            {
                 break;
             }
             chat.check_stop()?;
-            match &way {
+            match &send_method {
                 // A press that reports an error may still have gone through.
                 SendMethod::Button(button) => drop(chat.actor.press(&button.node)),
                 SendMethod::Key(key) => chat.act(&composer.node, ElementAction::Submit(*key))?,
             }
             if has_left(chat, recording, PATIENCE / 2)? {
-                return Ok(Some(way));
+                return Ok(Some(send_method));
             }
         }
         Ok(None)
@@ -107,7 +108,7 @@ fn has_left(chat: &Chat, recording: &Recording, patience: Duration) -> WindowRes
     };
     let mut checked = chat.now();
     chat.within(patience, || {
-        chat.state()?;
+        chat.window_now()?;
         let Some(composer) = chat.composer()?.filter(|composer| !composer.disabled) else { return Ok(true) };
         let is_empty = chat.draft(&composer)?.is_empty();
         if is_empty || chat.since(checked) < Duration::from_secs(1) {
@@ -126,7 +127,7 @@ fn watch(chat: &Chat, recording: &mut Recording) -> WindowResult<()> {
     let mut in_sight = None;
     while chat.since(start) < REPLY {
         let began = chat.now();
-        if chat.state()?.1 {
+        if chat.window_now()?.hidden {
             // If the person has covered it again, they get a moment with their own window.
             if in_sight.take().is_some() {
                 chat.pause(Duration::from_secs(2))?;

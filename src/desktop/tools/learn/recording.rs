@@ -20,7 +20,7 @@ pub struct Recording {
     /// With the prompt in the composer.
     pub typed: FlatTree,
     /// What sent it, unless the person did.
-    pub way: Option<SendMethod>,
+    pub send_method: Option<SendMethod>,
     /// The page's elements, again and again from the sending to the end of the reply.
     pub frames: Vec<Vec<Element>>,
     pub after: FlatTree,

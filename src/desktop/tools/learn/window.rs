@@ -59,7 +59,7 @@ pub fn selector(
     recordings: &[Recording],
     composer: &Selectors,
 ) -> AnyOf<WindowSelector> {
-    let now = chat.state().map(|(window, _)| window.title).ok();
+    let now = chat.window_now().map(|window| window.title).ok();
     let mut titles = vec![chat.window.title.as_str()];
     titles.extend(recordings.iter().map(|recording| recording.title.as_str()).chain(now.as_deref()));
     titles.dedup();
