@@ -91,6 +91,10 @@ impl<'a> Texts<'a> {
     }
 
     pub fn load_json<T: DeserializeOwned>(&mut self, row: &Row, column: &str) -> rusqlite::Result<T> {
+        // Most refer to no text, and are read in half the time without a tree of values in between.
+        if !row.get_ref(column)?.as_str_or_null()?.is_some_and(|json| json.contains(r#"{"$":"#)) {
+            return columns::json(row, column);
+        }
         let mut value = columns::json(row, column)?;
         self.restore_strings(&mut value)?;
         serde_json::from_value(value).map_err(unreadable)

@@ -82,12 +82,18 @@ pub fn acts_on_terminal(character: char) -> bool {
     }
 }
 
-/// The first character that [`acts_on_terminal`], and its offset. Only these bytes can begin one.
+/// The first character that [`acts_on_terminal`], and its offset.
 pub fn find_acting_on_terminal(text: &str) -> Option<(usize, char)> {
-    let starts = text.bytes().enumerate().filter(|(_, byte)| matches!(byte, ..b' ' | 0x7f | 0xc2 | 0xe2));
-    starts
-        .filter_map(|(at, _)| Some((at, text[at..].chars().next()?)))
-        .find(|(_, each)| acts_on_terminal(*each))
+    // Looking at bytes is several times quicker than decoding, and only these can begin such a character.
+    let may_begin = |byte: &u8| *byte < b' ' || matches!(byte, 0x7f | 0xc2 | 0xe2);
+    let mut at = 0;
+    loop {
+        at += text.as_bytes()[at..].iter().position(may_begin)?;
+        match text[at..].chars().next()? {
+            character if acts_on_terminal(character) => return Some((at, character)),
+            _ => at += 1,
+        }
+    }
 }
 
 /// Shows each character that [`acts_on_terminal`] as a visible symbol.

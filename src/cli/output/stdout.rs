@@ -56,6 +56,10 @@ struct EscapedJson<'a>(&'a mut dyn Write);
 
 impl Write for EscapedJson<'_> {
     fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        // JSON has escaped those below a space, so most pieces have no byte that could begin one.
+        if memchr::memchr3(0x7f, 0xc2, 0xe2, json).is_none() {
+            return self.0.write_all(json).map(|()| json.len());
+        }
         let mut rest = str::from_utf8(json).map_err(io::Error::other)?;
         while let Some((at, character)) = text::find_acting_on_terminal(rest) {
             write!(self.0, "{}\\u{:04x}", &rest[..at], u32::from(character))?;
