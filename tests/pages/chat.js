@@ -242,6 +242,9 @@ const steps = {
     add({ from: "tool", text });
   },
   message: add,
+  // Runs steps a moment later, whether or not the reply has ended by then.
+  later: ([milliseconds, list]) => void setTimeout(run, milliseconds, list),
+  afterRequest: (list) => void post("/slow", null).then(() => run(list)),
   stop(shown) {
     if (shown) form.append(stop);
     else stop.remove();

@@ -6,6 +6,7 @@ const DERIVATION = "The mean wait is\n\n$$W = \\frac{\\lambda}{\\mu (\\mu - \\la
 // As KaTeX draws them: hidden from the tree.
 const DRAWN = DERIVATION.replace(/(\$+)[^$]+\1/g, '<span class="katex"><span aria-hidden="true">x</span></span>');
 const JAPANESE = "理由は三つあります。\n\n第一に書き込みが少ないこと。第二に、最も重要";
+const QUOTED = "With one machine down, people would see:\n\nInternal server error.";
 const CLAUDE = "claude-web";
 
 async function rivals(turn, finish) {
@@ -34,6 +35,8 @@ export const cases = {
     respond: (turn) => say(turn, `${HALF} certainly`).then(() => add(dock, '<div role="alert">You have reached your usage limit.</div>')),
   },
   answer_that_reads_as_an_error: { exact: "Internal server error.", respond: (turn) => say(turn, "Internal server error.") },
+  error_copied_with_the_reply: { respond: (turn) => say(turn, `${OPENING}\n\nError: Network error.`) },
+  error_quoted_by_the_reply: { exact: QUOTED, respond: (turn) => say(turn, QUOTED) },
   // As in Chainlit, the tip of a Copy button that has just been pressed stands in its message for a while.
   tip_in_the_earlier_reply: {
     earlier: (turn) => say(turn, "Hello there.").then(() => add(turn, '<p id="tip">Copied to clipboard!</p>')),

@@ -326,3 +326,65 @@ fn the_next_prompt_goes_to_no_other_conversation() {
         assert_eq!(site.events("pasting").len(), 1);
     }
 }
+
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn after_a_resume_too_the_next_prompt_goes_only_to_the_seat_s_conversation() {
+    let (_browser, site, sandbox) = open(json!({}));
+    site.answers(json!([{"say": "Cats, since they keep themselves clean."}]));
+    let script = r#"let only = seat("only", "chat"); only.ask("One"); approve("Go on?"); only.ask("Two");"#;
+    let sandbox = sandbox.script(script);
+    let stop_when_waiting_for = |what: &str| {
+        sandbox.await_run(|run| run["waiting_for"].to_string().contains(what));
+        sandbox.relay(&["stop"]).exits(0);
+        sandbox.await_run(|run| run["ending"] == "stopped");
+    };
+    sandbox.run(&["--submit", "--detach"]).exits(0);
+    stop_when_waiting_for("Go on?");
+    // An earlier run of the same script had the same prompt.
+    let other = json!([{"from": "person", "text": "One"}, {"from": "app", "text": "Dogs, of course."}]);
+    site.run(json!([{"switchChat": other}, {"count": null}]));
+    site.await_event("count");
+    sandbox.relay(&["resume", "last", "--submit", "--detach"]).exits(0);
+    sandbox.await_run(|run| run["waiting_for"][0]["kind"] == "approve");
+    sandbox.relay(&["approve", "last"]).exits(0);
+    stop_when_waiting_for("no longer shows the seat's");
+    assert_eq!(site.events("pasting").len(), 1);
+
+    site.run(json!([{"switchChat": null}]));
+    sandbox.relay(&["resume", "last", "--submit", "--resend"]).exits(0);
+    assert_eq!(site.prompts()[..2], ["One", "Two"]);
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn an_error_that_follows_the_end_by_a_moment_is_seen() {
+    let (_browser, site, sandbox) = open(json!({}));
+    let error = json!([{"notice": ["alert", "Network error"]}]);
+    for delayed in [json!({"later": [110, error]}), json!({"afterRequest": error})] {
+        site.answers(json!([{"say": "It began."}, {"wait": 1200}, delayed]));
+        assert_unanswered(&ended(&sandbox, send(&sandbox, &[])), "partial", "Network error");
+    }
+}
+
+#[test]
+#[ignore = "live: run by .ci/live/devtools"]
+fn a_run_in_the_background_closes_its_tabs_unless_they_may_be_wanted() {
+    let browser = Browser::headless();
+    for (is_used, is_stopped) in [(false, false), (true, false), (false, true)] {
+        let site = ChatSite::serve(json!({}));
+        let sandbox = browser
+            .sandbox(&[("chat", &site)])
+            .script(r#"seat("only", "chat").ask("One"); approve("Go on?");"#);
+        sandbox.run(&["--submit", "--detach"]).exits(0);
+        sandbox.await_run(|run| run["waiting_for"][0]["kind"] == "approve");
+        if is_used {
+            let key = json!({"type": "keyDown", "key": "PageUp"});
+            browser.ask_tab(&browser.tabs(&site.url())[0], "Input.dispatchKeyEvent", key);
+        }
+        sandbox.relay(&[if is_stopped { "stop" } else { "approve" }, "last"]).exits(0);
+        sandbox.await_run(|run| run["ending"] == if is_stopped { "stopped" } else { "finished" });
+        let kept = usize::from(is_used || is_stopped);
+        until("only a tab that may be wanted is open", || browser.tabs(&site.url()).len() == kept);
+    }
+}
