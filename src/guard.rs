@@ -68,17 +68,8 @@ impl Guard {
     }
 
     /// Masks the secrets in every part of `problem`.
-    pub fn scrub_problem(&self, mut problem: Problem) -> Problem {
-        let place = problem.place.as_mut().map(|place| &mut place.text);
-        let example = match problem.remedy.as_deref_mut() {
-            Some(Remedy::GiveInput { example, .. }) => example.as_mut(),
-            _ => None,
-        };
-        for part in [Some(&mut problem.message), problem.help.as_mut(), example, place].into_iter().flatten()
-        {
-            *part = self.scrub(part);
-        }
-        problem
+    pub fn scrub_problem(&self, problem: Problem) -> Problem {
+        problem.map_texts(|text| self.scrub(text))
     }
 }
 

@@ -9,7 +9,7 @@ use super::{Cleared, Guard, secrets};
 use crate::model::{Message, SharedText};
 
 /// How much of each end of a clean text is read again beside its neighbours. The scanners look much less far.
-const END_BYTES: usize = 2 << 10;
+const END_BYTES: usize = 1 << 10;
 
 /// A guard that reads each long part once, and after that only where it meets other parts.
 #[derive(Clone)]
@@ -29,7 +29,7 @@ impl MessageGuard {
         for part in joints
             .parts
             .iter_mut()
-            .filter(|part| part.text.len() > 4 * END_BYTES && self.is_clean(&part.text))
+            .filter(|part| part.text.len() > 3 * END_BYTES && self.is_clean(&part.text))
         {
             let (start, end) = (
                 part.text.floor_char_boundary(END_BYTES),

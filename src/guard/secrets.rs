@@ -6,9 +6,10 @@
 /// Whether a word, in any letter case, is in a constant list of words separated by white space.
 macro_rules! among {
     ($list:expr, $word:expr $(,)?) => {{
-        use $crate::guard::secrets::{LazyLock, packed, sorted};
-        static LIST: LazyLock<Vec<u128>> = LazyLock::new(|| sorted($list));
-        packed($word).is_some_and(|word| LIST.binary_search(&word).is_ok())
+        use $crate::guard::secrets::{BTreeSet, LazyLock, packed};
+        static LIST: LazyLock<BTreeSet<u128>> =
+            LazyLock::new(|| $list.split_whitespace().flat_map(packed).collect());
+        packed($word).is_some_and(|word| LIST.contains(&word))
     }};
 }
 
@@ -21,11 +22,19 @@ macro_rules! pattern {
     }};
 }
 
+/// Whether a text matches such an expression.
+macro_rules! like {
+    ($text:expr, $source:literal $(,)?) => {
+        pattern!($source).is_match($text.as_bytes())
+    };
+}
+
 mod code;
 mod labels;
 mod looks;
 mod prose;
 mod shapes;
+mod stand_ins;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -33,6 +42,7 @@ mod vendors;
 mod view;
 
 use std::{
+    collections::BTreeSet,
     hash::{BuildHasher, RandomState},
     ops::Range,
     sync::{LazyLock, Mutex, PoisonError},
@@ -81,7 +91,7 @@ enum Claim {
 
 /// How a value is tied to its label. The tighter the tie, the plainer a secret may look.
 #[derive(Clone, Copy, PartialEq)]
-enum Link {
+enum Tie {
     /// `NAME=value`, as in an `.env` file.
     Setting,
     /// `name: value` at the start of a line.
@@ -97,7 +107,7 @@ enum Link {
     Sentence,
 }
 
-impl Link {
+impl Tie {
     fn is_loose(self) -> bool {
         matches!(self, Self::Beside | Self::Sentence)
     }
@@ -208,8 +218,4 @@ fn starts(text: &str) -> impl Iterator<Item = &str> {
 fn packed(word: &str) -> Option<u128> {
     let pack = |number: u128, byte: u8| number << 8 | u128::from(byte.to_ascii_lowercase());
     (word.len() <= 16).then(|| word.bytes().fold(0, pack))
-}
-
-fn sorted(list: &str) -> Vec<u128> {
-    Vec::from_iter(std::collections::BTreeSet::from_iter(list.split_ascii_whitespace().filter_map(packed)))
 }

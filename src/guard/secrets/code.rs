@@ -1,77 +1,66 @@
 //! Tells an expression or a type from a literal, where a value has no quotes.
 
-use regex::bytes::Regex;
-
-use super::{
-    Claim, Link,
-    looks::{self, is_terse},
-    run,
-};
+use super::looks::{Look, Look::*, has_one_case, words};
+use super::{Tie, run, stand_ins::names_a_credential};
 
 /// What can stand before a name: a reference, a negation, a sigil.
-const PREFIXES: [char; 11] = ['&', '*', '!', '@', ':', '$', '+', '-', '.', '?', '#'];
+const PREFIXES: [char; 11] = ['&', '*', '!', '@', ':', '$', '+', '-', '.', '?', '\\'];
 
-/// Whether the first `length` bytes of `text` are a name, alone or with an operator.
-pub fn is_code(text: &str, length: usize, claim: Claim, link: Link) -> bool {
-    // In `*config.key[0]`, the value is all but the `*`, the path is `config.key` and the rest `[0]`.
-    let (value, after) = (text[..length].trim_start_matches(PREFIXES), &text[length..]);
-    let path = run(value, "_.");
-    let (rest, onward) = (&value[path.len()..], &text[length - value.len() + path.len()..]);
+/// Whether `value`, with which `onward` starts, is a name, alone or with an operator.
+pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
+    // In `*config.key[0]`, the path is `config.key` and the rest is `[0]`.
+    let (bare, after) = (value.trim_start_matches(PREFIXES), &onward[value.len()..]);
+    let path = run(bare, "_.$");
+    let rest = &onward[value.len() - bare.len() + path.len()..];
     // A program quotes its literals. A connection string ends with `;` too.
-    let ends_statement = pattern!(r"^([,;]\r?(\n|$)|[)}]+([,;)}]|\ *[{:=-]))").is_match(after.as_bytes());
-    let is_program = link == Link::Source
-        || ends_statement && link != Link::Prose && !(link == Link::Setting && after.starts_with(';'));
-    let has = |pattern: &Regex| pattern.is_match(value.as_bytes());
-    let is_noise = value.len() >= 10
-        && !(looks::has_one_case(value)
-            || has(pattern!(r"([a-z]{3}|\?)\.[a-z]{3}|\([a-z]+\)|\w{3}\(\w{4}"))
-            || is_terse(value));
-    let is_name = is_terse(path)
-        || is_program && path.bytes().all(|byte| byte.is_ascii_lowercase())
-        || !is_noise && path.len() < if is_program { 10 } else { 5 };
-    let has_operator =
-        pattern!(r"^([(\[{]|<[^/]|\??->|:[:\w]\w*\(|::|\?\?|\|\||&&|[?!&]+\.\w|![=(]|==\w|\)[.,;)]\w)")
-            .is_match(onward.as_bytes());
-    let is_member = has(pattern!(r"^\w+(\.[A-Za-z_]\w*)+([!?.]?$|[,;)}=])"));
-    let is_snake = path.matches('_').count() >= 2 && looks::has_one_case(path);
-    // No password has these forms, whatever numbers are in it.
-    if has(pattern!(r"^([(\[{<|\\=]|[})][,;|)]|[01]\}|0x(\w{1,16}$|.*_))"))
-        || text.starts_with("--")
-        || onward.starts_with("()")
-        || path.ends_with('.') && rest.starts_with('#')
-        || link.is_loose() && (after.starts_with(" =") || rest.starts_with('\\'))
-        || link == Link::Source
-            && path.len() < 3
-            && (has_operator || rest.starts_with([',', ';', ')', '}', '=']))
-        || (is_program || is_snake && link != Link::Setting)
-            && path.contains('_')
-            && !value.contains(char::is_lowercase)
-        || has_operator && (is_name || looks::has_one_case(path)) && (path.len() > 4 || !is_noise)
-        || is_name
-            && (is_program && is_snake
-                || is_member && (is_program || rest.len() > 1 || has(pattern!(r"_|\.\D*$"))))
-    {
-        return true;
-    } else if !is_name || is_noise || looks::has_chosen_number(value) {
-        return false;
+    let ends_statement = like!(after, r"^([,;]\s*(\n|$|\ \#|\ //)|[)}]+([,;)}]|\ *[{:=-])|\)\r?\n\s*\n)");
+    let is_program = tie == Tie::Source
+        || ends_statement && tie != Tie::Prose && !(tie == Tie::Setting && after.starts_with(';'));
+    let is_noise = look == Random && !has_one_case(value);
+    let is_sure = like!(
+        onward,
+        r"^( -- | \d+/[a-z]{3,}\b | \#\w+\{ # an option, a segment of a binary, a record
+        | \w+,\w+[(\[] | \w+[!=]== | \w+_\w+\ \( | [\w.:\\$>-]+(\(\) | \([a-z_]{3,}\b | \.\#)) # a test, a call, a field"
+    );
+    let has_operator = like!(
+        rest,
+        r"^([(\[{|^] | <[^/] | \??-> | :\w+\( | :: | \\[A-Z] | \?\w+: | \?[?(] | && | [?!&]+\.\w | !\( | !?=+\w | [)}][.,;)])"
+    );
+    let member = path.rsplit_once('.').map(|(_, last)| last).filter(|last| !like!(last, r"^\d"));
+    let goes_on = || match tie {
+        Tie::Code if look < Dated => {
+            like!(onward, r"^([a-z_]+\d?\+[a-z_]+\d?(\s|$)|\S+\ ([?|&+%(=]|(if|or|as|else)\ ))")
+        }
+        _ => !is_noise && (after.starts_with(": ") || tie != Tie::Setting && after.starts_with(" =")),
+    };
+    let bare_look = if bare == value { Some(look) } else { Look::of(bare) };
+    match member {
+        _ if is_sure => true,
+        _ if is_program && like!(bare, r"[()\[{}<|:;,].") => !(is_noise && like!(value, r"[@\#%~]")),
+        _ if tie == Tie::Setting && look == Dated && like!(value, r"^[A-Za-z]+[(=]\d") => false,
+        _ if has_operator => !is_noise,
+        Some(member) => !is_noise && (is_program || is_name(member, Look::of(member), Tie::Source)),
+        _ if is_program => is_name(bare, bare_look, Tie::Source),
+        _ if like!(value, r"^[@$][A-Za-z]+\d$") && names_a_credential(path) => true,
+        _ if bare != value => path == bare && is_name(path, bare_look, Tie::Code),
+        _ if goes_on() || tie.is_loose() && has_one_case(value) && value.matches('_').count() > 2 => true,
+        _ => tie != Tie::Setting && look > Name && path == bare && is_name(path, bare_look, tie),
     }
-    // `Blue7Tiger` could be an identifier too, so one that stands alone needs a further sign.
-    let is_type = has(pattern!(r"16|32|64|128|256|512|8[A-Z]")) || looks::is_standard(path);
-    let is_key = matches!(claim, Claim::Key | Claim::Token | Claim::Header);
-    let is_leet = has(pattern!(r"[A-Za-z][013457][a-z]"));
-    let is_title = text.starts_with(char::is_uppercase) && !is_program && !is_key;
-    let is_identifier = looks::is_stand_in(path) && looks::is_made_of_words(path) && !is_leet && !is_title
-        || is_snake && !matches!(link, Link::Field | Link::Prose)
-        || is_type && (is_key || is_program);
-    let has_digit = value.contains(char::is_numeric);
-    let is_variable = !has_digit || is_identifier || !is_leet && !path.starts_with(char::is_uppercase);
-    let is_listed = rest.is_empty() || rest.starts_with([',', ';', ')', '}']);
-    is_member
-        || is_program && is_variable && (is_listed || !has_digit || is_type && rest.len() == 1)
-        || rest.is_empty() && (is_identifier && link != Link::Setting || after.starts_with(": "))
-        || link == Link::Code && has(pattern!(r"^[a-z_]+\d?[+?|][a-z_:]+\d?$"))
-        || value.len() < length
-            && !has_digit
-            && !value.ends_with('!')
-            && (looks::has_one_case(value) || is_terse(value))
+}
+
+/// `Blue7Tiger` and `maple4` could be identifiers too, so a text with a digit needs a further sign of being one.
+fn is_name(text: &str, look: Option<Look>, tie: Tie) -> bool {
+    let is_snake = text.trim_matches('_').contains('_') && has_one_case(text);
+    let (is_variable, is_program) = (!text.starts_with(char::is_uppercase), tie == Tie::Source);
+    match look {
+        None | Some(Digits | Word | Name) => true,
+        Some(Numbered) if is_program => is_variable || is_snake || names_a_credential(text),
+        Some(Numbered) => is_snake && tie != Tie::Field || is_variable && names_a_credential(text),
+        Some(Marked) if is_program => is_snake || !like!(text, r"[\d@]|\$\$"),
+        Some(Marked) => !like!(text, r"[\d@$]"),
+        Some(Dated) if words(text).count() > 3 && text.ends_with("Key") => true,
+        Some(Dated) => is_snake && (is_program || tie == Tie::Code && names_a_credential(text)),
+        Some(Random) if text.len() < 10 => has_one_case(text) && is_program,
+        Some(Random) => like!(text, "^.{0,16}(Key|Keypair|Secret|Token)$"),
+    }
 }

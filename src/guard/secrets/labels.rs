@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, ops::Range};
 
 use super::{
-    AUTHORIZATION, Claim, Finding, KEY, Link, PASSWORD, SECRET, TOKEN, after, head, last_run, looks,
+    AUTHORIZATION, Claim, Finding, KEY, PASSWORD, SECRET, TOKEN, Tie, after, head, last_run, looks,
     prose::{self, REACH},
     tail,
     values::Value,
@@ -78,7 +78,7 @@ pub fn find(text: &str) -> Vec<Finding> {
         }
     }
     let logins = [prose::logins(&lower), vec![text.len()]].concat();
-    let login = |next: &[usize]| Value::secret(&text[..next[1]], next[0], Claim::Password, Link::Sentence);
+    let login = |next: &[usize]| Value::secret(&text[..next[1]], next[0], Claim::Password, Tie::Sentence);
     findings.extend(logins.windows(2).filter_map(login).map(|value| value.finding(text, PASSWORD)));
     findings
 }
@@ -102,6 +102,7 @@ impl<'a> Label<'a> {
             qualifier.or_else(|| Some(last_run(before.strip_suffix([' ', '.'])?, ""))).unwrap_or_default();
         let is_variable = qualifier.is_some() && !name.contains(char::is_lowercase);
         let ends = |nouns: &[&str]| noun.len() > 5 && nouns.iter().any(|ending| noun.ends_with(ending));
+        let is_session = next.starts_with('=') && lower[place.clone()].contains("sess");
         let (claim, kind) = match noun {
             _ if qualifier.is_some_and(|owner| among!(HARMLESS, owner)) && !ends(&["password"]) => {
                 return None;
@@ -121,8 +122,11 @@ impl<'a> Label<'a> {
             _ if ends(&["apikey", "secretkey", "accesskey", "privatekey"]) => (Claim::Key, KEY),
             "key" if among!(KEY_OWNERS, owner) => (Claim::Key, KEY),
             "keys" if among!(KEY_OWNERS, owner) => (Claim::Token, KEY),
-            "key" if is_variable || is_handed_over(before) => (Claim::Token, KEY),
-            "key" if before.ends_with(['?', '&']) => (Claim::Token, KEY),
+            "key" if is_variable || before.ends_with(['?', '&']) => (Claim::Token, KEY),
+            // "My OpenWeather key" and "here is the key" are somebody's, and no key of a map.
+            "key" if like!(before, r"\b((?i:my|y?our)\ ([A-Z]\S*\ )?|(?i:here)('s)?\ (\S+\ )?the\ )$") => {
+                (Claim::Token, KEY)
+            }
             // The fingerprint of a public key, in .NET.
             "token" if lower[place.clone()].ends_with("publickeytoken") => return None,
             "token" if is_variable || among!(TOKEN_OWNERS, owner) => (Claim::Key, TOKEN),
@@ -132,27 +136,25 @@ impl<'a> Label<'a> {
             _ if ends(&["secret"]) => (Claim::Key, SECRET),
             "credential" | "credentials" | "auth" => (Claim::Token, SECRET),
             "sig" | "signature" if before.ends_with(['?', '&']) => (Claim::Token, SECRET),
-            _ if next.starts_with('=') && is_session_cookie(&lower[..place.end]) => (Claim::Token, TOKEN),
+            _ if is_session && like!(tail(&lower[..place.end], 240), "cookie:.*$") => (Claim::Token, TOKEN),
             _ => return None,
         };
         Some(Self { name, end: place.end, claim, kind })
     }
 
     fn japanese(text: &'a str, at: usize, noun: &'a str, claim: Claim) -> Option<Self> {
-        let (before, next) = (tail(&text[..at], 24).trim_end().as_bytes(), &text[at + noun.len()..]);
-        let is_owned = pattern!("((?i:api)|アクセス|シークレット|認証|秘密|ライセンス|リフレッシュ)の?$")
-            .is_match(before);
+        let (before, next) = (tail(&text[..at], 24).trim_end(), &text[at + noun.len()..]);
+        let is_owned =
+            like!(before, "((?i:api)|アクセス|シークレット|認証|秘密|ライセンス|リフレッシュ)の?$");
         let (claim, kind) = match (noun, claim) {
             // 「出力先のパス」 is a path, and 「パスタ」 is another word.
-            ("パス", _) if pattern!("(ファイルの|先の|元の|絶対|相対|(?u:[ァ-ヶー]))$").is_match(before) =>
+            ("パス", _) if like!(before, "(ファイルの|先の|元の|絶対|相対|(?u:[ァ-ヶー]))$") =>
             {
                 return None;
             }
             ("パス", _) if next.starts_with(|next| matches!(next, 'ァ'..='ヶ' | 'ー')) => return None,
             // Wi-Fi routers call their password this, and people choose it.
-            ("キー", _) if pattern!("(暗号化|セキュリティ)$").is_match(before) => {
-                (Claim::Password, KEY)
-            }
+            ("キー", _) if like!(before, "(暗号化|セキュリティ)$") => (Claim::Password, KEY),
             ("キー", _) if is_owned => (Claim::Key, KEY),
             ("キー", _) => return None,
             (_, Claim::Token) => (if is_owned { Claim::Key } else { claim }, TOKEN),
@@ -165,37 +167,36 @@ impl<'a> Label<'a> {
     fn secret<'t>(&self, text: &'t str, before: &str, near: &str) -> Option<Value<'t>> {
         // The label is no key here: `arn:…:secret:db`, `"AWS::IAM::AccessKey": …`, `new ? "password" : …`.
         let goes_on = near.strip_prefix(':').is_some_and(|next| !next.starts_with([' ', '"', '\'']));
-        let is_in_string =
-            near.starts_with(['"', '\'']) && ["::", "? '", "? \""].iter().any(|lead| before.ends_with(lead));
+        let is_in_string = near.starts_with(['"', '\'']) && like!(before, r#"(::|\?\ ?["'])$"#);
         if goes_on && (before.ends_with(':') && self.kind != PASSWORD || before.ends_with("://"))
             || is_in_string
         {
             return None;
         }
-        let tied = self.links(tail(before, 40), near).into_iter().flatten();
-        let tied = tied.map(|(link, rest)| (self.end + near.len() - rest.len(), link));
+        let tied = self.ties(tail(before, 40), near).into_iter().flatten();
+        let tied = tied.map(|(tie, rest)| (self.end + near.len() - rest.len(), tie));
         let is_word = self.claim != Claim::Header && !before.ends_with('$') && !near.starts_with('=');
         let spoken = is_word
             .then_some(before)
             .into_iter()
             .flat_map(|before| prose::places(before, self.name, self.end, near));
         let places = tied.chain(spoken.flatten());
-        let mut values = places.filter_map(|(at, link)| Value::secret(text, at, self.claim, link));
+        let mut values = places.filter_map(|(at, tie)| Value::secret(text, at, self.claim, tie));
         values.find(|value| !value.is_caption(self.name, before))
     }
 
     /// The ways to read `near` as something that ties a value to this label, each with what follows it.
-    fn links<'n>(&self, before: &str, near: &'n str) -> [Option<(Link, &'n str)>; 3] {
+    fn ties<'n>(&self, before: &str, near: &'n str) -> [Option<(Tie, &'n str)>; 3] {
         let closed = near.trim_start_matches(['"', '\'', '`', '\\', ']', ')', '*', '」', '】', '』']);
         let rest = prose::without_aside(closed.trim_start_matches([' ', '\t']));
-        let signed =
-            after(pattern!(r"^(:=|=>|===?|\??=|:(\*\*\ )?)"), rest).filter(|value| !value.starts_with(':'));
+        let signed = after(pattern!(r"^(\}\ =\ |:=|=>|===?|\??=|:(\*\*\ )?)"), rest)
+            .filter(|value| !value.starts_with(':'));
         if self.claim == Claim::Header {
             let scheme = pattern!(r#"^[\ "'`\\]*((?i:basic|token|bot|api-?key)\ )?"#);
             let value = signed
                 .or(near.strip_prefix(' ').filter(|_| self.name.eq_ignore_ascii_case("bearer")))
                 .and_then(|value| after(scheme, value));
-            return [value.map(|value| (Link::Code, value)), None, None];
+            return [value.map(|value| (Tie::Code, value)), None, None];
         }
         // `API_KEY: &str = "…"`
         let typed = after(pattern!(r"^:[\ &]*('static\ )?[\w\[\]<>]*\ =\ "), rest);
@@ -203,18 +204,18 @@ impl<'a> Label<'a> {
         let ending = signed.unwrap_or(rest).trim_start_matches([' ', '\r']);
         let below = ending.strip_prefix('\n').map(str::trim_start);
         let below = below.and_then(|line| match line.strip_prefix("value:") {
-            Some(value) => Some((Link::Field, value)),
+            Some(value) => Some((Tie::Field, value)),
             None => (signed.is_some() && !line.lines().next()?.trim_end().contains(' '))
-                .then_some((Link::Beside, line)),
+                .then_some((Tie::Beside, line)),
         });
         let beside = match near.chars().next() {
-            Some('>') if before.ends_with('<') && near.contains("</") => Some((Link::Setting, &near[1..])),
-            Some(' ') if self.name.starts_with("--") => Some((Link::Code, near)),
+            Some('>') if before.ends_with('<') && near.contains("</") => Some((Tie::Setting, &near[1..])),
+            Some(' ') if self.name.starts_with("--") => Some((Tie::Code, near)),
             // `define('DB_PASSWORD', '…')`
             Some('"' | '\'') if before.trim_end_matches(['"', '\'']).ends_with('(') => rest
                 .strip_prefix(',')
                 .filter(|value| value.trim_start().starts_with(['"', '\'']))
-                .map(|value| (Link::Beside, value)),
+                .map(|value| (Tie::Beside, value)),
             _ if before.ends_with('$')
                 || rest.starts_with("||")
                 || rest.starts_with(',')
@@ -225,46 +226,35 @@ impl<'a> Label<'a> {
             // `#define OBJ_password OBJ_pkcs9`
             _ if self.name.find('_').is_some_and(|end| rest.starts_with(&self.name[..=end])) => None,
             _ if signed.is_none() && (rest.len() < closed.len() || !self.name.is_ascii()) => {
-                Some((Link::Beside, rest.trim_start_matches("value=").trim_start_matches(['|', '→', '⇒'])))
+                Some((Tie::Beside, rest.trim_start_matches("value=").trim_start_matches(['|', '→', '⇒'])))
             }
             _ => None,
         };
-        let signed = signed.map(|value| (self.sign_link(before, near, rest), value));
-        [
-            typed.map(|value| (Link::Source, value.trim_start_matches(char::is_numeric))).or(signed),
-            beside,
-            below,
-        ]
+        let signed = signed.map(|value| (self.sign_tie(before, near, rest), value));
+        [typed.map(|value| (Tie::Source, value)).or(signed), beside, below]
     }
 
-    fn sign_link(&self, before: &str, near: &str, rest: &str) -> Link {
-        let line = before.rsplit('\n').next().unwrap_or_default().as_bytes();
+    fn sign_tie(&self, before: &str, near: &str, rest: &str) -> Tie {
+        let line = before.rsplit('\n').next().unwrap_or_default();
         // A diff's sign, a quotation or comment mark, a line number or `spring.datasource.` may come first.
-        let leads_line = pattern!(r"(^([^A-Za-z]*[^A-Za-z({,\s])?|\d:)\s*([\w.-]*\.)?$").is_match(line);
-        let is_statement = pattern!(
+        let leads_line = || like!(line, r"(^([^A-Za-z]*[^A-Za-z({,\s])?|\d:)\s*([\w.-]*\.)?$");
+        let is_statement = like!(
+            line,
             r#"(^|[;{}])\s*(export\ )?(let|const|var|val)(\ mut)?\ +$ # a declaration
-            | (\w\(|\{)([^"'`(){}]*,)?\ *$ # a call's argument, or an object's field"#
+            | (\w\(|\{)([^"'`(){}]*,)?\ *$ # a call's argument, or an object's field
+            | (\w\(\w*\)|&&[(\w]|\|\|[(\w]|===|\ \?\ )[^"'`]*$ # an expression"#
         );
-        let is_member = || pattern!(r"(\$|->|self\.|this\.|\.\#)$").is_match(line);
+        let is_member = || like!(line, r"(\$|->|(self|this|[?:(,&|]\w\w?)\.|\.\#)$");
         let is_tight = near.starts_with('=') && !near[1..].starts_with(' ');
-        let is_quoted = near.starts_with(['"', '\'']) && line.last() == near.as_bytes().first();
-        let is_minified = line.ends_with(b",") && near.starts_with(':') && !near[1..].starts_with(' ');
-        let is_setting = leads_line || line.ends_with(b";") || !self.name.contains(char::is_lowercase);
+        let is_quoted = near.starts_with(['"', '\'']) && line.ends_with(&near[..1]);
+        let is_minified = line.ends_with(',') && near.starts_with(':') && !near[1..].starts_with(' ');
+        let is_setting = || line.ends_with(';') || !self.name.contains(char::is_lowercase) || leads_line();
         match () {
-            _ if is_quoted || is_minified || is_statement.is_match(line) => Link::Source,
-            _ if rest.starts_with("==") || rest.starts_with('=') && is_member() => Link::Source,
-            _ if is_tight && is_setting => Link::Setting,
-            _ if rest.starts_with(':') && (leads_line || !self.name.is_ascii()) => Link::Field,
-            _ => Link::Code,
+            _ if is_quoted || is_minified || is_statement => Tie::Source,
+            _ if rest.starts_with("==") || rest.starts_with('=') && is_member() => Tie::Source,
+            _ if is_tight && is_setting() => Tie::Setting,
+            _ if rest.starts_with(':') && (leads_line() || !self.name.is_ascii()) => Tie::Field,
+            _ => Tie::Code,
         }
     }
-}
-
-/// Whether a key is somebody's, as in "my OpenWeather key" and "here is the key", and no key of a map.
-fn is_handed_over(before: &str) -> bool {
-    pattern!(r"\b((?i:my|y?our)\ ([A-Z]\S*\ )?|(?i:here)('s)?\ (\S+\ )?the\ )$").is_match(before.as_bytes())
-}
-
-fn is_session_cookie(upto: &str) -> bool {
-    last_run(upto, "-_").contains("sess") && pattern!("cookie:.*$").is_match(tail(upto, 240).as_bytes())
 }

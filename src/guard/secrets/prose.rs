@@ -3,7 +3,7 @@
 
 use std::mem::replace;
 
-use super::{Link, last_run, run, starts};
+use super::{Tie, last_run, run, starts};
 
 /// How far from its label a value can stand.
 pub const REACH: usize = 140;
@@ -37,18 +37,20 @@ const ANNOUNCEMENTS: &[&str] =
     &["以下", "下記", "次の", "こちら", "送り", "共有", "お知らせ", "発行", "here", "below", "follow"];
 
 /// The offsets at which the sentence around `label`, which ends at `end`, may give its value, and how firmly.
-pub fn places(before: &str, label: &str, end: usize, after: &str) -> [Option<(usize, Link)>; 4] {
-    let loose = |at: Option<usize>| Some((at?, Link::Sentence));
+pub fn places(before: &str, label: &str, end: usize, after: &str) -> [Option<(usize, Tie)>; 4] {
+    let loose = |at: Option<usize>| Some((at?, Tie::Sentence));
     let ends_phrase = || is_subject(after) || among!(CONJUNCTIONS, run(after.trim_start(), ""));
     let behind = leading_value(before).filter(|_| ends_phrase());
     let mut places = [None, None, None, loose(behind.map(|at| end - label.len() - before.len() + at))];
     if after.len() >= SHORTEST && is_subject(after) {
-        let first = english(before, after).or_else(|| Some((particle(after)?, Link::Prose)));
+        let first = english(before, after).or_else(|| Some((particle(after)?, Tie::Prose)));
         let ahead = [first, loose(japanese(after)), loose(next_line(before, after))];
-        places[..3].copy_from_slice(&ahead.map(|place| place.map(|(at, link)| (end + at, link))));
+        places[..3].copy_from_slice(&ahead.map(|place| place.map(|(at, firmness)| (end + at, firmness))));
     }
     // In a sentence, "pass" is mostly a verb, so it needs a firm tie.
-    places.map(|place| place.filter(|(_, link)| *link == Link::Prose || !label.eq_ignore_ascii_case("pass")))
+    places.map(|place| {
+        place.filter(|(_, firmness)| *firmness == Tie::Prose || !label.eq_ignore_ascii_case("pass"))
+    })
 }
 
 /// Whether the label only describes another noun, as in "the owner of the password is …".
@@ -89,36 +91,37 @@ fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// The word that follows the first tie in the label's clause.
-fn english(before: &str, after: &str) -> Option<(usize, Link)> {
+fn english(before: &str, after: &str) -> Option<(usize, Tie)> {
     // That is an assignment, which has rules of its own.
     if after.trim_start().starts_with([':', '=']) {
         return None;
     }
     let clause = before.rsplit(['.', '\n', ',']).next().unwrap_or_default();
     let (was_changed, mut is_changed) = (|| clause.split(' ').any(|word| among!(CHANGES, word)), false);
-    let (mut tie, mut is_aside, mut is_new_clause) = (None, false, false);
-    let colon = if after.starts_with(' ') { Link::Prose } else { Link::Sentence };
+    let (mut tie, mut is_aside, mut is_bracketed, mut is_new_clause) = (None, false, false, false);
+    let colon = if after.starts_with(' ') { Tie::Prose } else { Tie::Sentence };
     for (offset, word) in words(after).filter(|(_, word)| !word.is_empty()) {
         let plain = word.trim_end_matches([',', ':', '?']);
         let is_order =
             among!(ORDERS, plain) && !among!("i we you they", last_run(after[..offset].trim_end(), ""));
         if is_aside || is_new_clause && among!("if i as by which", plain) || word.starts_with('(') {
-            is_aside = !word.ends_with([',', ')']);
+            is_bracketed = (is_bracketed || word.starts_with('(')) && !word.contains(')');
+            is_aside = is_bracketed || !word.ends_with([',', ')']);
             is_new_clause = false;
             continue;
         }
         match () {
-            _ if among!("is was", plain) => tie = Some(Link::Prose),
-            _ if among!("to as", plain) && (is_changed || was_changed()) => tie = Some(Link::Prose),
-            _ if is_order || among!(COPULAS, plain) => tie = tie.or(Some(Link::Sentence)),
-            _ if among!(SIGNS, word) => tie = tie.or(Some(Link::Sentence)),
+            _ if among!("is was", plain) => tie = Some(Tie::Prose),
+            _ if among!("to as", plain) && (is_changed || was_changed()) => tie = Some(Tie::Prose),
+            _ if is_order || among!(COPULAS, plain) => tie = tie.or(Some(Tie::Sentence)),
+            _ if among!(SIGNS, word) => tie = tie.or(Some(Tie::Sentence)),
             _ if among!(FILLERS, plain) => {}
             _ if among!(CHANGES, plain) => (is_changed, tie) = (true, None),
             // "… is the same as before: …"
             _ if tie.is_some() && among!("the as", plain) => {
                 let (at, lead) =
                     words(&after[offset..]).take(6).find(|(_, word)| word.ends_with([':', ',']))?;
-                return Some((offset + at + lead.len(), Link::Sentence));
+                return Some((offset + at + lead.len(), Tie::Sentence));
             }
             _ if tie.is_some() => return Some((offset, tie?)).filter(|_| !is_complement(before)),
             _ if is_new_clause || among!(CONJUNCTIONS, plain) || word.ends_with(['.', ';', '!']) => {

@@ -2,7 +2,8 @@
 
 use regex::bytes::Regex;
 
-use super::{Finding, JWT, PASSWORD, PRIVATE_KEY, URL_PASSWORD, head, looks, run, vendors};
+use super::stand_ins::{is_blanked, is_placeholder};
+use super::{Finding, JWT, PASSWORD, PRIVATE_KEY, URL_PASSWORD, head, looks, looks::Look, run, vendors};
 
 /// Looks at the text around a marker, given where that starts and ends.
 type ShapeReader = fn(&str, usize, usize) -> Option<Finding>;
@@ -52,15 +53,11 @@ fn encoded_line(text: &str, from: usize, reach: usize, fewest: usize) -> Option<
     let mut at = from;
     while at <= from + reach && at < text.len() {
         let line = run(&text[at..], "+/=");
-        let sample = head(line, 256);
+
+        let is_long = line.len() >= 60 || line.len() >= fewest && looks::is_random(line);
         match line {
             "END" | "BEGIN" => return None,
-            _ if line.len() >= fewest
-                && (line.len() >= 60 || !looks::is_terse(sample))
-                && !looks::is_blanked(sample) =>
-            {
-                return Some(at + line.len());
-            }
+            _ if is_long && !is_blanked(head(line, 256)) => return Some(at + line.len()),
             _ => at = text.ceil_char_boundary(at + line.len().max(1)),
         }
     }
@@ -81,7 +78,7 @@ fn url_password(text: &str, marker: usize, start: usize) -> Option<Finding> {
     let password = &rest[..rest[..host_end].rfind('@')?];
     let is_port = password.split_once(['/', '?', '#']).is_some_and(|(port, _)| {
         port.bytes().all(|byte| byte.is_ascii_digit())
-            || looks::is_placeholder(port)
+            || Look::of(port).is_some_and(|look| is_placeholder(port, look))
             || user.contains(['@', '.'])
     });
     (!is_port && password != user && is_login(password))
@@ -90,8 +87,9 @@ fn url_password(text: &str, marker: usize, start: usize) -> Option<Finding> {
 
 /// A manual writes what the reader must fill in as `DOMAIN`.
 fn is_login(password: &str) -> bool {
-    let is_gap = pattern!("^[A-Z_-]*$").is_match(password.as_bytes()) && looks::is_made_of_words(password);
-    password.len() >= 4 && !is_gap && !looks::is_placeholder(password)
+    let is_gap = |look| matches!(look, Look::Word | Look::Name) && !password.contains(char::is_lowercase);
+    password.len() >= 4
+        && Look::of(password).is_some_and(|look| !is_gap(look) && !is_placeholder(password, look))
 }
 
 /// A command, up to the first character of its password.

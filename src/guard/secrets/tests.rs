@@ -235,6 +235,28 @@ fn a_random_key_is_no_identifier() {
 }
 
 #[test]
+fn a_generated_key_is_found_whatever_characters_it_has() {
+    let printable = String::from_iter((' '..='~').filter(|character| !r#"'"\§¶"#.contains(*character)));
+    let lower = format!("{}!@#$%^&*(-_=+)", &LETTERS[26..]);
+    for seed in 0..200 {
+        for key in [random(&printable, 64, seed), random(&lower, 50, seed)] {
+            assert_found("define('AUTH_KEY', '§');\nSECRET_KEY = '§'", &key);
+        }
+        let bytes = String::from_iter((0..16).map(|at| format!("\\x{}", random(HEX, 2, seed * 16 + at))));
+        assert_found("app.secret_key = b'§'", &bytes);
+    }
+}
+
+#[test]
+fn a_literal_needs_no_letters_and_may_hold_brackets() {
+    for password in
+        ["090-1234-5678", "1985.04.01", "!@#$%^&*", "Tiger(24)2031", "abc=1234", "fido2019", "my_secret_2024"]
+    {
+        assert_found("DB_PASSWORD=§\npassword = \"§\"\n$ENV{\"PGPASSWORD\"} = '§';", password);
+    }
+}
+
+#[test]
 fn labels_close_together_hide_nothing() {
     assert_eq!(found("pw=Secret1! pw=Secret2! password=Pass#Key9 token=token=PASSWORD=hunter22").len(), 4);
     assert_found(&format!("{}password=§", "token=".repeat(200)), "hunter22");

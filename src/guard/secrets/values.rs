@@ -1,15 +1,13 @@
 //! Tells a credential from the code, prose and placeholders that stand in the same places.
 
-use super::{
-    Claim, Finding, Link, code, head,
-    looks::{self, REMARKS, has_digit_and_symbol, is_made_of_words, is_number, is_random, words},
-    run, starts,
-    view::MASK,
-};
+use super::looks::{self, Look, Look::*, is_noise, randomness, words};
+use super::stand_ins::{self, NOUNS, REMARKS, is_term, names_a_credential};
+use super::{Claim, Finding, Tie, code, head, run, starts, view::MASK};
 
-/// What a number counts in `8-character`, or is of in `32u64`.
-const UNITS: &str = "char chars character characters digit digits bit bits byte bytes day days hours minutes
-    u i usize px ms";
+/// A name with one of these is an error's, a flag's or an action's.
+const ABOUT: &str = "no not null bad wrong invalid incorrect expired missing err error has is use show set get change reset must";
+/// Words that make a sentence of a value with spaces.
+const GRAMMAR: &str = "must is be at of to or and for with characters";
 /// How a secret is kept: "base64-encoded", "SHA3-256 hashed".
 const METHODS: &str =
     "encoded hashed encrypted signed salted derived based protected wrapped backed formatted prefixed
@@ -25,6 +23,8 @@ const SAMPLE: usize = 256;
 pub struct Value<'a> {
     start: usize,
     text: &'a str,
+    look: Look,
+    tie: Tie,
     quoted: bool,
     /// The start of what follows.
     after: &'a str,
@@ -34,10 +34,11 @@ pub struct Value<'a> {
 
 impl<'a> Value<'a> {
     /// The quoted or bare value at `from`, if it is a secret.
-    pub fn secret(text: &'a str, from: usize, claim: Claim, link: Link) -> Option<Self> {
+    pub fn secret(text: &'a str, from: usize, claim: Claim, tie: Tie) -> Option<Self> {
         let near = head(&text[from..], SAMPLE);
         let mut rest = near.trim_start_matches([' ', '\t']);
-        if link == Link::Prose && rest.starts_with(['\r', '\n']) {
+        // A sentence may leave its value to the next line.
+        if tie == Tie::Prose && like!(rest, r"^\r?\n\s*\S+\s*([\n(]|$)") {
             rest = rest.trim_start();
         }
         let opening = pattern!(r#"^(\\?" | b?["'] | ` | \*\* | 「 | 『 | 【)"#).find(rest.as_bytes());
@@ -52,11 +53,17 @@ impl<'a> Value<'a> {
         let inside = &text[start..from + near.len()];
         let closed =
             (!closing.is_empty()).then(|| inside.split(['\n', MASK]).next()?.split_once(closing)).flatten();
-        let value = closed.map_or_else(|| bare(inside, link), |(value, _)| value);
+        let value = closed.map_or_else(|| bare(inside, tie), |(value, _)| value);
         let onward = head(&text[start..], value.len() + 24);
         let (text, after) = onward.split_at(value.len());
-        let value = Self { start, text, quoted: closed.is_some(), after, onward };
-        (text.len() >= 4 && value.fits(claim, link) && !value.is_something_else(claim, link)).then_some(value)
+        let look = Some(text).filter(|text| text.len() >= 4).and_then(Look::of)?;
+        let value = Self { start, text, look, tie, quoted: closed.is_some(), after, onward };
+        // A framework's generated key can hold any character, so it fits no form but this.
+        let is_long = value.quoted && claim != Claim::Token && text.len() >= 32;
+        let is_generated = is_long
+            && randomness(text) * 2 >= text.len()
+            && !like!(text, r"\\u|\.\.\.|://|[${]\{\w{3,}[}:.]|x{6}|a-z|(\\x00){4}");
+        (is_generated || value.fits(claim) && !value.is_something_else(claim)).then_some(value)
     }
 
     /// Only a sample is judged, but all of a long key is masked.
@@ -69,160 +76,137 @@ impl<'a> Value<'a> {
     /// Whether the value only names its label, as in `PASSWORD = "app.db.password"` and `--password=TEXT`, or is
     /// an entry in a table of messages: `user: "Benutzer", password: "Kennwort"`.
     pub fn is_caption(&self, label: &str, before: &str) -> bool {
-        let (value, name) = (self.text.to_ascii_lowercase(), label.to_ascii_lowercase());
-        let noun =
-            &*words(label).filter(|word| !is_number(word)).last().unwrap_or(label).to_ascii_lowercase();
-        let is_key =
-            value.contains(['.', ':']) || looks::has_one_case(self.text) && value.contains(['_', '-', '#']);
-        let last = words(self.text).last().unwrap_or_default().to_ascii_lowercase();
-        let is_echo =
-            is_key && last.starts_with(noun) && looks::is_terse(self.text) && !looks::boasts(self.text);
-        let is_message_id = label.len() > 9 && label == name && !label.contains('_');
-        let is_phrase_id = is_message_id
-            && !noun.starts_with("pass")
-            && noun.len() > 9
-            && (label.contains('-') || value.contains(' '));
-        let is_text = (is_message_id || looks::is_message(self.text)) && !value.contains(looks::is_sign);
-        // The key or the value is a sentence: `"New Password": "Uusi-salasana"`, `error.password=Wrong password`.
-        let is_sentence = match self.quoted {
-            true => pattern!(r#""[A-Z][\w\ ]*\ $"#).is_match(before.as_bytes()),
-            false => before.ends_with('.') && self.after.starts_with(' '),
-        };
-        let mut strings = before.rsplit(['"', '\'', '`']).skip(1).take(3);
-        name.ends_with(&value) && value.contains(noun)
-            || label.starts_with('-')
-                && self.text.bytes().all(|byte| byte.is_ascii_uppercase())
-                && is_made_of_words(self.text)
-            || self.text.starts_with(char::is_uppercase) && !value.contains(looks::is_sign) && is_sentence
-            || is_echo && value.matches(looks::is_sign).count() <= 1
-            || self.quoted
-                && is_text
-                && (is_phrase_id || value.ends_with(':') || strings.any(looks::is_message))
+        let (value, look) = (self.text, self.look);
+        let is_message =
+            |text: &str| like!(text, r"^[A-Z][^A-Z]*$|^\ *[^\ =:\n]+\ +[^\ =:\n][^=:\n]*$|[^\x00-~]");
+        let is_id = || like!(label, "^[a-z-]{11,}$");
+        let is_among_messages = || before.rsplit(['"', '\'', '`']).skip(1).take(3).any(is_message);
+        let is_near = self.tie == Tie::Sentence || self.tie == Tie::Beside && !self.quoted;
+        let is_about = || words(label).any(|word| among!(ABOUT, word));
+        match look {
+            _ if value.eq_ignore_ascii_case(label) => true,
+            // What merely stands near a program's name, such as `htpasswd`, is mostly more of the program.
+            _ if is_near && look < Dated && label.is_ascii() && !among!(NOUNS, label) => true,
+            _ if is_about() && (look <= Name || like!(value, r"^[A-Z\d.]{4,12}$")) => true,
+            Word | Name => {
+                value.ends_with([':', '.'])
+                    || before.ends_with('.') && self.after.starts_with(' ')
+                    || label.starts_with('-') && !value.contains(char::is_lowercase)
+                    || value.starts_with(char::is_uppercase) && like!(before, r#""[A-Z][\w\ ]*\ $"#)
+                    || (is_id() || is_message(value)) && is_among_messages()
+                    || is_id() && (value.contains(' ') || like!(label, "-[a-z]+password$"))
+            }
+            Numbered | Marked => {
+                like!(value, r"^[\w.-]{14,}[a-z]$|\.[a-z]+\d?$|^[a-z_-]*[@$][a-z_]+$")
+                    && names_a_credential(value)
+            }
+            Digits => self.tie == Tie::Code && !self.quoted && !label.contains(char::is_lowercase),
+            Dated | Random => like!(value, r"^([A-Z][A-Za-z]*\d?){3,}(Password|Secret|Token)$"),
+        }
     }
 
-    /// Whether the value could be what its label claims.
-    fn fits(&self, claim: Claim, link: Link) -> bool {
-        let (value, length, is_loose) = (self.text, self.text.len(), link.is_loose());
-        let is_literal = link == Link::Setting || self.quoted && !is_loose;
+    /// Whether the value could be what its label claims. The looser their tie, the more it must look like a secret.
+    fn fits(&self, claim: Claim) -> bool {
+        let Self { text: value, look, tie, quoted, .. } = *self;
+        let (length, is_literal) = (value.len(), tie == Tie::Setting || quoted && !tie.is_loose());
+        let is_token = || match look {
+            Random => like!(value, r"^[\w+/=.~%:|-]*$") && !value.contains("%20"),
+            _ => look == Dated && like!(value, r"^([a-z\d]{24,}|[A-Z\d]{24,})$"),
+        };
         match claim {
             Claim::Password | Claim::Phrase if !value.is_ascii() => {
-                let is_rule = value.contains(['字', '桁', '回', '日', '、', '。', ' ']);
-                is_literal && !is_rule && value.contains(|digit: char| digit.is_ascii_digit())
+                is_literal && like!(value, r"\d") && !like!(value, r"字|桁|回|日|、|。|\ ")
             }
-            Claim::Phrase if value.contains(' ') => is_literal && !self.is_name(),
-            Claim::Password if value.contains(' ') => {
-                is_spaced_password(value, link) && !self.is_name() && (is_literal || self.is_mixed())
+            Claim::Password | Claim::Phrase if value.contains(' ') => {
+                let is_strong = has_digit_and_symbol(value);
+                let is_sentence = value.contains(" $") || words(value).any(|word| among!(GRAMMAR, word));
+                let is_plain = tie == Tie::Setting || like!(value, r"^([a-z]+\ ){3,}[a-z]+$");
+                (is_strong || is_literal && !names_a_credential(value))
+                    && (claim == Claim::Phrase || !is_sentence && (is_strong || is_plain))
             }
             _ if !value.bytes().all(|byte| byte.is_ascii_graphic()) => false,
-            Claim::Password | Claim::Phrase => self.is_password(link, is_literal),
-            Claim::Abbreviation if link == Link::Sentence => self.is_password(link, is_literal),
-            Claim::Abbreviation => {
-                let is_path = value.contains('/') && is_made_of_words(value);
-                let is_plain = is_path || value.bytes().filter(|byte| !byte.is_ascii_lowercase()).count() < 2;
-                link != Link::Beside && length >= 6 && (is_literal || !is_plain) && self.is_mixed()
+            Claim::Key if tie.is_loose() => length >= 16 && is_token(),
+            Claim::Key => match look {
+                Word | Name if tie == Tie::Setting => length >= 10 && !names_a_credential(value),
+                Digits | Name => false,
+                _ if tie == Tie::Setting => length >= 6,
+                Word => length >= 20,
+                Numbered => {
+                    length > 8 && !like!(value, "^[^A-Z]*[-_:=][^A-Z]*$") && !names_a_credential(value)
+                }
+                _ => length >= 8 && (quoted || like!(value, r"[A-Z\d]")),
+            },
+            // An address on a blockchain is public.
+            Claim::Token if length == 42 && value.starts_with("0x") => false,
+            Claim::Token => length >= if tie.is_loose() { 20 } else { 12 } && is_token(),
+            Claim::Header => length >= 12 && look >= Marked && !value.contains(['%', '<', '{']),
+            Claim::Abbreviation if tie == Tie::Beside || look <= Name => false,
+            _ if tie.is_loose() => {
+                let is_other = like!(
+                    value,
+                    r"[/=(<)|:\\\[]|^(@|--?\w\W)|^\D*\.\D*$|^[a-z]([^\d!]*|[a-z]*[?!]+)$|^[A-Za-z]*$"
+                );
+                length >= 7 && look > Name && (!is_other || is_noise(value)) && !self.after.starts_with(':')
             }
-            Claim::Key if is_loose && (length < 16 || value.contains(['(', '<', ':'])) => false,
-            Claim::Key if is_loose => !is_made_of_words(value) && self.is_mixed(),
-            Claim::Key if link == Link::Setting && length >= 10 && !self.is_name() => !is_number(value),
-            Claim::Key if link == Link::Setting => length >= 6 && self.is_mixed(),
-            Claim::Key => length >= 8 && self.is_mixed() && (is_literal || length >= 10 || is_random(value)),
-            Claim::Token => length >= if is_loose { 20 } else { 12 } && is_random(value),
-            Claim::Header => length >= 12 && self.is_mixed(),
+            Claim::Abbreviation => length >= 6 && (is_literal || like!(value, "[^a-z].*[^a-z]")),
+            _ if look > Name => is_literal || length >= 6,
+            _ => !names_a_credential(value) && self.is_plain_password(),
         }
     }
 
-    fn is_password(&self, link: Link, is_literal: bool) -> bool {
-        let value = self.text;
-        let is_stated = self.after.is_empty()
-            || self.after.starts_with(['\r', '\n'])
-            || link == Link::Prose && self.after.starts_with(['.', '!', '。'])
-            || starts(self.after.trim_start()).any(|verb| among!("です でした だ に変更 に設定", verb));
-        match link {
-            _ if is_number(value) => {
-                is_literal || !link.is_loose() && (is_stated || value.len() >= 7 && link != Link::Code)
-            }
-            Link::Beside | Link::Sentence => {
-                let is_other = pattern!(r"[/=(<]|^@|^\D*\.\D*$|^[a-z]*[*@]*$").is_match(value.as_bytes())
-                    || value.contains([')', '|', ':']) && is_made_of_words(value);
-                value.len() >= 7
-                    && !is_other
-                    && !self.after.starts_with(':')
-                    && self.is_mixed()
-                    && (self.quoted
-                        || has_digit_and_symbol(value)
-                        || looks::has_chosen_number(value)
-                        || !self.is_name())
-            }
-            _ if self.is_mixed() => is_literal || value.len() >= 6,
-            _ if self.is_name() => false,
-            _ if !value.contains(char::is_alphabetic) => false,
-            _ if is_literal => link == Link::Setting || !looks::is_description(value),
-            Link::Field | Link::Prose => {
-                let is_chain = value.matches('-').count() >= 3 && !value.contains(['_', '.']);
-                let mut letters = value.bytes().skip(usize::from(link == Link::Prose));
-                let is_word = value.len() >= 7 && letters.all(|byte| byte.is_ascii_lowercase());
-                is_stated && (is_chain || is_word && !looks::is_description(value))
-            }
-            _ => false,
+    /// Plain words or digits are a password only where they are all that is stated.
+    fn is_plain_password(&self) -> bool {
+        let Self { text: value, look, tie, quoted, after, .. } = *self;
+        let is_stated = like!(after, r"^($|[\r\n]|\s*(です|でした|だ|に変更|に設定))")
+            || tie == Tie::Prose && after.starts_with(['.', '!', '。']);
+        match tie {
+            _ if look != Digits && value.contains(['(', '=']) => false,
+            Tie::Setting => true,
+            _ if quoted => !stand_ins::is_description(value) && !like!(value, "^[a-z]+:[a-z_]+$"),
+            _ if looks::is_number(value) => is_stated || value.len() >= 7 && tie != Tie::Code,
+            _ if !is_stated || stand_ins::is_description(value) => false,
+            Tie::Field => like!(value, r"^([a-z]{7,}|\w+(-\w+){3,})$"),
+            _ => tie == Tie::Prose && like!(value, r"^(\w[a-z]{6,}|\w+(-\w+){3,})$"),
         }
     }
 
-    fn is_name(&self) -> bool {
-        looks::is_stand_in(self.text) && is_made_of_words(self.text)
-    }
-
-    /// Letters with digits or symbols among them, as people make passwords.
-    fn is_mixed(&self) -> bool {
-        let value = self.text;
-        let is_amount = |word| is_number(word) || among!(UNITS, word);
-        (value.trim_end_matches('?').contains(looks::is_sign) || is_random(value))
-            && value.contains(char::is_alphabetic)
-            && !(value.trim_start_matches('-').starts_with(char::is_numeric) && words(value).all(is_amount))
-    }
-
-    /// Code, a placeholder, or where and how the secret is kept.
-    fn is_something_else(&self, claim: Claim, link: Link) -> bool {
-        let (value, inner) = (self.text, self.text.trim_matches(['"', '\'', '`', ' ']));
-        // In `"Password: " + password + "."`, the quote after the label closes a string.
-        let is_spliced = pattern!(r"^[+.&,)].*[+.&,(\[]$").is_match(inner.as_bytes());
-        let next = run(self.after.strip_prefix(' ').unwrap_or_default(), "");
+    /// Code, a placeholder, an amount, or where and how the secret is kept.
+    fn is_something_else(&self, claim: Claim) -> bool {
+        let Self { text: value, look, tie, quoted, after, onward, .. } = *self;
+        let inner = value.trim_matches(['"', '\'', '`', ' ']);
+        let next = run(after.strip_prefix(' ').unwrap_or_default(), "");
         let is_method = value.len() <= 28
             && value.rsplit_once('-').is_some_and(|(_, last)| among!(METHODS, last))
             || value.len() <= 12 && next.ends_with("ed") && among!(METHODS, next);
-        let is_place = starts(self.after.trim_start()).any(|start| among!(WHEREABOUTS, start));
-        let is_in_sentence = link == Link::Prose || link != Link::Setting && !next.is_empty();
-        let is_talk = link.is_loose() || is_in_sentence && !self.quoted;
-        is_spliced && is_made_of_words(inner)
-            || !self.quoted
-                && (code::is_code(self.onward, value.len(), claim, link)
-                    || is_method && link != Link::Setting)
-            || looks::is_placeholder(inner)
-            || looks::is_location(value)
-            || is_talk && (looks::is_term(value, link.is_loose()) || is_place && !has_digit_and_symbol(value))
+        let is_place = || starts(after.trim_start()).any(|start| among!(WHEREABOUTS, start));
+        let is_in_sentence = tie == Tie::Prose || tie != Tie::Setting && !next.is_empty();
+        let is_talk = tie.is_loose() || claim == Claim::Key || is_in_sentence && !quoted;
+        // In `"Password: " + password + "."`, the quote after the label closes a string.
+        like!(inner, r"^[+.&,)](.*[+.&,(\[]$|.?\ )") && !is_noise(value)
+            || like!(value, r"^\.[a-z]{3,}\(")
+            || like!(value, r"^[-+\d]+(char|digit|bit|byte|day|hour|minute|px|ms|usize)(acter)?s?$")
+            || !quoted && (is_method && tie != Tie::Setting || code::is_code(value, onward, look, tie))
+            || stand_ins::is_placeholder(inner, look)
+            || stand_ins::is_location(value, look)
+            || is_talk && (is_term(value, tie.is_loose()) || is_place() && !has_digit_and_symbol(value))
     }
 }
 
 /// A value with no quotes ends at a space, at other script, or at the punctuation around it.
-fn bare(text: &str, link: Link) -> &str {
+fn bare(text: &str, tie: Tie) -> &str {
     // A name after `&`, `;` or `,` is the next setting of a query or a connection string, or an entity.
-    let ends = pattern!(r#"[^!-~]|["'`]|</|\\[nrt]|[&;,][\w-]{2,}(\[\w*\])?[=:]|&[a-z]{2,4};"#);
+    let ends = pattern!(r#"[^!-~]|["'`]|</|\\[nrt]|[&;,][\w-]{2,}(\[\w*\])?[=:]|&([a-z]{2,4}|\#\w+);"#);
     let value = &text[..ends.find(text.as_bytes()).map_or(text.len(), |end| end.start())];
     let value = value.trim_end_matches([',', ';', ')', ']', '}', '>', '\\', ':']);
     let value = if value.ends_with("...") { value } else { value.trim_end_matches(['.', '(', ')']) };
     // "The password is wrong!"
     let word = value.trim_end_matches(['!', '?']);
-    let is_said = || {
-        among!(REMARKS, word) || looks::is_description(word) || link.is_loose() && looks::has_one_case(word)
-    };
-    let is_exclaimed = word != value && word.bytes().all(|byte| byte.is_ascii_alphabetic()) && is_said();
-    if link != Link::Setting && is_exclaimed { word } else { value }
+    let is_exclaimed = word != value
+        && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && (among!(REMARKS, word) || stand_ins::is_description(word));
+    if tie != Tie::Setting && is_exclaimed { word } else { value }
 }
 
-/// Four or more plain words in a setting, or words with both a digit and a symbol, and no sentence.
-fn is_spaced_password(value: &str, link: Link) -> bool {
-    let is_sentence = value.contains(" $")
-        || words(value).any(|word| among!("must is be at of to or and for with characters", word));
-    let is_plain = value.bytes().all(|byte| byte == b' ' || byte.is_ascii_lowercase());
-    !is_sentence
-        && (link == Link::Setting || has_digit_and_symbol(value) || is_plain && value.split(' ').count() >= 4)
+fn has_digit_and_symbol(value: &str) -> bool {
+    value.contains(char::is_numeric) && value.contains(looks::is_symbol)
 }

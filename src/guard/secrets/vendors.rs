@@ -2,7 +2,7 @@
 
 use std::{iter::successors, sync::LazyLock};
 
-use super::{Finding, head, last_run, looks, run, tail};
+use super::{Finding, head, last_run, looks, run, stand_ins::is_blanked, tail};
 
 /// A kind, its prefixes, the fewest characters that follow, and which besides letters and digits.
 type Format = (&'static str, &'static [&'static str], usize, &'static str);
@@ -82,8 +82,8 @@ pub fn kinds() -> impl Iterator<Item = &'static str> {
 }
 
 /// For each byte, the formats with a prefix that has it first, and second. Most words go no further than this.
-static OPENINGS: LazyLock<[[u128; 2]; 128]> = LazyLock::new(|| {
-    let mut openings = [[0; 2]; 128];
+static OPENINGS: LazyLock<[[u128; 2]; 256]> = LazyLock::new(|| {
+    let mut openings = [[0; 2]; 256];
     for (number, format) in FORMATS.iter().enumerate() {
         for (place, byte) in format.1.iter().flat_map(|prefix| prefix.bytes().take(2).enumerate()) {
             openings[usize::from(byte)][place] |= 1 << number;
@@ -93,13 +93,14 @@ static OPENINGS: LazyLock<[[u128; 2]; 128]> = LazyLock::new(|| {
 });
 
 pub fn find(text: &str) -> Vec<Finding> {
-    let (bytes, mut findings) = (text.as_bytes(), Vec::<Finding>::new());
-    for (start, pair) in bytes.windows(2).enumerate().filter(|(_, pair)| pair.is_ascii()) {
-        let formats = OPENINGS[usize::from(pair[0])][0] & OPENINGS[usize::from(pair[1])][1];
+    let (bytes, openings, mut findings) = (text.as_bytes(), &*OPENINGS, Vec::<Finding>::new());
+    for (start, pair) in bytes.windows(2).enumerate() {
+        let formats = openings[usize::from(pair[0])][0] & openings[usize::from(pair[1])][1];
         let finding = match pair {
+            [first, _] if formats == 0 && *first != b':' => continue,
             _ if findings.last().is_some_and(|last| start < last.range.end) => None,
             b":A" => telegram(text, start),
-            _ if formats != 0 && starts_word(&bytes[..start]) => {
+            _ if starts_word(&bytes[..start]) => {
                 let sets = successors(Some(formats), |set| Some(set & set.checked_sub(1)?))
                     .take_while(|set| *set != 0);
                 sets.map(u128::trailing_zeros).find_map(|at| prefixed(text, start, &FORMATS[at as usize]))
@@ -119,9 +120,10 @@ pub fn starts_word(before: &[u8]) -> bool {
 
 fn prefixed(text: &str, start: usize, &(kind, prefixes, fewest, others): &Format) -> Option<Finding> {
     let prefix = prefixes.iter().find(|prefix| text[start..].starts_with(**prefix))?;
-    // Discord's prefixes are the shortest, and its first part has no dot.
-    let rest = Some(&text[start + prefix.len()..])
-        .filter(|rest| kind != DISCORD || !head(rest, 21).contains('.'))?;
+    // Every key soon has some letters in a row, and Discord's first part has no dot.
+    let is_apt =
+        |start| if kind == DISCORD { !head(start, 21).contains('.') } else { like!(start, r"[A-Za-z\d]{5}") };
+    let rest = Some(&text[start + prefix.len()..]).filter(|rest| is_apt(head(rest, 24)))?;
     let sample =
         Some(run(head(rest, SAMPLE), others).trim_end_matches('.')).filter(|body| body.len() >= fewest)?;
     let is_hex = || sample.len() == fewest && sample.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -137,7 +139,7 @@ fn prefixed(text: &str, start: usize, &(kind, prefixes, fewest, others): &Format
         _ => !is_phrase(sample),
     };
     let encoded = || last_run(tail(&text[..start], 64), "+/").len() == 64;
-    (fits && !looks::is_blanked(sample) && !encoded()).then(|| Finding {
+    (fits && !is_blanked(sample) && !encoded()).then(|| Finding {
         kind,
         range: start..start + prefix.len() + run(rest, others).trim_end_matches('.').len(),
     })
@@ -145,15 +147,14 @@ fn prefixed(text: &str, start: usize, &(kind, prefixes, fewest, others): &Format
 
 /// `sk-learn-compatible-estimator`. A random key can look like words, but not like short ones with dashes.
 fn is_phrase(text: &str) -> bool {
-    let longest = text.split(['-', '_', '.', '/']).map(str::len).max().unwrap_or(0);
-    longest <= 16 && looks::is_made_of_words(text)
-        || longest <= 8 && text.len() < 32 && looks::has_one_case(text)
+    let start = head(text, 40);
+    !like!(start, r"[A-Za-z\d+=]{17}") && !looks::is_random(start)
 }
 
 /// The bot's number, a colon, and 35 characters.
 fn telegram(text: &str, colon: usize) -> Option<Finding> {
     let digits = tail(&text[..colon], 10).bytes().rev().take_while(u8::is_ascii_digit).count();
     let key = run(head(&text[colon + 1..], SAMPLE), "-_");
-    (digits >= 8 && (34..=36).contains(&key.len()) && !looks::is_blanked(key))
+    (digits >= 8 && (34..=36).contains(&key.len()) && !is_blanked(key))
         .then(|| Finding { kind: TELEGRAM, range: colon - digits..colon + 1 + key.len() })
 }

@@ -31,10 +31,8 @@ impl View {
     }
 
     fn fold(&mut self, part: &str, start: usize) {
-        if part.is_ascii() {
-            return self.text.push_str(part);
-        }
-        for (offset, character) in part.char_indices() {
+        let mut done = 0;
+        for (offset, character) in part.char_indices().filter(|(_, character)| !character.is_ascii()) {
             let plain = match character {
                 '！'..='～' => char::from_u32(u32::from(character) - 0xfee0),
                 '\u{3000}' | '\u{a0}' => Some(' '),
@@ -42,13 +40,14 @@ impl View {
                 '‘' | '’' => Some('\''),
                 '\u{2010}' | '\u{2011}' | '\u{2212}' => Some('-'),
                 '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => None,
-                _ => Some(character),
+                _ => continue,
             };
+            self.text.push_str(&part[done..offset]);
             self.text.extend(plain);
-            if plain != Some(character) {
-                self.anchors.push((self.text.len(), start + offset + character.len_utf8()));
-            }
+            done = offset + character.len_utf8();
+            self.anchors.push((self.text.len(), start + done));
         }
+        self.text.push_str(&part[done..]);
     }
 
     /// Moves a finding from this view to the original.
