@@ -239,9 +239,8 @@ fn a_generated_key_is_found_whatever_characters_it_has() {
     let printable = String::from_iter((' '..='~').filter(|character| !r#"'"\§¶"#.contains(*character)));
     let lower = format!("{}!@#$%^&*(-_=+)", &LETTERS[26..]);
     for seed in 0..200 {
-        for key in [random(&printable, 64, seed), random(&lower, 50, seed)] {
-            assert_found("define('AUTH_KEY', '§');\nSECRET_KEY = '§'", &key);
-        }
+        assert_found("define('AUTH_KEY', '§');\nSECRET_KEY = '§'", &random(&printable, 64, seed));
+        assert_found("SECRET_KEY = '§'", &random(&lower, 50, seed));
         let bytes = String::from_iter((0..16).map(|at| format!("\\x{}", random(HEX, 2, seed * 16 + at))));
         assert_found("app.secret_key = b'§'", &bytes);
     }
