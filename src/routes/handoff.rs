@@ -116,6 +116,8 @@ impl Route for HandoffRoute {
     }
 
     async fn deliver(&mut self, prompt: &Prompt<'_>) -> Result<Delivery, Failure> {
+        // A person may answer this turn by hand, and the last reply's continuation would then replace theirs.
+        self.last_reply = None;
         let Seating { run, seat, options, ledger, .. } = &self.seating;
         let topic = ledger.run(run).map_err(Failure::NotSent)?.topic;
         let envelope = Envelope {
