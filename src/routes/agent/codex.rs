@@ -38,7 +38,8 @@ pub(super) async fn start(seat: Arc<AgentSeat>, resume: Option<String>) -> Resul
         key = key.filter(|_| login.is_none());
         if hides_instructions && let Some(private) = PrivateHome::make(&seat, &report)?.map(Arc::new) {
             // An administrator's settings can keep Codex from taking the copy.
-            home = (stored_login(&seat, Some(private.clone())).await?.0 == login).then_some(private);
+            let copied = stored_login(&seat, Some(private.clone())).await;
+            home = copied.is_ok_and(|(copied, _)| copied == login).then_some(private);
         }
     }
     let mut codex = Codex::new(seat.clone(), resume).in_home(home.clone());
