@@ -23,6 +23,9 @@ impl CutDetector {
     /// Fails if the server counted too few tokens to have read all of `conversation`.
     pub fn check(&mut self, conversation: &Conversation, reply: &StreamedReply) -> Result<(), Problem> {
         let (prompt, input) = (conversation.prompt, reply.counts.input.unwrap_or(0));
+        if input < SMALLEST_CONTEXT {
+            return Ok(());
+        }
         let last_reply = conversation.history.last().map(|turn| &*turn.reply);
         // The machines behind a gateway count images very differently.
         let is_comparable = self.prompts == conversation.history.len()
@@ -42,7 +45,7 @@ impl CutDetector {
                 .contains(&input)
         });
         let read = input.saturating_add(reply.counts.cache_read.unwrap_or(0));
-        if input >= SMALLEST_CONTEXT && read < fewest && !is_only_the_news {
+        if read < fewest && !is_only_the_news {
             let estimate = conversation.estimate_tokens().max(fewest);
             let message = format!("the server cut the prompt: it read {input} tokens of about {estimate}");
             return Err(Problem::new(message).help(MORE_CONTEXT));
