@@ -78,10 +78,10 @@ impl Chat {
             return self.find(&profile.attachment, None);
         }
         let (thread, mut scopes) = (self.path_to_a_reply()?, Vec::new());
-        for pair in self.path_in_page(composer)?.windows(2).rev().take(5) {
+        for pair in self.path(composer)?.windows(2).rev().take(5) {
             let siblings = reader.children(&pair[0])?.into_iter().rev().take(12);
             scopes.extend(siblings.filter(|sibling| *sibling != pair[1] && !thread.contains(sibling)));
-            if thread.contains(&pair[0]) {
+            if thread.contains(&pair[0]) || reader.element(&pair[0])?.role == Role::Document {
                 break;
             }
         }

@@ -289,12 +289,12 @@ fn benchmark_lags() {
 #[test]
 #[ignore = "benchmark: run by benches/desktop"]
 fn benchmark_four_tabs() {
-    let figure = |seconds, (four, alone): (i64, i64)| {
-        format!("Four tabs, replies of up to {seconds} s: {four} ms, the slowest alone {alone} ms")
-    };
-    println!("\n  {}", figure(2, four_at_once(2000)));
-    let times @ (four, alone) = four_at_once(5000);
-    report(&[(figure(5, times), "at most 1.2 times", four * 5 <= alone * 6)]);
+    report(&[2, 5].map(|seconds| {
+        let (four, alone) = four_at_once(seconds * 1000);
+        let figure =
+            format!("Four tabs, replies of up to {seconds} s: {four} ms, the slowest alone {alone} ms");
+        (figure, "at most 1.2 times", four * 5 <= alone * 6)
+    }));
 }
 
 #[test]

@@ -175,7 +175,7 @@ const acting = {
 const call = async (method, values) => {
   const whole = (/** @type {string} */ _, /** @type {unknown} */ value) => (typeof value === "string" ? value.toWellFormed() : value);
   try {
-    const done = (await /** @type {any} */ ({ ...reading, ...acting })[method](...values)) ?? null;
+    const done = (await /** @type {any} */ ({ ...watching, ...reading, ...acting })[method](...values)) ?? null;
     const text = JSON.stringify({ done });
     return /\\ud[89a-f]/.test(text) ? JSON.stringify({ done }, whole) : text;
   } catch (error) {

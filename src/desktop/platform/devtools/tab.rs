@@ -13,7 +13,13 @@ use serde_json::{Value, json};
 use super::connection::Connection;
 use crate::desktop::{WindowError, WindowResult};
 
-const SCRIPT: &str = concat!("(() => {\n", include_str!("tree.js"), include_str!("actions.js"), "})()");
+const SCRIPT: &str = concat!(
+    "(() => {\n",
+    include_str!("changes.js"),
+    include_str!("tree.js"),
+    include_str!("actions.js"),
+    "})()"
+);
 /// Where the script leaves its way in. It stays in the page after relay, so its number changes with its calls.
 const ENTRY: &str = r#"globalThis[Symbol.for("relay 2")]"#;
 const LOCATION: &str = "`${location.protocol}//${location.host}`";
@@ -87,6 +93,14 @@ impl Tab {
             self.session.replace(Some(attached["sessionId"].as_str().ok_or_else(closed)?.into()));
             if self.is_kept_awake.get() {
                 self.command("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }))?;
+                // A page that paints while nothing shows its frames stalls for a second at a time. So it is filmed, in
+                // pictures of one pixel that are never read. It works without that too.
+                let one_pixel = json!({ "maxWidth": 1, "maxHeight": 1 });
+                let _ = self.connection.call(
+                    self.session.borrow().as_deref(),
+                    "Page.startScreencast",
+                    one_pixel,
+                )?;
             }
         }
         let session = self.session.borrow().clone();

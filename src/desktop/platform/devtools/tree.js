@@ -1,4 +1,4 @@
-// The page as an accessibility tree. This runs in the page, followed by actions.js.
+// The page as an accessibility tree. This runs in the page after changes.js.
 //
 // Chromium's own tree takes seconds to search in a long thread, so this one is worked out from the DOM when asked. It
 // keeps the elements that Chromium keeps, under the same names, so that one profile serves both back ends.
@@ -91,45 +91,6 @@ function numberOf(node) {
   }
   return numbers.get(node);
 }
-
-let hasChanged = false;
-let onChange = () => {};
-function noteChange() {
-  hasChanged = true;
-  onChange();
-}
-const observer = new MutationObserver(noteChange);
-const watched = new WeakSet();
-
-/** The page's timers, each with the time that it is due, and its open requests, each with the time that it was made.
- * @type {Set<{ at: number }>} */
-const underWay = new Set();
-const [ownTimeout, ownFetch] = [setTimeout.bind(window), fetch.bind(window)];
-Object.assign(window, {
-  /** @type {(handler: TimerHandler, delay?: number, ...values: unknown[]) => number} */
-  setTimeout(handler, delay, ...values) {
-    const [id, timer] = [ownTimeout(handler, delay, ...values), { at: performance.now() + (Number(delay) || 0) }];
-    underWay.add(timer);
-    ownTimeout(() => underWay.delete(timer), delay);
-    return id;
-  },
-  /** @type {typeof fetch} */
-  fetch(...values) {
-    const request = { at: performance.now() };
-    underWay.add(request);
-    return ownFetch(...values).finally(() => underWay.delete(request));
-  },
-});
-
-/** Changes in a frame or a shadow tree are reported only to those who watch it. @type {<T extends Node>(root: T) => T} */
-const watch = (root) => {
-  if (!watched.has(root)) {
-    watched.add(root);
-    observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
-    root.addEventListener("input", noteChange, true);
-  }
-  return root;
-};
 
 /** What is drawn inside `node`, shown or not. @type {(node: Node) => Node[]} */
 const inside = (node) => {
@@ -389,22 +350,5 @@ const reading = {
   value(number) {
     const node = nodeOf(number);
     return isField(node) ? node.value : null;
-  },
-
-  /** Whether no timer is due within that time, and no request made within it is open. @type {(milliseconds: number) => boolean} */
-  isAtRest: (milliseconds) => [...underWay].every(({ at }) => Math.abs(at - performance.now()) > milliseconds),
-
-  /** @type {(milliseconds: number) => Promise<boolean>} */
-  async changed(milliseconds) {
-    watch(document);
-    if (!hasChanged && milliseconds) {
-      await new Promise((resolve) => {
-        const timer = ownTimeout(resolve, milliseconds);
-        onChange = () => resolve(clearTimeout(timer));
-      });
-    }
-    const result = hasChanged;
-    hasChanged = false;
-    return result;
   },
 };
