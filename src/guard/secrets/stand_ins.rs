@@ -55,7 +55,7 @@ pub fn is_term(value: &str, is_loose: bool) -> bool {
 pub fn is_description(word: &str) -> bool {
     like!(
         word,
-        "(?i)(ed|[td]en|ing|ly|ble|ive|al|ous|full?|less|[ae]nt|ic|[st]ion|[ao]ry|[uir]ate|case|worthy|proof|sense|work)$"
+        "(?i)^.{0,14}(ed|[td]en|ing|ly|ble|ive|al|ous|full?|less|[ae]nt|ic|[st]ion|[ao]ry|[uir]ate|case|worthy|proof|sense|work)$"
     )
 }
 
@@ -80,11 +80,12 @@ pub fn is_placeholder(value: &str, look: Look) -> bool {
     let is_stand_in =
         |word| among!(NOUNS, word) || among!(STAND_INS, word) || among!(STANDARDS, word) || is_number(word);
     // Brackets, bars and escapes belong to templates, patterns and commands, unless they are part of the noise.
-    let has_syntax = like!(value, r"::|\ -\w") || look != Look::Dated && like!(value, r"[\[{<|]|\\[^x]|^\(");
+    let has_syntax =
+        like!(value, r"::|\ -\w") || look != Look::Dated && like!(value, r"[\[{|]|<[^3]|\\[^x]|^\(");
     has_syntax && !is_noise(value)
         || like!(
             value,
-            r"^\$(\w*/ | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$)) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
+            r"^\$(\w*/ | [A-Z_]{3,}\$ | [a-z]+-[a-z]+$ | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$)) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
             | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
             | ^(%\w*%|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>)$ | ^@env:
             | A-Za-z | a-zA-Z | \[a-z | (?i:yyyy-) | \\u\w{4}.*\\u | &\#x?\w+; | ^(\\x00)+$ # patterns and escaped text

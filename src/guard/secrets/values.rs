@@ -91,13 +91,14 @@ impl<'a> Value<'a> {
             Word | Name => {
                 value.ends_with([':', '.'])
                     || before.ends_with('.') && self.after.starts_with(' ')
+                    || self.after.starts_with("\\ ")
                     || label.starts_with('-') && !value.contains(char::is_lowercase)
                     || value.starts_with(char::is_uppercase) && like!(before, r#""[A-Z][\w\ ]*\ $"#)
                     || (is_id() || is_message(value)) && is_among_messages()
                     || is_id() && (value.contains(' ') || like!(label, "-[a-z]+password$"))
             }
             Numbered | Marked => {
-                like!(value, r"^[\w.-]{14,}[a-z]$|\.[a-z]+\d?$|^[a-z_-]*[@$][a-z_]+$")
+                like!(value, r"^[\w.-]{14,}[a-z]$|\.[a-z]+\d?$|^([A-Z]*|[a-z_-]*)[@$][a-z_]+$")
                     && names_a_credential(value)
             }
             Digits => self.tie == Tie::Code && !self.quoted && !label.contains(char::is_lowercase),
@@ -139,7 +140,11 @@ impl<'a> Value<'a> {
             // An address on a blockchain is public.
             Claim::Token if length == 42 && value.starts_with("0x") => false,
             Claim::Token => length >= if tie.is_loose() { 20 } else { 12 } && is_token(),
-            Claim::Header => length >= 12 && look >= Marked && !value.contains(['%', '<', '{']),
+            Claim::Header => {
+                length >= 12
+                    && (look == Random || look >= Marked && !value.contains('_'))
+                    && !value.contains(['%', '{'])
+            }
             Claim::Abbreviation if tie == Tie::Beside || look <= Name => false,
             _ if tie.is_loose() => {
                 let is_other = like!(
@@ -162,7 +167,7 @@ impl<'a> Value<'a> {
         match tie {
             _ if look != Digits && value.contains(['(', '=']) => false,
             Tie::Setting => true,
-            _ if quoted => !stand_ins::is_description(value) && !like!(value, "^[a-z]+:[a-z_]+$"),
+            _ if quoted => !stand_ins::is_description(value) && !like!(value, r"^[a-z]+\d?[:.][A-Za-z_]+$"),
             _ if looks::is_number(value) => is_stated || value.len() >= 7 && tie != Tie::Code,
             _ if !is_stated || stand_ins::is_description(value) => false,
             Tie::Field => like!(value, r"^([a-z]{7,}|\w+(-\w+){3,})$"),
