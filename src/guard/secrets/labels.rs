@@ -41,7 +41,7 @@ pub fn find(text: &str) -> Vec<Finding> {
     let (mut labels, mut start) = (Vec::new(), 0);
     // Every English label has one of these pairs of letters.
     let is_in_labels = |pair: &[u8]| {
-        matches!(pair, b"pw" | b"pa" | b"pi" | b"ke" | b"se" | b"si" | b"cr" | b"au" | b"be" | b"by")
+        matches!(pair, b"pw" | b"ps" | b"pa" | b"pi" | b"ke" | b"se" | b"si" | b"cr" | b"au" | b"be" | b"by")
     };
     for name in lower.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'-' | b'_')) {
         if name.len() <= NAME_BYTES && name.windows(2).any(is_in_labels) {
@@ -111,12 +111,12 @@ impl<'a> Label<'a> {
             "passwords" if qualifier.is_none() => (Claim::Abbreviation, PASSWORD),
             // These introduce a password in PowerShell and in SQL.
             "string" if name.eq_ignore_ascii_case("ConvertTo-SecureString") => (Claim::Password, PASSWORD),
-            "by" if owner.eq_ignore_ascii_case("identified") && next.starts_with(" '") => {
-                (Claim::Password, PASSWORD)
-            }
+            "by" if among!("identified", owner) && next.starts_with(" '") => (Claim::Password, PASSWORD),
             "passphrase" => (Claim::Phrase, PASSWORD),
             "pass" | "pwd" | "pw" if is_variable => (Claim::Password, PASSWORD),
-            "pass" | "pwd" | "pw" | "dbpass" | "requirepass" => (Claim::Abbreviation, PASSWORD),
+            "pass" | "pwd" | "pw" | "dbpass" => (Claim::Abbreviation, PASSWORD),
+            "psk" if name.ends_with("psk") => (Claim::Abbreviation, PASSWORD),
+            "requirepass" | "storepass" | "keypass" | "bindpw" | "rootpw" => (Claim::Password, PASSWORD),
             "pin" if name == "PIN" && among!("my card", owner) => (Claim::Password, PASSWORD),
             "authorization" | "bearer" => (Claim::Header, AUTHORIZATION),
             _ if ends(&["apikey", "secretkey", "accesskey", "privatekey"]) => (Claim::Key, KEY),
@@ -146,13 +146,11 @@ impl<'a> Label<'a> {
         let (before, next) = (tail(&text[..at], 24).trim_end(), &text[at + noun.len()..]);
         let is_owned =
             like!(before, "((?i:api)|アクセス|シークレット|認証|秘密|ライセンス|リフレッシュ)の?$");
+        // 「出力先のパス」 is a path, and 「パスタ」 is another word.
+        let is_other = like!(before, "(ファイルの|先の|元の|絶対|相対|(?u:[ァ-ヶー]))$")
+            || like!(next, "^(?u:[ァ-ヶー])");
         let (claim, kind) = match (noun, claim) {
-            // 「出力先のパス」 is a path, and 「パスタ」 is another word.
-            ("パス", _) if like!(before, "(ファイルの|先の|元の|絶対|相対|(?u:[ァ-ヶー]))$") =>
-            {
-                return None;
-            }
-            ("パス", _) if next.starts_with(|next| matches!(next, 'ァ'..='ヶ' | 'ー')) => return None,
+            ("パス", _) if is_other => return None,
             // Wi-Fi routers call their password this, and people choose it.
             ("キー", _) if like!(before, "(暗号化|セキュリティ)$") => (Claim::Password, KEY),
             ("キー", _) if is_owned => (Claim::Key, KEY),
@@ -168,19 +166,18 @@ impl<'a> Label<'a> {
         // The label is no key here: `arn:…:secret:db`, `"AWS::IAM::AccessKey": …`, `new ? "password" : …`.
         let goes_on = near.strip_prefix(':').is_some_and(|next| !next.starts_with([' ', '"', '\'']));
         let is_in_string = near.starts_with(['"', '\'']) && like!(before, r#"(::|\?\ ?["'])$"#);
-        if goes_on && (before.ends_with(':') && self.kind != PASSWORD || before.ends_with("://"))
-            || is_in_string
-        {
+        let is_in_address =
+            goes_on && (before.ends_with(':') && self.kind != PASSWORD || before.ends_with("://"));
+        if is_in_address || is_in_string {
             return None;
         }
         let tied = self.ties(tail(before, 40), near).into_iter().flatten();
         let tied = tied.map(|(tie, rest)| (self.end + near.len() - rest.len(), tie));
         let is_word = self.claim != Claim::Header && !before.ends_with('$') && !near.starts_with('=');
-        let spoken = is_word
-            .then_some(before)
-            .into_iter()
-            .flat_map(|before| prose::places(before, self.name, self.end, near));
-        let places = tied.chain(spoken.flatten());
+        let spoken = is_word.then(|| prose::places(before, self.name, self.end, near)).into_iter().flatten();
+        let line = near.split('\n').next().filter(|_| self.kind == PASSWORD);
+        let far = line.into_iter().filter_map(prose::unmistakable).map(|at| (self.end + at, Tie::Beside));
+        let places = tied.chain(spoken.flatten()).chain(far);
         let mut values = places.filter_map(|(at, tie)| Value::secret(text, at, self.claim, tie));
         values.find(|value| !value.is_caption(self.name, before))
     }
@@ -199,30 +196,21 @@ impl<'a> Label<'a> {
             return [value.map(|value| (Tie::Code, value)), None, None];
         }
         // `API_KEY: &str = "…"`
-        let typed = after(pattern!(r"^:[\ &]*('static\ )?[\w\[\]<>]*\ =\ "), rest);
+        let typed = after(pattern!(r"^(:|As\ )[\ &]*('static\ )?[\w\[\]<>]*\ =\ "), rest);
         // The value may stand on the next line, as it does in a Kubernetes manifest.
-        let ending = signed.unwrap_or(rest).trim_start_matches([' ', '\r']);
-        let below = ending.strip_prefix('\n').map(str::trim_start);
-        let below = below.and_then(|line| match line.strip_prefix("value:") {
-            Some(value) => Some((Tie::Field, value)),
-            None => (signed.is_some() && !line.lines().next()?.trim_end().contains(' '))
-                .then_some((Tie::Beside, line)),
-        });
+        let below = after(pattern!(r"^\r?\n\s*value:"), rest).map(|value| (Tie::Field, value));
+        let below =
+            below.or(signed.filter(|value| like!(value, r"^\ *\r?\n")).map(|value| (Tie::Beside, value)));
+        let quoted = |value: &'n str| like!(value, r#"^\ *["']"#).then_some((Tie::Beside, value));
+        let passes_on = pattern!(r"^=[\w\ .:]{0,40}(\(|\|\||\?\?)");
         let beside = match near.chars().next() {
             Some('>') if before.ends_with('<') && near.contains("</") => Some((Tie::Setting, &near[1..])),
             Some(' ') if self.name.starts_with("--") => Some((Tie::Code, near)),
-            // `define('DB_PASSWORD', '…')`
-            Some('"' | '\'') if before.trim_end_matches(['"', '\'']).ends_with('(') => rest
-                .strip_prefix(',')
-                .filter(|value| value.trim_start().starts_with(['"', '\'']))
-                .map(|value| (Tie::Beside, value)),
-            _ if before.ends_with('$')
-                || rest.starts_with("||")
-                || rest.starts_with(',')
-                || near.starts_with("' |") =>
-            {
-                None
-            }
+            // `define('DB_PASSWORD', '…')`, `setPassword("…")` and `token = String::from("…")`
+            Some('"' | '\'') if rest.starts_with(',') && like!(before, r#"\(\ ?["']$"#) => quoted(&rest[1..]),
+            Some('(') if like!(near, r#"^\(\ *("[^"]*"|'[^']*')\ *\)"#) => quoted(&near[1..]),
+            _ if signed.is_some() && self.kind != PASSWORD => after(passes_on, rest).and_then(quoted),
+            _ if before.ends_with('$') || rest.starts_with(',') || like!(near, r"^(\ *\|\||'\ \|)") => None,
             // `#define OBJ_password OBJ_pkcs9`
             _ if self.name.find('_').is_some_and(|end| rest.starts_with(&self.name[..=end])) => None,
             _ if signed.is_none() && (rest.len() < closed.len() || !self.name.is_ascii()) => {

@@ -118,8 +118,13 @@ pub fn is_number(text: &str) -> bool {
 }
 
 /// The symbols that people put in passwords.
-pub fn is_symbol(character: char) -> bool {
+fn is_symbol(character: char) -> bool {
     matches!(character, '!' | '#'..='&' | '*' | '+' | '?' | '@' | '^' | '~')
+}
+
+/// With both a digit and a symbol.
+pub fn is_strong(text: &str) -> bool {
+    text.contains(char::is_numeric) && text.contains(is_symbol)
 }
 
 pub fn has_one_case(text: &str) -> bool {

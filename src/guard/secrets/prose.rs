@@ -3,7 +3,7 @@
 
 use std::mem::replace;
 
-use super::{Tie, last_run, run, starts};
+use super::{Tie, last_run, looks, run, starts};
 
 /// How far from its label a value can stand.
 pub const REACH: usize = 140;
@@ -226,4 +226,15 @@ pub fn logins(lower: &str) -> Vec<usize> {
         | (creds|credentials|/password|/pw|/パスワード)\ *(:|は|(is|are|with|as|using)\ )[\ :]*[\w.@-]+(\ /\ |[:/])"
     );
     logins.find_iter(lower.as_bytes()).map(|login| login.end()).collect()
+}
+
+/// The first word of the line that has both cases, a digit and a symbol, and so can hardly be anything but a password.
+pub fn unmistakable(line: &str) -> Option<usize> {
+    let mut words = pattern!(r#"[\ "'(,\x80-\xff][A-Za-z][\w!@\#$&*]{7,}"#).find_iter(line.as_bytes());
+    let word = words.find(|word| {
+        let word = &line[word.start() + 1..word.end()];
+        looks::is_strong(word) && !looks::has_one_case(word)
+    })?;
+    // A quote is read with the value.
+    Some(word.start() + usize::from(!b"\"'".contains(&word.as_bytes()[0])))
 }

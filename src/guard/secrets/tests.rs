@@ -256,6 +256,20 @@ fn a_literal_needs_no_letters_and_may_hold_brackets() {
 }
 
 #[test]
+fn a_literal_is_found_further_along_its_statement() {
+    let places = r#"define( 'DB_PASSWORD', '§' );
+        source.setPassword("§");
+        page.fill('#password', '§');
+        find(By.id("password")).sendKeys("§");
+        Dim strPassword As String = "§"
+        requirepass §
+        パスワードを間違えていました。正しくは§です。
+        The account has a password of § for now"#;
+    assert_found(places, "Maple#Leaf88");
+    assert_found("let token = String::from(\"§\");\nsecret = env.SECRET || '§';", &random(HEX, 32, 1));
+}
+
+#[test]
 fn labels_close_together_hide_nothing() {
     assert_eq!(found("pw=Secret1! pw=Secret2! password=Pass#Key9 token=token=PASSWORD=hunter22").len(), 4);
     assert_found(&format!("{}password=§", "token=".repeat(200)), "hunter22");

@@ -37,8 +37,8 @@ impl<'a> Value<'a> {
     pub fn secret(text: &'a str, from: usize, claim: Claim, tie: Tie) -> Option<Self> {
         let near = head(&text[from..], SAMPLE);
         let mut rest = near.trim_start_matches([' ', '\t']);
-        // A sentence may leave its value to the next line.
-        if tie == Tie::Prose && like!(rest, r"^\r?\n\s*\S+\s*([\n(]|$)") {
+        // The value may be left to the next line.
+        if matches!(tie, Tie::Prose | Tie::Beside) && like!(rest, r"^\r?\n\s*\S+\s*([\n(]|$)") {
             rest = rest.trim_start();
         }
         let opening = pattern!(r#"^(\\?" | b?["'] | ` | \*\* | 「 | 『 | 【)"#).find(rest.as_bytes());
@@ -79,7 +79,7 @@ impl<'a> Value<'a> {
         let (value, look) = (self.text, self.look);
         let is_message =
             |text: &str| like!(text, r"^[A-Z][^A-Z]*$|^\ *[^\ =:\n]+\ +[^\ =:\n][^=:\n]*$|[^\x00-~]");
-        let is_id = || like!(label, "^[a-z-]{11,}$");
+        let is_id = || like!(label, "^[a-z][a-z-]{10,}$");
         let is_among_messages = || before.rsplit(['"', '\'', '`']).skip(1).take(3).any(is_message);
         let is_near = self.tie == Tie::Sentence || self.tie == Tie::Beside && !self.quoted;
         let is_about = || words(label).any(|word| among!(ABOUT, word));
@@ -119,14 +119,14 @@ impl<'a> Value<'a> {
                 is_literal && like!(value, r"\d") && !like!(value, r"字|桁|回|日|、|。|\ ")
             }
             Claim::Password | Claim::Phrase if value.contains(' ') => {
-                let is_strong = has_digit_and_symbol(value);
+                let is_strong = looks::is_strong(value);
                 let is_sentence = value.contains(" $") || words(value).any(|word| among!(GRAMMAR, word));
                 let is_plain = tie == Tie::Setting || like!(value, r"^([a-z]+\ ){3,}[a-z]+$");
                 (is_strong || is_literal && !names_a_credential(value))
                     && (claim == Claim::Phrase || !is_sentence && (is_strong || is_plain))
             }
             _ if !value.bytes().all(|byte| byte.is_ascii_graphic()) => false,
-            Claim::Key if tie.is_loose() => length >= 16 && is_token(),
+            Claim::Key | Claim::Header if tie.is_loose() => length >= 16 && is_token(),
             Claim::Key => match look {
                 Word | Name if tie == Tie::Setting => length >= 10 && !names_a_credential(value),
                 Digits | Name => false,
@@ -193,7 +193,7 @@ impl<'a> Value<'a> {
             || !quoted && (is_method && tie != Tie::Setting || code::is_code(value, onward, look, tie))
             || stand_ins::is_placeholder(inner, look)
             || stand_ins::is_location(value, look)
-            || is_talk && (is_term(value, tie.is_loose()) || is_place() && !has_digit_and_symbol(value))
+            || is_talk && (is_term(value, tie.is_loose()) || is_place() && !looks::is_strong(value))
     }
 }
 
@@ -210,8 +210,4 @@ fn bare(text: &str, tie: Tie) -> &str {
         && word.bytes().all(|byte| byte.is_ascii_alphabetic())
         && (among!(REMARKS, word) || stand_ins::is_description(word));
     if tie != Tie::Setting && is_exclaimed { word } else { value }
-}
-
-fn has_digit_and_symbol(value: &str) -> bool {
-    value.contains(char::is_numeric) && value.contains(looks::is_symbol)
 }
