@@ -7,6 +7,7 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
+    time::SystemTime,
 };
 
 use jiff::tz::TimeZone;
@@ -74,7 +75,12 @@ impl TranscriptFile {
 pub fn rewrite(report: &Report) -> Result<(), Problem> {
     let Some(path) = &report.run.transcript else { return Ok(()) };
     let temporary = path.with_extension("tmp");
-    let written = create(&temporary).and_then(|mut file| file.write_all(markdown::render(report).as_bytes()));
+    let written = create(&temporary).and_then(|mut file| {
+        file.write_all(markdown::render(report).as_bytes())?;
+        // This saves `keep_if_richer` a comparison, so it may fail.
+        let _ = end_time(&report.run).map(|end| file.set_modified(end));
+        Ok(())
+    });
     written.and_then(|()| fs::rename(&temporary, path)).map_err(|error| {
         let _ = fs::remove_file(&temporary);
         unwritable(path, &error)
@@ -94,9 +100,18 @@ pub fn complete(as_left: &Report, report: &Report) {
 
 /// Moves a transcript aside if a resumed run would write a poorer one, and says where to.
 pub fn keep_if_richer(report: &Report) -> Option<PathBuf> {
-    let path = report.run.transcript.as_ref().filter(|_| is_richer(report, report))?;
+    let path = report.run.transcript.as_ref()?;
+    // A file that bears the time of the ending in the ledger was written from the ledger, and has not changed since.
+    let modified = fs::metadata(path).and_then(|about| about.modified()).ok()?;
+    if end_time(&report.run) == Some(modified) || !is_richer(report, report) {
+        return None;
+    }
     let kept = (1..).map(|number| kept_path(path, number)).find(|kept| !kept.exists())?;
     fs::rename(path, &kept).ok().map(|()| kept)
+}
+
+fn end_time(run: &Run) -> Option<SystemTime> {
+    Some(SystemTime::UNIX_EPOCH + run.ended_at?.as_duration().unsigned_abs())
 }
 
 /// Whether the file has a line that is neither in the live form of `as_left` nor in the final form of `report`.
