@@ -20,7 +20,7 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     let is_sure = like!(
         onward,
         r"^( -- | \d+/[a-z]{3,}\b | \#\w+\{ # an option, a segment of a binary, a record
-        | \w+,\w+[(\[] | \w+[!=]== | \w+_\w+\ \( | [\w.:\\$>-]+(\(\) | \([a-z_]{3,}\b | \.\#)) # a test, a call, a field"
+        | \w+,\w+[(\[] | \w+[!=]== | \w+_\w+\ \( | ([a-z]{3,}\.){2}[A-Za-z] | [\w.:\\$>-]+(\(\) | \([a-z_]{3,}\b | \.\#)) # a test, a call, a field"
     );
     let has_operator = like!(
         rest,
@@ -56,7 +56,7 @@ fn is_name(text: &str, look: Option<Look>, tie: Tie) -> bool {
         None | Some(Digits | Word | Name) => true,
         Some(Numbered) if is_program => is_variable || is_snake || names_a_credential(text),
         Some(Numbered) => is_snake && tie != Tie::Field || is_variable && names_a_credential(text),
-        Some(Marked) if is_program => is_snake || !like!(text, r"[\d@]|\$\$"),
+        Some(Marked) if is_program => is_snake || !like!(text, r"[\d@]|\$\$") || like!(text, r"\$[a-z]{5}"),
         Some(Marked) => !like!(text, r"[\d@$]"),
         Some(Dated) if words(text).count() > 3 && text.ends_with("Key") => true,
         Some(Dated) => is_snake && (is_program || tie == Tie::Code && names_a_credential(text)),

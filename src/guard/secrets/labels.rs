@@ -236,7 +236,11 @@ impl<'a> Label<'a> {
         let is_tight = near.starts_with('=') && !near[1..].starts_with(' ');
         let is_quoted = near.starts_with(['"', '\'']) && line.ends_with(&near[..1]);
         let is_minified = line.ends_with(',') && near.starts_with(':') && !near[1..].starts_with(' ');
-        let is_setting = || line.ends_with(';') || !self.name.contains(char::is_lowercase) || leads_line();
+        let is_setting = || {
+            line.ends_with(';')
+                || !self.name.contains(char::is_lowercase)
+                || leads_line() && !like!(near, r"^=\w*;\r?\n")
+        };
         match () {
             _ if is_quoted || is_minified || is_statement => Tie::Source,
             _ if rest.starts_with("==") || rest.starts_with('=') && is_member() => Tie::Source,

@@ -87,7 +87,7 @@ pub fn is_placeholder(value: &str, look: Look) -> bool {
             value,
             r"^\$(\w*/ | [A-Z_]{3,}\$ | [a-z]+-[a-z]+$ | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$)) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
             | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
-            | ^(%[\w()]*%|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>)$ | ^@env:
+            | ^(%[\w()]*%|__\w*__|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>)$ | ^@env:
             | A-Za-z | a-zA-Z | \[a-z | (?i:yyyy-) | \\u\w{4}.*\\u | &\#x?\w+; | ^(\\x00)+$ # patterns and escaped text
             | \.\.$ | \.\.\. | \*\*\* | ^(&lt; | (?i:your)) | <[A-Za-z]{3,}> # words for the reader"
         )

@@ -184,13 +184,14 @@ impl<'a> Value<'a> {
             && value.rsplit_once('-').is_some_and(|(_, last)| among!(METHODS, last))
             || value.len() <= 12 && next.ends_with("ed") && among!(METHODS, next);
         let is_place = || starts(after.trim_start()).any(|start| among!(WHEREABOUTS, start));
+        let is_bare = !(quoted || tie == Tie::Setting && look > Name && after.starts_with("</"));
         let is_in_sentence = tie == Tie::Prose || tie != Tie::Setting && !next.is_empty();
         let is_talk = tie.is_loose() || claim == Claim::Key || is_in_sentence && !quoted;
         // In `"Password: " + password + "."`, the quote after the label closes a string.
-        like!(inner, r"^[+.&,)](.*[+.&,(\[]$|.?\ )") && !is_noise(value)
+        like!(inner, r"^[,)]|^[+.&](.*[+.&,(\[]$|.?\ )") && !is_noise(value)
             || like!(value, r"^\.[a-z]{3,}\(")
             || like!(value, r"^[-+\d]+(char|digit|bit|byte|day|hour|minute|px|ms|usize)(acter)?s?$")
-            || !quoted && (is_method && tie != Tie::Setting || code::is_code(value, onward, look, tie))
+            || is_bare && (is_method && tie != Tie::Setting || code::is_code(value, onward, look, tie))
             || stand_ins::is_placeholder(inner, look)
             || stand_ins::is_location(value, look)
             || is_talk && (is_term(value, tie.is_loose()) || is_place() && !looks::is_strong(value))
