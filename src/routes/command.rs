@@ -115,6 +115,8 @@ impl CommandRoute {
                 let text = reply_in(whole_characters(&stdout[..prompt.reply_bytes]), prompt);
                 return Err(Failure::Oversize { text });
             }
+            // A stop is noticed only where a task waits, and a command that prints without a pause gives no cause to.
+            tokio::task::yield_now().await;
             // Later output can change what came before. Looking only as it grows by a share keeps the work linear.
             if stdout.len() >= next_look {
                 next_look = stdout.len() + stdout.len().saturating_sub(LIVE_BYTES) / 16;
