@@ -16,7 +16,7 @@ When no window fits the app, the open windows are listed instead.";
 /// Print a desktop app's accessibility tree as selectors, without the conversation's text
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Arguments {
+pub struct InspectArguments {
     /// A desktop app's name, as `relay doctor` lists them
     app: String,
     /// Show every name whole, the conversation included
@@ -24,7 +24,7 @@ pub struct Arguments {
     text: bool,
 }
 
-pub async fn run(Arguments { app, text }: Arguments, home: &Home) -> Exit {
+pub async fn run(InspectArguments { app, text }: InspectArguments, home: &Home) -> Exit {
     let config = Config::load(home)?;
     let app = config.app(&app)?;
     let (RouteSettings::Desktop(profile), None) = (&app.settings, &app.host) else {

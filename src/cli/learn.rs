@@ -36,7 +36,7 @@ const PROOF: &str =
   relay learn chat --window \"My Chat\" --submit   unattended, if the mode allows it
   relay learn claude --window Claude             repair a built-in profile after an update
   relay learn chat --devtools chrome --url https://chat.example.com/    a web chat, in a background tab")]
-pub struct Arguments {
+pub struct LearnArguments {
     /// What to call the app in apps.json
     name: String,
     /// The window's title, or a part of it that no other window has
@@ -87,7 +87,10 @@ fn browser(written: &str) -> Result<Browser, String> {
     }
 }
 
-pub async fn run(Arguments { name, window, devtools, url, trace, flags }: Arguments, home: &Home) -> Exit {
+pub async fn run(
+    LearnArguments { name, window, devtools, url, trace, flags }: LearnArguments,
+    home: &Home,
+) -> Exit {
     runner::refuse_inside_a_run()?;
     if name.trim().is_empty()
         || window.as_ref().is_some_and(|title| title.trim_matches([' ', '*']).is_empty())

@@ -28,7 +28,7 @@ pub struct MailArguments {
 
 #[derive(clap::Subcommand)]
 enum MailAction {
-    Send(SendArguments),
+    Send(MailSendArguments),
     Fetch(FetchArguments),
     Status(StatusArguments),
     /// Delete all mail, read or not
@@ -42,7 +42,7 @@ enum MailAction {
 
 /// Send a message, and print its id
 #[derive(clap::Args)]
-struct SendArguments {
+struct MailSendArguments {
     /// The message [default: standard input]
     text: Option<String>,
     /// The sender
@@ -117,7 +117,7 @@ pub async fn run(MailArguments { action }: MailArguments, home: &Home) -> Exit {
 fn send(
     mailbox: &Mailbox,
     safety: &Safety,
-    SendArguments { text, from, to, reply_to }: SendArguments,
+    MailSendArguments { text, from, to, reply_to }: MailSendArguments,
 ) -> Result<(), Problem> {
     let limit = text::INPUT_BYTES.max(safety.limits.reply_bytes as u64);
     let message = &text.map_or_else(|| stdin::read_as_written(limit), Ok)?;

@@ -34,7 +34,7 @@ pub struct FetchedMail {
 }
 
 #[derive(Debug, Serialize)]
-pub struct MailStatus {
+pub struct MailOverview {
     pub total: i64,
     /// For the reader, or with none, fetched by nobody.
     pub unread: i64,
@@ -124,7 +124,7 @@ impl Mailbox {
         self.ledger.version()
     }
 
-    pub fn status(&self, reader: Option<&ClientName>) -> Result<MailStatus, Problem> {
+    pub fn status(&self, reader: Option<&ClientName>) -> Result<MailOverview, Problem> {
         self.ledger.read(|ledger| {
             let sql = "SELECT count(*) FROM mail WHERE recipient IS NOT 'relay'";
             let total = ledger.query_row(sql, [], |row| row.get(0))?;
@@ -133,7 +133,7 @@ impl Mailbox {
                     .with_unread(reader.read_to, |unread, values| count_and_preview(ledger, unread, values)),
                 None => count_and_preview(ledger, "NOT fetched", &[]),
             }?;
-            Ok(MailStatus { total, unread, preview })
+            Ok(MailOverview { total, unread, preview })
         })
     }
 

@@ -37,7 +37,7 @@ pub struct Tab {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum ScriptResult<T> {
+enum PageResult<T> {
     Done(T),
     Gone,
     Failed(String),
@@ -124,14 +124,14 @@ impl Tab {
         let began = Instant::now();
         let mut result = self.evaluate(&call)?;
         log::trace!("`{method}` took {:.1?} in the tab at {}", began.elapsed(), self.site);
-        if matches!(result, ScriptResult::Missing) {
+        if matches!(result, PageResult::Missing) {
             result = self.evaluate(&format!("({ENTRY} || {SCRIPT}, {call})"))?;
         }
         match result {
-            ScriptResult::Done(value) => Ok(value),
-            ScriptResult::Gone | ScriptResult::Missing => Err(WindowError::Gone),
-            ScriptResult::Failed(error) => Err(broken(&error)),
-            ScriptResult::Elsewhere(other) => Err(WindowError::Elsewhere(match other.as_str() {
+            PageResult::Done(value) => Ok(value),
+            PageResult::Gone | PageResult::Missing => Err(WindowError::Gone),
+            PageResult::Failed(error) => Err(broken(&error)),
+            PageResult::Elsewhere(other) => Err(WindowError::Elsewhere(match other.as_str() {
                 "about://" | "chrome-error://chromewebdata" => {
                     format!("the tab has not loaded {}", self.site)
                 }
@@ -140,7 +140,7 @@ impl Tab {
         }
     }
 
-    fn evaluate<T: DeserializeOwned>(&self, expression: &str) -> WindowResult<ScriptResult<T>> {
+    fn evaluate<T: DeserializeOwned>(&self, expression: &str) -> WindowResult<PageResult<T>> {
         let site = json!(self.site);
         let mut params = json!({ "awaitPromise": true });
         params["expression"] =
