@@ -56,9 +56,9 @@ def sends(home: Home) -> Iterator[Timing]:
     inbox = home.folder / "handoff/to_me"
     inbox.mkdir(parents=True, exist_ok=True)
     name = f"{draw.getrandbits(32):08x}"
-    (inbox / f"{name}.md").write_text(
-        f"Request ID: {name}\nFrom: you\n\nPlease read this.\n{home.text}\n<!-- end -->\n"
-    )
+    # A text that was cut inside a code block would look unfinished, and be waited for.
+    body = home.text.replace("```", "")
+    (inbox / f"{name}.md").write_text(f"Request ID: {name}\nFrom: you\n\nPlease read this.\n{body}\n<!-- end -->\n")
     serve = ["handoff", "serve", "handoff", "--as", "me", "--app", "echo", "--max-requests", "1"]
     yield home.command("handoff serve, one request", *serve, grows=True)
 
