@@ -20,7 +20,7 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     let is_sure = like!(
         onward,
         r"^( -- | \d+/[a-z]{3,}\b | \#\w+\{ # an option, a segment of a binary, a record
-        | \w+,\w+[(\[] | \w+[!=]== | \w+_\w+\ \( | ([a-z]{3,}\.){2}[A-Za-z] | [\w.:\\$>-]+(\(\) | \([a-z_]{3,}\b | \.\#)) # a test, a call, a field"
+        | \w+,\w+[(\[] | \w+[!=]== | [a-z\d]+(_[a-z]\w*){2}\ \( | ([a-z]{3,}\.){2}[A-Za-z] | [\w.:\\$>-]+(\(\) | \([a-z_]{3,}\b | \.\#)) # a test, a call, a field"
     );
     let has_operator = like!(
         rest,
@@ -29,7 +29,7 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     let member = path.rsplit_once('.').map(|(_, last)| last).filter(|last| !like!(last, r"^\d"));
     let goes_on = || match tie {
         Tie::Code if look < Dated => {
-            like!(onward, r"^([a-z_]+\d?\+[a-z_]+\d?(\s|$)|\S+\ ([?|&+%(=]|(if|or|as|else)\ ))")
+            like!(onward, r"^([a-z_]+\d?\+[a-z_]+\d?(\s|$)|[a-z_][\w$]*\ ([?|&+%(=]|(if|or|as|else)\ ))")
         }
         _ => !is_noise && (after.starts_with(": ") || tie != Tie::Setting && after.starts_with(" =")),
     };
@@ -59,7 +59,7 @@ fn is_name(text: &str, look: Option<Look>, tie: Tie) -> bool {
         Some(Marked) if is_program => is_snake || !like!(text, r"[\d@]|\$\$") || like!(text, r"\$[a-z]{5}"),
         Some(Marked) => !like!(text, r"[\d@$]"),
         Some(Dated) if words(text).count() > 3 && text.ends_with("Key") => true,
-        Some(Dated) => is_snake && (is_program || tie == Tie::Code && names_a_credential(text)),
+        Some(Dated) => is_snake && (is_program || !is_variable && names_a_credential(text)),
         Some(Random) if text.len() < 10 => has_one_case(text) && is_program,
         Some(Random) => like!(text, "^.{0,16}(Key|Keypair|Secret|Token)$"),
     }

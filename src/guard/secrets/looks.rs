@@ -11,7 +11,7 @@ const FOLLOWERS: &str =
 /// Standards and types whose names take a number.
 pub const STANDARDS: &str =
     "rfc cve cwe iso nist fips pci tls ssl http oauth saml md sha aes rsa hmac pbkdf argon erc
-    utf wpa fido ntlm ipv chacha ed curve secp pkcs scram gcm base int uint bytes";
+    utf wpa fido ntlm ipv chacha ed curve secp pkcs scram gcm base str int uint bytes";
 
 /// From what is most often a program's or a writer's own word to what is most often a secret.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +36,7 @@ impl Look {
     pub fn of(text: &str) -> Option<Self> {
         let is_void = like!(
             text,
-            r"^[^\w!\x80-\xff]*$ | ^-?(0[xXb][\da-fA-F_]{1,16}\w? | \d+([iu]\d+|[uUlL]+) | [\^~]?\d{1,3}(\.\d+)+)$"
+            r"^[^\w!\x80-\xff]*$ | ^-?(0[xX][\da-fA-F_]{1,16}\w? | 0b[01_]+ | \d+([iu]\d+|[uUlL]+) | [\^~]?\d{1,3}(\.\d+)+)$"
         );
         if is_void || !text.contains(char::is_alphabetic) {
             return (!is_void).then_some(Self::Digits);
@@ -54,8 +54,8 @@ impl Look {
         let looks = words(text).map(|word| match (replace(&mut previous, word), is_number(word)) {
             ("", false) => Self::Word,
             (_, false) => Self::Name,
-            (_, _) if word.len() > 2 && is_size(word) => Self::Name,
-            (before, _) if word.len() < 3 && before.len() > 1 && among!(STANDARDS, before) => Self::Name,
+            _ if word.len() > 2 && is_size(word) && !text.ends_with(word) => Self::Name,
+            (before, _) if (word.len() < 3 || is_size(word)) && among!(STANDARDS, before) => Self::Name,
             (before, _) if is_size(word) || word.len() < 4 && before.len() < 3 => Self::Numbered,
             _ => Self::Dated,
         });

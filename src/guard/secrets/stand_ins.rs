@@ -16,7 +16,7 @@ const GIVEAWAYS: &str =
 pub const REMARKS: &str = "true false null none nil undefined empty blank unset unknown hidden optional required mandatory
     necessary default string number bool boolean integer object varchar bytes text plain plaintext cleartext correct incorrect
     wrong right weak strong weaker stronger short long shorter longer simple complex unique random secure insecure safe
-    unsafe private public known given chosen stolen broken  shown taken okay fine enough better worse
+    unsafe private public known given chosen stolen broken shown taken okay fine enough better worse
     temporary ready obsolete unchanged same easy hard difficult common elsewhere somewhere nowhere everywhere below above
     here there gone lost sent kept stale garbage overkill useless always never include omit inherit prompt stdin auto write read
     ignore disable enable error failure success deny allow strict nothing something anything everything whatever history
@@ -43,7 +43,8 @@ pub fn names_a_credential(value: &str) -> bool {
 /// A product such as `Office365`, a ticket and a slug count only where the tie to the label `is_loose`.
 pub fn is_term(value: &str, is_loose: bool) -> bool {
     let name = value.split(|character: char| !character.is_ascii_alphabetic()).next().unwrap_or_default();
-    name.len() > 2 && among!(STANDARDS, name) && like!(value, r"^[\w./-]{0,20}$")
+    let is_dated = like!(value, r"^[A-Z][a-z]+\d{4}");
+    name.len() > 2 && among!(STANDARDS, name) && like!(value, r"^[\w./-]{0,20}$") && !is_dated
         || like!(value, r"^(O\(|20\d\d[-/]\d\d[-/]\d\d|(?i:ctrl|alt|shift|cmd|win)\+)")
         || like!(value, r"@.*\.(com|org|net|edu|gov|io|dev|jp|uk|de|example|test)$")
         || is_loose

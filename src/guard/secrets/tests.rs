@@ -270,6 +270,19 @@ fn a_literal_is_found_further_along_its_statement() {
 }
 
 #[test]
+fn a_password_may_name_itself_or_have_a_remark_after_it() {
+    let places = "DB_PASSWORD=§\npassword: \"§\"\npassword: § (temporary)\nFor you - password: § (change it)";
+    for password in
+        ["MySecur3Password", "my-s3cret-password", "Summer_2024", "S3cret!", "Tiger128", "db_pass_2024"]
+    {
+        assert_found(places, password);
+    }
+    assert_found("DB_PASSWORD = §", "12345678");
+    assert_found("\"db-password\": \"§\"", "correct horse battery staple");
+    assert_found("api_key: \"§\"", "0b3f9a7c2d1e4f56");
+}
+
+#[test]
 fn labels_close_together_hide_nothing() {
     assert_eq!(found("pw=Secret1! pw=Secret2! password=Pass#Key9 token=token=PASSWORD=hunter22").len(), 4);
     assert_found(&format!("{}password=§", "token=".repeat(200)), "hunter22");

@@ -95,14 +95,13 @@ impl<'a> Value<'a> {
                     || label.starts_with('-') && !value.contains(char::is_lowercase)
                     || value.starts_with(char::is_uppercase) && like!(before, r#""[A-Z][\w\ ]*\ $"#)
                     || (is_id() || is_message(value)) && is_among_messages()
-                    || is_id() && (value.contains(' ') || like!(label, "-[a-z]+password$"))
+                    || like!(label, "^[a-z-]+-[a-z]+password$")
             }
             Numbered | Marked => {
-                like!(value, r"^[\w.-]{14,}[a-z]$|\.[a-z]+\d?$|^([A-Z]*|[a-z_-]*)[@$][a-z_]+$")
+                like!(value, r"\.[a-z][A-Za-z]*\d?$|^([A-Z]*|[a-z_-]*)[@$][a-z_]+$")
                     && names_a_credential(value)
             }
-            Digits => self.tie == Tie::Code && !self.quoted && !label.contains(char::is_lowercase),
-            Dated | Random => like!(value, r"^([A-Z][A-Za-z]*\d?){3,}(Password|Secret|Token)$"),
+            Digits | Dated | Random => false,
         }
     }
 
@@ -132,19 +131,15 @@ impl<'a> Value<'a> {
                 Digits | Name => false,
                 _ if tie == Tie::Setting => length >= 6,
                 Word => length >= 20,
-                Numbered => {
-                    length > 8 && !like!(value, "^[^A-Z]*[-_:=][^A-Z]*$") && !names_a_credential(value)
-                }
+                Numbered if like!(value, r"^[^A-Z]*[-_:=][^A-Z]*$|^[A-Z][a-z]+(32|64)$") => false,
+                Numbered => length >= 8 && !names_a_credential(value),
                 _ => length >= 8 && (quoted || like!(value, r"[A-Z\d]")),
             },
             // An address on a blockchain is public.
             Claim::Token if length == 42 && value.starts_with("0x") => false,
             Claim::Token => length >= if tie.is_loose() { 20 } else { 12 } && is_token(),
-            Claim::Header => {
-                length >= 12
-                    && (look == Random || look >= Marked && !value.contains('_'))
-                    && !value.contains(['%', '{'])
-            }
+            Claim::Header if length < 12 || value.contains(['%', '{']) => false,
+            Claim::Header => look == Random || look >= Marked && !value.contains('_'),
             Claim::Abbreviation if tie == Tie::Beside || look <= Name => false,
             _ if tie.is_loose() => {
                 let is_other = like!(
