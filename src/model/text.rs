@@ -82,13 +82,16 @@ pub fn acts_on_terminal(character: char) -> bool {
     }
 }
 
+/// Only these bytes can begin a character that [`acts_on_terminal`]. Looking for them is quicker than decoding.
+pub fn may_act_on_terminal(byte: &u8) -> bool {
+    *byte < b' ' || matches!(byte, 0x7f | 0xc2 | 0xe2)
+}
+
 /// The first character that [`acts_on_terminal`], and its offset.
 pub fn find_acting_on_terminal(text: &str) -> Option<(usize, char)> {
-    // Looking at bytes is several times quicker than decoding, and only these can begin such a character.
-    let may_begin = |byte: &u8| *byte < b' ' || matches!(byte, 0x7f | 0xc2 | 0xe2);
     let mut at = 0;
     loop {
-        at += text.as_bytes()[at..].iter().position(may_begin)?;
+        at += text.as_bytes()[at..].iter().position(may_act_on_terminal)?;
         match text[at..].chars().next()? {
             character if acts_on_terminal(character) => return Some((at, character)),
             _ => at += 1,

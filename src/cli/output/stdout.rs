@@ -56,8 +56,7 @@ struct EscapedJson<'a>(&'a mut dyn Write);
 
 impl Write for EscapedJson<'_> {
     fn write(&mut self, json: &[u8]) -> io::Result<usize> {
-        // JSON has escaped those below a space, so most pieces have no byte that could begin one.
-        if memchr::memchr3(0x7f, 0xc2, 0xe2, json).is_none() {
+        if !json.iter().any(text::may_act_on_terminal) {
             return self.0.write_all(json).map(|()| json.len());
         }
         let mut rest = str::from_utf8(json).map_err(io::Error::other)?;

@@ -16,7 +16,7 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     let ends_statement = like!(after, r"^([,;]\s*(\n|$|\ \#|\ //)|[)}]+([,;)}]|\ *[{:=-])|\)\r?\n\s*\n)");
     let is_program = tie == Tie::Source
         || ends_statement && tie != Tie::Prose && !(tie == Tie::Setting && after.starts_with(';'));
-    let is_noise = look == Random && !has_one_case(value);
+    let is_scrambled = look == Random && !has_one_case(value);
     let is_sure = like!(
         onward,
         r"^( -- | \d+/[a-z]{3,}\b | \#\w+\{ # an option, a segment of a binary, a record
@@ -31,15 +31,15 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
         Tie::Code if look < Dated => {
             like!(onward, r"^([a-z_]+\d?\+[a-z_]+\d?(\s|$)|[a-z_][\w$]*\ ([?|&+%(=]|(if|or|as|else)\ ))")
         }
-        _ => !is_noise && (after.starts_with(": ") || tie != Tie::Setting && after.starts_with(" =")),
+        _ => !is_scrambled && (after.starts_with(": ") || tie != Tie::Setting && after.starts_with(" =")),
     };
     let bare_look = if bare == value { Some(look) } else { Look::of(bare) };
     match member {
         _ if is_sure => true,
-        _ if is_program && like!(bare, r"[()\[{}<|:;,].") => !(is_noise && like!(value, r"[@\#%~]")),
+        _ if is_program && like!(bare, r"[()\[{}<|:;,].") => !(is_scrambled && like!(value, r"[@\#%~]")),
         _ if tie == Tie::Setting && look == Dated && like!(value, r"^[A-Za-z]+[(=]\d") => false,
-        _ if has_operator => !is_noise,
-        Some(member) => !is_noise && (is_program || is_name(member, Look::of(member), Tie::Source)),
+        _ if has_operator => !is_scrambled,
+        Some(member) => !is_scrambled && (is_program || is_name(member, Look::of(member), Tie::Source)),
         _ if is_program => is_name(bare, bare_look, Tie::Source),
         _ if like!(value, r"^[@$][A-Za-z]+\d$") && names_a_credential(path) => true,
         _ if bare != value => path == bare && is_name(path, bare_look, Tie::Code),

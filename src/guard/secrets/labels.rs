@@ -202,14 +202,14 @@ impl<'a> Label<'a> {
         let below =
             below.or(signed.filter(|value| like!(value, r"^\ *\r?\n")).map(|value| (Tie::Beside, value)));
         let quoted = |value: &'n str| like!(value, r#"^\ *["']"#).then_some((Tie::Beside, value));
-        let passes_on = pattern!(r"^=[\w\ .:]{0,40}(\(|\|\||\?\?)");
+        let passes_on = || pattern!(r"^=[\w\ .:]{0,40}(\(|\|\||\?\?)");
         let beside = match near.chars().next() {
             Some('>') if before.ends_with('<') && near.contains("</") => Some((Tie::Setting, &near[1..])),
             Some(' ') if self.name.starts_with("--") => Some((Tie::Code, near)),
             // `define('DB_PASSWORD', '…')`, `setPassword("…")` and `token = String::from("…")`
             Some('"' | '\'') if rest.starts_with(',') && like!(before, r#"\(\ ?["']$"#) => quoted(&rest[1..]),
             Some('(') if like!(near, r#"^\(\ *("[^"]*"|'[^']*')\ *\)"#) => quoted(&near[1..]),
-            _ if signed.is_some() && self.kind != PASSWORD => after(passes_on, rest).and_then(quoted),
+            _ if signed.is_some() && self.kind != PASSWORD => after(passes_on(), rest).and_then(quoted),
             _ if before.ends_with('$') || rest.starts_with(',') || like!(near, r"^(\ *\|\||'\ \|)") => None,
             // `#define OBJ_password OBJ_pkcs9`
             _ if self.name.find('_').is_some_and(|end| rest.starts_with(&self.name[..=end])) => None,
