@@ -87,9 +87,9 @@ fn url_password(text: &str, marker: usize, start: usize) -> Option<Finding> {
 
 /// A manual writes what the reader must fill in as `DOMAIN`.
 fn is_login(password: &str) -> bool {
-    let is_gap = |look| matches!(look, Look::Word | Look::Name) && !password.contains(char::is_lowercase);
-    password.len() >= 4
-        && Look::of(password).is_some_and(|look| !is_gap(look) && !is_placeholder(password, look))
+    let look = Look::of(password).unwrap_or(Look::Digits);
+    let is_gap = matches!(look, Look::Word | Look::Name) && !password.contains(char::is_lowercase);
+    password.len() >= 4 && !is_gap && !is_placeholder(password, look)
 }
 
 /// A command, up to the first character of its password.

@@ -278,6 +278,9 @@ fn a_password_may_name_itself_or_have_a_remark_after_it() {
         assert_found(places, password);
     }
     assert_found("DB_PASSWORD = §", "12345678");
+    for password in ["0x7e57ab1e", "3.14159", "&*^^~"] {
+        assert_found("postgres://app:§@db/x\nmysql -u root -p§", password);
+    }
     assert_found("\"db-password\": \"§\"", "correct horse battery staple");
     assert_found("api_key: \"§\"", "0b3f9a7c2d1e4f56");
 }
