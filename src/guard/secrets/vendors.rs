@@ -1,6 +1,8 @@
 //! Keys that announce their vendor with a prefix.
 
-use std::{iter::successors, sync::LazyLock};
+use std::{ops::Range, sync::LazyLock};
+
+use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::{Finding, head, last_run, looks, run, stand_ins::is_blanked, tail};
 
@@ -10,10 +12,9 @@ type Format = (&'static str, &'static [&'static str], usize, &'static str);
 const TELEGRAM: &str = "Telegram bot token";
 const DISCORD: &str = "Discord bot token";
 
-/// The first that fits names the finding, so a longer prefix stands before a shorter one.
 const FORMATS: &[Format] = &[
-    ("Anthropic API key", &["sk-ant-"], 20, "-_"),
-    ("OpenRouter API key", &["sk-or-"], 24, "-_"),
+    ("Anthropic API key", &["sk-ant-"], 16, "-_"),
+    ("OpenRouter API key", &["sk-or-"], 17, "-_"),
     ("OpenAI API key", &["sk-proj-", "sk-svcacct-", "sk-admin-"], 16, "-_"),
     ("OpenAI-style API key", &["sk-"], 20, "-_"),
     ("Google API key", &["AIza"], 30, "-_"),
@@ -74,40 +75,24 @@ const FORMATS: &[Format] = &[
     ("age secret key", &["AGE-SECRET-KEY-1"], 50, ""),
 ];
 
-/// No prefix is longer than this, and no key takes more characters to tell from a word.
+/// No key takes more characters than this to tell from a word.
 const SAMPLE: usize = 128;
 
 pub fn kinds() -> impl Iterator<Item = &'static str> {
     FORMATS.iter().map(|format| format.0).chain([TELEGRAM])
 }
 
-/// For each byte, the formats with a prefix that has it first, and second. Most words go no further than this.
-static OPENINGS: LazyLock<[[u128; 2]; 256]> = LazyLock::new(|| {
-    let mut openings = [[0; 2]; 256];
-    for (number, format) in FORMATS.iter().enumerate() {
-        for (place, byte) in format.1.iter().flat_map(|prefix| prefix.bytes().take(2).enumerate()) {
-            openings[usize::from(byte)][place] |= 1 << number;
-        }
-    }
-    openings
-});
-
 pub fn find(text: &str) -> Vec<Finding> {
-    let (bytes, openings, mut findings) = (text.as_bytes(), &*OPENINGS, Vec::<Finding>::new());
-    for (start, pair) in bytes.windows(2).enumerate() {
-        let formats = openings[usize::from(pair[0])][0] & openings[usize::from(pair[1])][1];
-        let finding = match pair {
-            [first, _] if formats == 0 && *first != b':' => continue,
-            _ if findings.last().is_some_and(|last| start < last.range.end) => None,
-            b":A" => telegram(text, start),
-            _ if starts_word(&bytes[..start]) => {
-                let sets = successors(Some(formats), |set| Some(set & set.checked_sub(1)?))
-                    .take_while(|set| *set != 0);
-                sets.map(u128::trailing_zeros).find_map(|at| prefixed(text, start, &FORMATS[at as usize]))
-            }
-            _ => None,
-        };
-        findings.extend(finding);
+    static PREFIXES: LazyLock<(AhoCorasick, Vec<&Format>)> = LazyLock::new(|| {
+        let pairs = FORMATS.iter().flat_map(|format| format.1.iter().map(move |prefix| (*prefix, format)));
+        let (prefixes, formats): (Vec<_>, _) = pairs.unzip();
+        (AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(prefixes).unwrap(), formats)
+    });
+    let mut findings = Vec::from_iter(text.match_indices(":A").filter_map(|(at, _)| telegram(text, at)));
+    for prefix in PREFIXES.0.find_iter(text).filter(|found| starts_word(&text.as_bytes()[..found.start()])) {
+        if findings.last().is_none_or(|last| !last.range.contains(&prefix.start())) {
+            findings.extend(prefixed(text, prefix.range(), PREFIXES.1[prefix.pattern()]));
+        }
     }
     findings
 }
@@ -118,12 +103,15 @@ pub fn starts_word(before: &[u8]) -> bool {
         || !before.last().is_some_and(u8::is_ascii_alphanumeric)
 }
 
-fn prefixed(text: &str, start: usize, &(kind, prefixes, fewest, others): &Format) -> Option<Finding> {
-    let prefix = prefixes.iter().find(|prefix| text[start..].starts_with(**prefix))?;
+fn prefixed(
+    text: &str,
+    Range { start, end }: Range<usize>,
+    &(kind, _, fewest, others): &Format,
+) -> Option<Finding> {
     // Every key soon has some letters in a row, and Discord's first part has no dot.
     let is_apt =
         |start| if kind == DISCORD { !head(start, 21).contains('.') } else { like!(start, r"[A-Za-z\d]{5}") };
-    let rest = Some(&text[start + prefix.len()..]).filter(|rest| is_apt(head(rest, 24)))?;
+    let rest = Some(&text[end..]).filter(|rest| is_apt(head(rest, 24)))?;
     let sample =
         Some(run(head(rest, SAMPLE), others).trim_end_matches('.')).filter(|body| body.len() >= fewest)?;
     let is_hex = || sample.len() == fewest && sample.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -131,18 +119,14 @@ fn prefixed(text: &str, start: usize, &(kind, prefixes, fewest, others): &Format
     let fits = match kind {
         "AWS access key" => sample.len() == fewest && !sample.contains(char::is_lowercase),
         // The bot's number in base 64, a time and a signature.
-        DISCORD => {
-            matches!(Vec::from_iter(sample.split('.').map(str::len))[..], [21..27, 6 | 7, (27..)])
-        }
+        DISCORD => like!(sample, r"^[^.]{21,26}\.[^.]{6,7}\.[^.]{27,}$"),
         "Twilio API key" | "Databricks token" => is_hex(),
         "Mailgun API key" => is_hex() && !text[..start].ends_with(['-', '_']),
         _ => !is_phrase(sample),
     };
     let encoded = || last_run(tail(&text[..start], 64), "+/").len() == 64;
-    (fits && !is_blanked(sample) && !encoded()).then(|| Finding {
-        kind,
-        range: start..start + prefix.len() + run(rest, others).trim_end_matches('.').len(),
-    })
+    (fits && !is_blanked(sample) && !encoded())
+        .then(|| Finding { kind, range: start..end + run(rest, others).trim_end_matches('.').len() })
 }
 
 /// `sk-learn-compatible-estimator`. A random key can look like words, but not like short ones with dashes.
