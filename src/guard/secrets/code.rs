@@ -13,14 +13,18 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     let path = run(bare, "_.$");
     let rest = &onward[value.len() - bare.len() + path.len()..];
     // A program quotes its literals. A connection string ends with `;` too.
-    let ends_statement = like!(after, r"^([,;]\s*(\n|$|\ \#|\ //)|[)}]+([,;)}]|\ *[{:=-])|\)\r?\n\s*\n)");
+    let ends_statement = like!(
+        after,
+        r"^([,;]\s*(\n|$|\ \#|\ //) | [)}]+([,;)}]|\ *[{:=-]) | \)\r?\n\s*\n | \ \{ | \r?\n\s*[)}])"
+    );
     let is_program = tie == Tie::Source
-        || ends_statement && tie != Tie::Prose && !(tie == Tie::Setting && after.starts_with(';'));
+        || ends_statement && tie != Tie::Prose && !(tie == Tie::Setting && like!(after, r"^[;\s]"));
     let is_scrambled = look == Random && !has_one_case(value);
     let is_sure = like!(
         onward,
         r"^( -- | \d+/[a-z]{3,}\b | \#\w+\{ # an option, a segment of a binary, a record
-        | \w+,\w+[(\[] | \w+[!=]== | [a-z\d]+(_[a-z]\w*){2}\ \( | ([a-z]{3,}\.){2}[A-Za-z] | [\w.:\\$>-]+(\(\) | \([a-z_]{3,}\b | \.\#)) # a test, a call, a field"
+        | \w+,\w+[(\[] | \w+[!=]== | [a-z\d]+(_[a-z]\w*){2}\ \( | ([a-z]{3,}\.){2}[A-Za-z] | [\w.:\\$>-]+(\(([a-z_]\w*)?[),] | \([a-z_]{3,}\b | \.\#) # a test, a call, a field
+        | \S*[;.}](const|let|var|this|break|return|catch|then)\b) # minified statements"
     );
     let has_operator = like!(
         rest,
@@ -29,38 +33,52 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     let member = path.rsplit_once('.').map(|(_, last)| last).filter(|last| !like!(last, r"^\d"));
     let goes_on = || match tie {
         Tie::Code if look < Dated => {
-            like!(onward, r"^([a-z_]+\d?\+[a-z_]+\d?(\s|$)|[a-z_][\w$]*\ ([?|&+%(=]|(if|or|as|else)\ ))")
+            like!(
+                onward,
+                r"^([a-z_]+\d?\+[a-z_]*\d?(\s|$)|([a-z_][\w$]*|[A-Z_]+)\ ([?|&+%(=]|(if|or|as|else)\ ))"
+            )
         }
-        _ => !is_scrambled && (after.starts_with(": ") || tie != Tie::Setting && after.starts_with(" =")),
+        _ => after.starts_with(": ") || tie != Tie::Setting && after.starts_with(" ="),
     };
     let bare_look = if bare == value { Some(look) } else { Look::of(bare) };
     match member {
         _ if is_sure => true,
         _ if is_program && like!(bare, r"[()\[{}<|:;,].") => !(is_scrambled && like!(value, r"[@\#%~]")),
         _ if tie == Tie::Setting && look == Dated && like!(value, r"^[A-Za-z]+[(=]\d") => false,
-        _ if has_operator => !is_scrambled,
+        _ if has_operator || goes_on() => !is_scrambled,
         Some(member) => !is_scrambled && (is_program || is_name(member, Look::of(member), Tie::Source)),
         _ if is_program => is_name(bare, bare_look, Tie::Source),
         _ if like!(value, r"^[@$][A-Za-z]+\d$") && names_a_credential(path) => true,
         _ if bare != value => path == bare && is_name(path, bare_look, Tie::Code),
-        _ if goes_on() || tie.is_loose() && has_one_case(value) && value.matches('_').count() > 2 => true,
+        _ if tie.is_loose() && has_one_case(value) && value.matches('_').count() > 2 => true,
         _ => tie != Tie::Setting && look > Name && path == bare && is_name(path, bare_look, tie),
     }
 }
 
 /// `Blue7Tiger` and `maple4` could be identifiers too, so a text with a digit needs a further sign of being one.
 fn is_name(text: &str, look: Option<Look>, tie: Tie) -> bool {
-    let is_snake = text.trim_matches('_').contains('_') && has_one_case(text);
+    let is_snake = text.trim_end_matches('_').contains('_') && has_one_case(text);
     let (is_variable, is_program) = (!text.starts_with(char::is_uppercase), tie == Tie::Source);
     match look {
         None | Some(Digits | Word | Name) => true,
         Some(Numbered) if is_program => is_variable || is_snake || names_a_credential(text),
         Some(Numbered) => is_snake && tie != Tie::Field || is_variable && names_a_credential(text),
-        Some(Marked) if is_program => is_snake || !like!(text, r"[\d@]|\$\$") || like!(text, r"\$[a-z]{5}"),
+        Some(Marked) if is_program => {
+            is_snake || !like!(text, r"@|\$\$|_[^_]{24}|\d.*[!\#]|[!\#].*\d|[a-z][013457][a-z]{1,4}(\b|\d)")
+        }
         Some(Marked) => !like!(text, r"[\d@$]"),
         Some(Dated) if words(text).count() > 3 && text.ends_with("Key") => true,
         Some(Dated) => is_snake && (is_program || !is_variable && names_a_credential(text)),
-        Some(Random) if text.len() < 10 => has_one_case(text) && is_program,
-        Some(Random) => like!(text, "^.{0,16}(Key|Keypair|Secret|Token)$"),
+        // Abbreviations make a name look random: `llmApiKey`, `doPbkdf2`.
+        Some(Random)
+            if is_program
+                && like!(
+                    text,
+                    r"^([^A-Z]{1,9}|([A-Za-z]{1,12}(_|$)){2,}|[a-z]{2,}([A-Z][a-z]{2,})*\d?)$"
+                ) =>
+        {
+            true
+        }
+        Some(Random) => text.len() >= 10 && like!(text, "^.{0,16}(Key|Keypair|Secret|Token)$"),
     }
 }

@@ -107,6 +107,7 @@ impl<'a> Label<'a> {
             _ if qualifier.is_some_and(|owner| among!(HARMLESS, owner)) && !ends(&["password"]) => {
                 return None;
             }
+            "passwd" if owner == "struct" => return None,
             _ if ends(&["password", "passwd", "passcode"]) => (Claim::Password, PASSWORD),
             "passwords" if qualifier.is_none() => (Claim::Abbreviation, PASSWORD),
             // These introduce a password in PowerShell and in SQL.
@@ -171,7 +172,7 @@ impl<'a> Label<'a> {
         if is_in_address || is_in_string {
             return None;
         }
-        let tied = self.ties(tail(before, 40), near).into_iter().flatten();
+        let tied = self.ties(before, near).into_iter().flatten();
         let tied = tied.map(|(tie, rest)| (self.end + near.len() - rest.len(), tie));
         let is_word = self.claim != Claim::Header && !before.ends_with('$') && !near.starts_with('=');
         let spoken = is_word.then(|| prose::places(before, self.name, self.end, near)).into_iter().flatten();
@@ -184,7 +185,7 @@ impl<'a> Label<'a> {
 
     /// The ways to read `near` as something that ties a value to this label, each with what follows it.
     fn ties<'n>(&self, before: &str, near: &'n str) -> [Option<(Tie, &'n str)>; 3] {
-        let closed = near.trim_start_matches(['"', '\'', '`', '\\', ']', ')', '*', '」', '】', '』']);
+        let closed = near.trim_start_matches(['"', '\'', '`', '\\', '[', ']', ')', '*', '」', '】', '』']);
         let rest = prose::without_aside(closed.trim_start_matches([' ', '\t']));
         let signed = after(pattern!(r"^(\}\ =\ |:=|=>|===?|\??=|:(\*\*\ )?)"), rest)
             .filter(|value| !value.starts_with(':'));
@@ -204,13 +205,20 @@ impl<'a> Label<'a> {
         let quoted = |value: &'n str| like!(value, r#"^\ *["']"#).then_some((Tie::Beside, value));
         let passes_on = || pattern!(r"^=[\w\ .:]{0,40}(\(|\|\||\?\?)");
         let beside = match near.chars().next() {
-            Some('>') if before.ends_with('<') && near.contains("</") => Some((Tie::Setting, &near[1..])),
+            Some('>') if before.ends_with('<') && near.contains(&format!("</{}", self.name)) => {
+                Some((Tie::Setting, &near[1..]))
+            }
             Some(' ') if self.name.starts_with("--") => Some((Tie::Code, near)),
             // `define('DB_PASSWORD', '…')`, `setPassword("…")` and `token = String::from("…")`
             Some('"' | '\'') if rest.starts_with(',') && like!(before, r#"\(\ ?["']$"#) => quoted(&rest[1..]),
             Some('(') if like!(near, r#"^\(\ *("[^"]*"|'[^']*')\ *\)"#) => quoted(&near[1..]),
             _ if signed.is_some() && self.kind != PASSWORD => after(passes_on(), rest).and_then(quoted),
-            _ if before.ends_with('$') || rest.starts_with(',') || like!(near, r"^(\ *\|\||'\ \|)") => None,
+            _ if like!(before, r"(\$|=\ )$")
+                || rest.starts_with(',')
+                || like!(near, r#"^(\ *\||["']\ )\|"#) =>
+            {
+                None
+            }
             // `#define OBJ_password OBJ_pkcs9`
             _ if self.name.find('_').is_some_and(|end| rest.starts_with(&self.name[..=end])) => None,
             _ if signed.is_none() && (rest.len() < closed.len() || !self.name.is_ascii()) => {
@@ -223,7 +231,7 @@ impl<'a> Label<'a> {
     }
 
     fn sign_tie(&self, before: &str, near: &str, rest: &str) -> Tie {
-        let line = before.rsplit('\n').next().unwrap_or_default();
+        let line = tail(before, 40).rsplit('\n').next().unwrap_or_default();
         // A diff's sign, a quotation or comment mark, a line number or `spring.datasource.` may come first.
         let leads_line = || like!(line, r"(^([^A-Za-z]*[^A-Za-z({,\s])?|\d:)\s*([\w.-]*\.)?$");
         let is_statement = like!(
@@ -232,7 +240,7 @@ impl<'a> Label<'a> {
             | (\w\(|\{)([^"'`(){}]*,)?\ *$ # a call's argument, or an object's field
             | (\w\(\w*\)|&&[(\w]|\|\|[(\w]|===|\ \?\ )[^"'`]*$ # an expression"#
         );
-        let is_member = || like!(line, r"(\$|->|(self|this|[?:(,&|]\w\w?)\.|\.\#)$");
+        let is_member = || like!(line, r"(\$|->|(self|this|[?:(\[,&|=}]\w\w?)\.|\.\#)$");
         let is_tight = near.starts_with('=') && !near[1..].starts_with(' ');
         let is_quoted = near.starts_with(['"', '\'']) && line.ends_with(&near[..1]);
         let is_minified = line.ends_with(',') && near.starts_with(':') && !near[1..].starts_with(' ');
@@ -241,8 +249,10 @@ impl<'a> Label<'a> {
                 || !self.name.contains(char::is_lowercase)
                 || leads_line() && !like!(near, r"^=\w*;\r?\n")
         };
+        // An argument on a line of its own.
+        let is_argument = || like!(near, r"^=[A-Za-z_]") && like!(before, r"[,(]\ *\r?\n[\ \t]+$");
         match () {
-            _ if is_quoted || is_minified || is_statement => Tie::Source,
+            _ if is_quoted || is_minified || is_statement || is_argument() => Tie::Source,
             _ if rest.starts_with("==") || rest.starts_with('=') && is_member() => Tie::Source,
             _ if is_tight && is_setting() => Tie::Setting,
             _ if rest.starts_with(':') && (leads_line() || !self.name.is_ascii()) => Tie::Field,

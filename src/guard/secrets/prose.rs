@@ -75,7 +75,7 @@ fn is_subject(after: &str) -> bool {
     match run(rest, "") {
         // A sign with a word stuck to it makes code of the label: `password.Text`, `Secret *self`.
         "" if rest.starts_with(|sign: char| sign.is_ascii_punctuation() && !"'(,".contains(sign)) => {
-            run(&rest[1..], "").is_empty()
+            run(&rest[1..], "").is_empty() && !rest.starts_with(") ")
         }
         "" => !rest.starts_with(char::is_alphabetic) || starts(rest).any(|start| among!(PARTICLES, start)),
         word => {
@@ -116,6 +116,8 @@ fn english(before: &str, after: &str) -> Option<(usize, Tie)> {
             _ if is_order || among!(COPULAS, plain) => tie = tie.or(Some(Tie::Sentence)),
             _ if among!(SIGNS, word) => tie = tie.or(Some(Tie::Sentence)),
             _ if among!(FILLERS, plain) => {}
+            // A sentence is made of words.
+            _ if tie.is_none() && like!(word, r"[{}|=<\[]|^(\#|//)$") => return None,
             _ if among!(CHANGES, plain) => (is_changed, tie) = (true, None),
             // "… is the same as before: …"
             _ if tie.is_some() && among!("the as", plain) => {
@@ -214,10 +216,8 @@ fn leading_value(before: &str) -> Option<usize> {
 
 /// The offsets of the passwords in "Login: name / …" and "the credentials are name:…".
 pub fn logins(lower: &str) -> Vec<usize> {
-    if !["log", "sign in", "cred", "/p", "/パ", "ログイン", "アカウント"]
-        .iter()
-        .any(|sign| lower.contains(sign))
-    {
+    let signs = ["log", "sign in", "cred", "/p", "/パ", "ログイン", "アカウント"];
+    if !signs.iter().any(|sign| lower.contains(sign)) {
         return Vec::new();
     }
     // After "login", a bare slash mostly offers a choice.

@@ -53,7 +53,6 @@ fn encoded_line(text: &str, from: usize, reach: usize, fewest: usize) -> Option<
     let mut at = from;
     while at <= from + reach && at < text.len() {
         let line = run(&text[at..], "+/=");
-
         let is_long = line.len() >= 60 || line.len() >= fewest && looks::is_random(line);
         match line {
             "END" | "BEGIN" => return None,

@@ -9,13 +9,10 @@ const STAND_INS: &str = "api access bearer private client user username name my 
     actual test testing fake foo bar baz qux abc xyz change me changeme changeit this it value string str text
     mypassword mypass mysecret mytoken mykey newpassword oldpassword testpassword testpass secretpassword hash hashed
     field input id oauth refresh basic strong secure goes set not wrong bad good valid invalid";
-/// One of these anywhere makes a placeholder.
-const GIVEAWAYS: &str =
-    "your here example placeholder dummy sample redacted masked replace insert todo tbd fixme";
 /// What gets said about a password, and the types and tools that stand where one could.
 pub const REMARKS: &str = "true false null none nil undefined empty blank unset unknown hidden optional required mandatory
     necessary default string number bool boolean integer object varchar bytes text plain plaintext cleartext correct incorrect
-    wrong right weak strong weaker stronger short long shorter longer simple complex unique random secure insecure safe
+    wrong invalid undef right weak strong weaker stronger short long shorter longer simple complex unique random secure insecure safe
     unsafe private public known given chosen stolen broken shown taken okay fine enough better worse
     temporary ready obsolete unchanged same easy hard difficult common elsewhere somewhere nowhere everywhere below above
     here there gone lost sent kept stale garbage overkill useless always never include omit inherit prompt stdin auto write read
@@ -62,19 +59,28 @@ pub fn is_description(word: &str) -> bool {
 
 /// A path, an address or a variable that says where the secret is.
 pub fn is_location(value: &str, look: Look) -> bool {
-    like!(value, r"^(/|[~.].*/|.:\\)|/.*/|%2F.*%2F") && (look != Look::Random || value.len() < 16)
-        || like!(value, r"://|^(arn|urn|pkcs11|file|env|xmlns):|^[a-z]\w*(\.[a-z_][A-Za-z_]*)+\.[A-Za-z]\w*$")
+    like!(value, r"^(/|[~.@].*/|.:\\)|/.*/|%2F.*%2F") && (look != Look::Random || value.len() < 16)
+        || like!(
+            value,
+            r"://|^\.\.?/[\w./-]+$|^(arn|urn|pkcs11|file|env|xmlns):|^[a-z]\w*(\.[a-z_][A-Za-z_]*)+\.[A-Za-z]\w*$"
+        )
         || value.rsplit_once('.').is_some_and(|(_, extension)| among!(EXTENSIONS, extension))
+}
+
+/// A word that asks the reader for a value, or says that one was taken out.
+fn is_giveaway(word: &str) -> bool {
+    like!(
+        word,
+        "(?i)^(your|placeholder|dummy|sample|redacted|masked|replace|insert|fixme|(here|todo|tbd|xxx+)$)"
+    )
 }
 
 /// `xxxx`, `0000`, `your-key-here`: the body of a key that someone has blanked out.
 pub fn is_blanked(value: &str) -> bool {
     let blanks = value.bytes().filter(|byte| b"xX*".contains(byte)).count();
-    let is_given_away =
-        |word: &str| word.len() > 3 && among!(GIVEAWAYS, word) && !word.eq_ignore_ascii_case("example");
     blanks >= 3 && blanks * 2 > value.len()
         || like!(value, "[xX]{6}|^(y+|Y+|z+|Z+)$|^[-0_]*$")
-        || value.split(['-', '_']).any(is_given_away)
+        || value.split(['-', '_']).any(|word| (4..12).contains(&word.len()) && is_giveaway(word))
 }
 
 pub fn is_placeholder(value: &str, look: Look) -> bool {
@@ -86,17 +92,18 @@ pub fn is_placeholder(value: &str, look: Look) -> bool {
     has_syntax && !is_noise(value)
         || like!(
             value,
-            r"^\$(\w*/ | [A-Z_]{3,}\$ | [a-z]+-[a-z]+$ | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$)) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
-            | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
-            | ^(%[\w()]*%|__\w*__|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>)$ | ^@env:
-            | A-Za-z | a-zA-Z | \[a-z | (?i:yyyy-) | \\u\w{4}.*\\u | &\#x?\w+; | ^(\\x00)+$ # patterns and escaped text
+            r"^\$(\w*/ | [A-Z_]{3,}\d?\$ | [a-z]+-[a-z]+$ | ([A-Z\d_]*|[A-Za-z_]*)([\[(\ :]|$)) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
+            | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | ^[\w:=.-]*%(\.\*|l)?[sdi]$ | \.%\d$ | %\d\.\dx | \\(x1b|033|e)\[ | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
+            | ^(%[\w()]*%|__\w*__|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|\$\{.*\})$ | (?i:^@env:)
+            | \[[^\]]{0,8}(a-[fz]|A-Z|0-9) | \(\.[*+]\) | (?i:yyyy-) | \\u([^0]|0[^0]|00[^0-7]) | &(\#\w+|\w{5,}); | ^(\\x00)*(\\x..){1,3}$ # patterns and escaped text
             | \.\.$ | \.\.\. | \*\*\* | ^(&lt; | (?i:your)) | <[A-Za-z]{3,}> # words for the reader"
         )
         || is_blanked(value)
         || among!(REMARKS, value)
         || matches!(look, Look::Word | Look::Name) && words(value).all(is_stand_in) && !boasts(value)
-        || look < Look::Dated && like!(value, r"^[A-Z][A-Z\d]*([-_][A-Z\d]+)+$")
+        || like!(value, r"^[A-Z][A-Z\d]*([-_][A-Z\d]+)+$")
+            && (look < Look::Dated || look == Look::Random && names_a_credential(value))
         || look < Look::Random
-            && words(value).any(|word| word.len() > 2 && among!(GIVEAWAYS, word))
-            && !like!(value, r"[!$\#]")
+            && words(value).any(|word| is_giveaway(word) || among!("example", word))
+            && !like!(value, r"[!$\#]|xxx\d")
 }

@@ -54,7 +54,7 @@ impl<'a> Value<'a> {
         let closed =
             (!closing.is_empty()).then(|| inside.split(['\n', MASK]).next()?.split_once(closing)).flatten();
         let value = closed.map_or_else(|| bare(inside, tie), |(value, _)| value);
-        let onward = head(&text[start..], value.len() + 24);
+        let onward = head(&text[start..], value.len() + 100);
         let (text, after) = onward.split_at(value.len());
         let look = Some(text).filter(|text| text.len() >= 4).and_then(Look::of)?;
         let value = Self { start, text, look, tie, quoted: closed.is_some(), after, onward };
@@ -62,7 +62,7 @@ impl<'a> Value<'a> {
         let is_long = value.quoted && claim != Claim::Token && text.len() >= 32;
         let is_generated = is_long
             && randomness(text) * 2 >= text.len()
-            && !like!(text, r"\\u|\.\.\.|://|[${]\{\w{3,}[}:.]|x{6}|a-z|(\\x00){4}");
+            && !like!(text, r"\\u|\.\.\.|://|[${]\{\w{3,}[}:.]|x{6}|a-z|^\.?[a-z\d_]*$|(\\x00){4}");
         (is_generated || value.fits(claim) && !value.is_something_else(claim)).then_some(value)
     }
 
@@ -77,14 +77,21 @@ impl<'a> Value<'a> {
     /// an entry in a table of messages: `user: "Benutzer", password: "Kennwort"`.
     pub fn is_caption(&self, label: &str, before: &str) -> bool {
         let (value, look) = (self.text, self.look);
-        let is_message =
+        let is_message = like!(value, r"^[A-Z][^A-Z]*$") || like!(label, "^[a-z][a-z-]{10,}$");
+        let is_foreign = |text: &&str| like!(text, r"[a-z]([\xc3-\xc9]|\\u0[0-2])");
+        let is_phrase =
             |text: &str| like!(text, r"^[A-Z][^A-Z]*$|^\ *[^\ =:\n]+\ +[^\ =:\n][^=:\n]*$|[^\x00-~]");
-        let is_id = || like!(label, "^[a-z][a-z-]{10,}$");
-        let is_among_messages = || before.rsplit(['"', '\'', '`']).skip(1).take(3).any(is_message);
+        let is_among_messages = || {
+            before.rsplit(['"', '\'', '`']).skip(1).take(3).any(is_phrase)
+                || label.contains(char::is_lowercase) && [before, self.after].iter().any(is_foreign)
+        };
+        let letters =
+            |text: &str| String::from_iter(words(text)).to_lowercase().replace(char::is_numeric, "0");
+        let is_echo = || letters(label).ends_with(&letters(value));
         let is_near = self.tie == Tie::Sentence || self.tie == Tie::Beside && !self.quoted;
         let is_about = || words(label).any(|word| among!(ABOUT, word));
         match look {
-            _ if value.eq_ignore_ascii_case(label) => true,
+            _ if value.eq_ignore_ascii_case(label) || matches!(look, Name | Numbered) && is_echo() => true,
             // What merely stands near a program's name, such as `htpasswd`, is mostly more of the program.
             _ if is_near && look < Dated && label.is_ascii() && !among!(NOUNS, label) => true,
             _ if is_about() && (look <= Name || like!(value, r"^[A-Z\d.]{4,12}$")) => true,
@@ -94,7 +101,7 @@ impl<'a> Value<'a> {
                     || self.after.starts_with("\\ ")
                     || label.starts_with('-') && !value.contains(char::is_lowercase)
                     || value.starts_with(char::is_uppercase) && like!(before, r#""[A-Z][\w\ ]*\ $"#)
-                    || (is_id() || is_message(value)) && is_among_messages()
+                    || is_message && is_among_messages()
                     || like!(label, "^[a-z-]+-[a-z]+password$")
             }
             Numbered | Marked => {
@@ -109,8 +116,10 @@ impl<'a> Value<'a> {
     fn fits(&self, claim: Claim) -> bool {
         let Self { text: value, look, tie, quoted, .. } = *self;
         let (length, is_literal) = (value.len(), tie == Tie::Setting || quoted && !tie.is_loose());
+        let is_encoded =
+            || like!(value, r"^[\w+/=.~%:|-]*$") && !like!(value, "%(20|3C|5B|7B)|%2F[a-z]{2,}%2F");
         let is_token = || match look {
-            Random => like!(value, r"^[\w+/=.~%:|-]*$") && !value.contains("%20"),
+            Random => is_encoded(),
             _ => look == Dated && like!(value, r"^([a-z\d]{24,}|[A-Z\d]{24,})$"),
         };
         match claim {
@@ -125,6 +134,9 @@ impl<'a> Value<'a> {
                     && (claim == Claim::Phrase || !is_sentence && (is_strong || is_plain))
             }
             _ if !value.bytes().all(|byte| byte.is_ascii_graphic()) => false,
+            // People choose among few symbols. Outside quotes, any other sign belongs to a program.
+            _ if look < Dated && !is_literal && !like!(value, r"^[\w!@\#$%^&*?+.-]*$") => false,
+            _ if look < Marked && like!(value, r"^--|[a-z\d][/:][a-z]{3}") => false,
             Claim::Key | Claim::Header if tie.is_loose() => length >= 16 && is_token(),
             Claim::Key => match look {
                 Word | Name if tie == Tie::Setting => length >= 10 && !names_a_credential(value),
@@ -138,15 +150,19 @@ impl<'a> Value<'a> {
             // An address on a blockchain is public.
             Claim::Token if length == 42 && value.starts_with("0x") => false,
             Claim::Token => length >= if tie.is_loose() { 20 } else { 12 } && is_token(),
-            Claim::Header if length < 12 || value.contains(['%', '{']) => false,
-            Claim::Header => look == Random || look >= Marked && !value.contains('_'),
+            Claim::Header => {
+                length >= 12 && is_encoded() && (look == Random || look >= Marked && !value.contains('_'))
+            }
             Claim::Abbreviation if tie == Tie::Beside || look <= Name => false,
             _ if tie.is_loose() => {
                 let is_other = like!(
                     value,
-                    r"[/=(<)|:\\\[]|^(@|--?\w\W)|^\D*\.\D*$|^[a-z]([^\d!]*|[a-z]*[?!]+)$|^[A-Za-z]*$"
+                    r"[/=(<)|:\\\[]|^(@|--?\w\W|\#[A-Za-z]*$)|^\D*\.\D*$|^[a-z]([^\d!]*|[a-z]*[?!]+)$|^[A-Za-z]*(\*\*)?$"
                 );
-                length >= 7 && look > Name && (!is_other || is_noise(value)) && !self.after.starts_with(':')
+                length >= 7
+                    && look > Name
+                    && (!is_other || is_noise(value) && !value.starts_with('('))
+                    && !self.after.starts_with(':')
             }
             Claim::Abbreviation => length >= 6 && (is_literal || like!(value, "[^a-z].*[^a-z]")),
             _ if look > Name => is_literal || length >= 6,
@@ -158,10 +174,12 @@ impl<'a> Value<'a> {
     fn is_plain_password(&self) -> bool {
         let Self { text: value, look, tie, quoted, after, .. } = *self;
         let is_stated = like!(after, r"^($|[\r\n]|\s*(です|でした|だ|に変更|に設定))")
+            && !(tie == Tie::Prose && like!(after, r"^\W+[a-z]+\ "))
             || tie == Tie::Prose && after.starts_with(['.', '!', '。']);
         match tie {
             _ if look != Digits && value.contains(['(', '=']) => false,
-            Tie::Setting => true,
+            // The word goes on, as `Contraseña` does.
+            Tie::Setting => !like!(after, r"^[\xc3-\xc9]"),
             _ if quoted => !stand_ins::is_description(value) && !like!(value, r"^[a-z]+\d?[:.][A-Za-z_]+$"),
             _ if looks::is_number(value) => is_stated || value.len() >= 7 && tie != Tie::Code,
             _ if !is_stated || stand_ins::is_description(value) => false,
@@ -183,9 +201,10 @@ impl<'a> Value<'a> {
         let is_in_sentence = tie == Tie::Prose || tie != Tie::Setting && !next.is_empty();
         let is_talk = tie.is_loose() || claim == Claim::Key || is_in_sentence && !quoted;
         // In `"Password: " + password + "."`, the quote after the label closes a string.
-        like!(inner, r"^[,)]|^[+.&](.*[+.&,(\[]$|.?\ )") && !is_noise(value)
-            || like!(value, r"^\.[a-z]{3,}\(")
+        like!(inner, r"^[,)]|^[+.&](.*[+.&,(\[]$|.?\ )|^\+[a-z_]+\d?$") && !is_noise(value)
+            || like!(value, r"^\.[a-z]{3,}(\(|[a-z_]{4})")
             || like!(value, r"^[-+\d]+(char|digit|bit|byte|day|hour|minute|px|ms|usize)(acter)?s?$")
+            || quoted && tie == Tie::Setting && look < Dated && after.starts_with('`')
             || is_bare && (is_method && tie != Tie::Setting || code::is_code(value, onward, look, tie))
             || stand_ins::is_placeholder(inner, look)
             || stand_ins::is_location(value, look)
@@ -196,12 +215,12 @@ impl<'a> Value<'a> {
 /// A value with no quotes ends at a space, at other script, or at the punctuation around it.
 fn bare(text: &str, tie: Tie) -> &str {
     // A name after `&`, `;` or `,` is the next setting of a query or a connection string, or an entity.
-    let ends = pattern!(r#"[^!-~]|["'`]|</|\\[nrt]|[&;,][\w-]{2,}(\[\w*\])?[=:]|&([a-z]{2,4}|\#\w+);"#);
+    let ends = pattern!(r#"[^!-~]|["'`]|</|\\[nrtx]|[&;,][\w-]{2,}(\[\w*\])?[=:]|&([a-z]{2,4}|\#\w+);"#);
     let value = &text[..ends.find(text.as_bytes()).map_or(text.len(), |end| end.start())];
     let value = value.trim_end_matches([',', ';', ')', ']', '}', '>', '\\', ':']);
     let value = if value.ends_with("...") { value } else { value.trim_end_matches(['.', '(', ')']) };
     // "The password is wrong!"
-    let word = value.trim_end_matches(['!', '?']);
+    let word = value.trim_end_matches(['!', '?', '*']);
     let is_exclaimed = word != value
         && word.bytes().all(|byte| byte.is_ascii_alphabetic())
         && (among!(REMARKS, word) || stand_ins::is_description(word));
