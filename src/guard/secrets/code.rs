@@ -1,6 +1,6 @@
 //! Tells an expression or a type from a literal, where a value has no quotes.
 
-use super::looks::{Look, Look::*, has_one_case, words};
+use super::looks::{Look, Look::*, has_one_case, is_wordy, words};
 use super::{Tie, run, stand_ins::names_a_credential};
 
 /// What can stand before a name: a reference, a negation, a sigil.
@@ -19,25 +19,23 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     );
     let is_program = tie == Tie::Source
         || ends_statement && tie != Tie::Prose && !(tie == Tie::Setting && like!(after, r"^[;\s]"));
-    let is_scrambled = look == Random && !has_one_case(value);
+    let is_scrambled = look == Random && !has_one_case(value) && !is_wordy(value);
     let is_sure = like!(
         onward,
-        r"^( -- | \d+/[a-z]{3,}\b | \#\w+\{ # an option, a segment of a binary, a record
-        | \w+,\w+[(\[] | \w+[!=]== | [a-z\d]+(_[a-z]\w*){2}\ \( | ([a-z]{3,}\.){2}[A-Za-z] | [\w.:\\$>-]+(\(([a-z_]\w*)?[),] | \([a-z_]{3,}\b | \.\#) # a test, a call, a field
+        r"^( -- | \d+/[a-z]{3,}\b | \w*\#'?\w+'?\{ # an option, a segment of a binary, a record
+        | [\w.]+\ (=\ |\|\ (None|null|undefined|\w+[;,)])) # a further assignment, a union of types
+        | \w+,\w+[(\[] | ([a-z]{3,}\.){2}[A-Za-z] | [\w.:\\$>-]+(\(([a-z_]\w*)?[),] | \([a-z_]{3,}\b | \.\#) # a call, a field
         | \S*[;.}](const|let|var|this|break|return|catch|then)\b) # minified statements"
     );
     let has_operator = like!(
         rest,
-        r"^([(\[{|^] | <[^/] | \??-> | :\w+\( | :: | \\[A-Z] | \?\w+: | \?[?(] | && | [?!&]+\.\w | !\( | !?=+\w | [)}][.,;)])"
+        r"^([(\[{|] | \^\D | <[^/] | \??-> | :\w+\( | :: | \\[A-Z] | \?\w+: | \?[?(] | && | [?!&]+\.\w | !\( | !?=+\w | [)}][.,;)])"
     );
     let member = path.rsplit_once('.').map(|(_, last)| last).filter(|last| !like!(last, r"^\d"));
+    let is_sum = || like!(onward, r"^[a-z_]+\d?\+[a-z_]*\d?(\s|$)");
+    let is_operand = || like!(onward, r"^([a-z_][\w$.]*|[A-Z_]+)\ ([?|&+%(=]|(if|or|as|else)\ )");
     let goes_on = || match tie {
-        Tie::Code if look < Dated => {
-            like!(
-                onward,
-                r"^([a-z_]+\d?\+[a-z_]*\d?(\s|$)|([a-z_][\w$]*|[A-Z_]+)\ ([?|&+%(=]|(if|or|as|else)\ ))"
-            )
-        }
+        Tie::Code if look < Dated || !value.contains(char::is_numeric) => is_sum() || is_operand(),
         _ => after.starts_with(": ") || tie != Tie::Setting && after.starts_with(" ="),
     };
     let bare_look = if bare == value { Some(look) } else { Look::of(bare) };
@@ -50,7 +48,6 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
         _ if is_program => is_name(bare, bare_look, Tie::Source),
         _ if like!(value, r"^[@$][A-Za-z]+\d$") && names_a_credential(path) => true,
         _ if bare != value => path == bare && is_name(path, bare_look, Tie::Code),
-        _ if tie.is_loose() && has_one_case(value) && value.matches('_').count() > 2 => true,
         _ => tie != Tie::Setting && look > Name && path == bare && is_name(path, bare_look, tie),
     }
 }
@@ -59,26 +56,17 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
 fn is_name(text: &str, look: Option<Look>, tie: Tie) -> bool {
     let is_snake = text.trim_end_matches('_').contains('_') && has_one_case(text);
     let (is_variable, is_program) = (!text.starts_with(char::is_uppercase), tie == Tie::Source);
+    let is_ornate = || like!(text, r"@|\$\$|\d.*[!\#]|[a-z][013457][a-z]{1,4}(\b|\d)");
     match look {
         None | Some(Digits | Word | Name) => true,
         Some(Numbered) if is_program => is_variable || is_snake || names_a_credential(text),
         Some(Numbered) => is_snake && tie != Tie::Field || is_variable && names_a_credential(text),
-        Some(Marked) if is_program => {
-            is_snake || !like!(text, r"@|\$\$|_[^_]{24}|\d.*[!\#]|[!\#].*\d|[a-z][013457][a-z]{1,4}(\b|\d)")
-        }
+        Some(Marked) if is_program => is_snake || !is_ornate() && (text.len() < 16 || is_wordy(text)),
         Some(Marked) => !like!(text, r"[\d@$]"),
         Some(Dated) if words(text).count() > 3 && text.ends_with("Key") => true,
-        Some(Dated) => is_snake && (is_program || !is_variable && names_a_credential(text)),
-        // Abbreviations make a name look random: `llmApiKey`, `doPbkdf2`.
-        Some(Random)
-            if is_program
-                && like!(
-                    text,
-                    r"^([^A-Z]{1,9}|([A-Za-z]{1,12}(_|$)){2,}|[a-z]{2,}([A-Z][a-z]{2,})*\d?)$"
-                ) =>
-        {
-            true
-        }
-        Some(Random) => text.len() >= 10 && like!(text, "^.{0,16}(Key|Keypair|Secret|Token)$"),
+        Some(Dated) if is_program => is_snake || text.len() > 23 && is_wordy(text),
+        Some(Dated) => is_snake && !is_variable && names_a_credential(text),
+        Some(Random) if is_program && like!(text, r"^([^A-Z]{1,9}|([A-Za-z]{1,12}(_|$)){2,})$") => true,
+        Some(Random) => is_program && is_wordy(text) || like!(text, "^.{4,16}(Key|Keypair|Secret|Token)$"),
     }
 }

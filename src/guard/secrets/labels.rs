@@ -103,10 +103,10 @@ impl<'a> Label<'a> {
         let is_variable = qualifier.is_some() && !name.contains(char::is_lowercase);
         let ends = |nouns: &[&str]| noun.len() > 5 && nouns.iter().any(|ending| noun.ends_with(ending));
         let is_session = next.starts_with('=') && lower[place.clone()].contains("sess");
+        // "My OpenWeather key" and "here is the key" are somebody's, and no key of a map.
+        let is_owned = || like!(before, r"\b((?i:my|y?our)\ ([A-Z]\S*\ )?|(?i:here)('s)?\ (\S+\ )?the\ )$");
         let (claim, kind) = match noun {
-            _ if qualifier.is_some_and(|owner| among!(HARMLESS, owner)) && !ends(&["password"]) => {
-                return None;
-            }
+            _ if qualifier.is_some() && among!(HARMLESS, owner) && !ends(&["password"]) => return None,
             "passwd" if owner == "struct" => return None,
             _ if ends(&["password", "passwd", "passcode"]) => (Claim::Password, PASSWORD),
             "passwords" if qualifier.is_none() => (Claim::Abbreviation, PASSWORD),
@@ -123,11 +123,7 @@ impl<'a> Label<'a> {
             _ if ends(&["apikey", "secretkey", "accesskey", "privatekey"]) => (Claim::Key, KEY),
             "key" if among!(KEY_OWNERS, owner) => (Claim::Key, KEY),
             "keys" if among!(KEY_OWNERS, owner) => (Claim::Token, KEY),
-            "key" if is_variable || before.ends_with(['?', '&']) => (Claim::Token, KEY),
-            // "My OpenWeather key" and "here is the key" are somebody's, and no key of a map.
-            "key" if like!(before, r"\b((?i:my|y?our)\ ([A-Z]\S*\ )?|(?i:here)('s)?\ (\S+\ )?the\ )$") => {
-                (Claim::Token, KEY)
-            }
+            "key" if is_variable || before.ends_with(['?', '&']) || is_owned() => (Claim::Token, KEY),
             // The fingerprint of a public key, in .NET.
             "token" if lower[place.clone()].ends_with("publickeytoken") => return None,
             "token" if is_variable || among!(TOKEN_OWNERS, owner) => (Claim::Key, TOKEN),
@@ -164,12 +160,11 @@ impl<'a> Label<'a> {
     }
 
     fn secret<'t>(&self, text: &'t str, before: &str, near: &str) -> Option<Value<'t>> {
-        // The label is no key here: `arn:…:secret:db`, `"AWS::IAM::AccessKey": …`, `new ? "password" : …`.
-        let goes_on = near.strip_prefix(':').is_some_and(|next| !next.starts_with([' ', '"', '\'']));
+        // The label is no key here: `arn:…:secret:db`, `"AWS::IAM::AccessKey": …`, `new ? "password" : …`, `case PASSWORD:`.
         let is_in_string = near.starts_with(['"', '\'']) && like!(before, r#"(::|\?\ ?["'])$"#);
-        let is_in_address =
-            goes_on && (before.ends_with(':') && self.kind != PASSWORD || before.ends_with("://"));
-        if is_in_address || is_in_string {
+        let is_in_address = before.ends_with(':') && self.kind != PASSWORD || before.ends_with("://");
+        let is_case = like!(before, r"(^|\n)\s*case\ [\w.:]*$");
+        if is_in_address && like!(near, r#"^:([^\ "']|$)"#) || is_in_string || is_case {
             return None;
         }
         let tied = self.ties(before, near).into_iter().flatten();
@@ -200,10 +195,10 @@ impl<'a> Label<'a> {
         let typed = after(pattern!(r"^(:|As\ )[\ &]*('static\ )?[\w\[\]<>]*\ =\ "), rest);
         // The value may stand on the next line, as it does in a Kubernetes manifest.
         let below = after(pattern!(r"^\r?\n\s*value:"), rest).map(|value| (Tie::Field, value));
-        let below =
-            below.or(signed.filter(|value| like!(value, r"^\ *\r?\n")).map(|value| (Tie::Beside, value)));
+        let alone = signed.filter(|value| like!(value, r"^\ *\r?\n")).map(|value| (Tie::Beside, value));
         let quoted = |value: &'n str| like!(value, r#"^\ *["']"#).then_some((Tie::Beside, value));
         let passes_on = || pattern!(r"^=[\w\ .:]{0,40}(\(|\|\||\?\?)");
+        let is_operand = || like!(before, r"(\$|=\ )$") || like!(near, r#"^(\ *\||["']\ )\|"#);
         let beside = match near.chars().next() {
             Some('>') if before.ends_with('<') && near.contains(&format!("</{}", self.name)) => {
                 Some((Tie::Setting, &near[1..]))
@@ -213,12 +208,7 @@ impl<'a> Label<'a> {
             Some('"' | '\'') if rest.starts_with(',') && like!(before, r#"\(\ ?["']$"#) => quoted(&rest[1..]),
             Some('(') if like!(near, r#"^\(\ *("[^"]*"|'[^']*')\ *\)"#) => quoted(&near[1..]),
             _ if signed.is_some() && self.kind != PASSWORD => after(passes_on(), rest).and_then(quoted),
-            _ if like!(before, r"(\$|=\ )$")
-                || rest.starts_with(',')
-                || like!(near, r#"^(\ *\||["']\ )\|"#) =>
-            {
-                None
-            }
+            _ if rest.starts_with(',') || is_operand() => None,
             // `#define OBJ_password OBJ_pkcs9`
             _ if self.name.find('_').is_some_and(|end| rest.starts_with(&self.name[..=end])) => None,
             _ if signed.is_none() && (rest.len() < closed.len() || !self.name.is_ascii()) => {
@@ -227,7 +217,7 @@ impl<'a> Label<'a> {
             _ => None,
         };
         let signed = signed.map(|value| (self.sign_tie(before, near, rest), value));
-        [typed.map(|value| (Tie::Source, value)).or(signed), beside, below]
+        [typed.map(|value| (Tie::Source, value)).or(signed), beside, below.or(alone)]
     }
 
     fn sign_tie(&self, before: &str, near: &str, rest: &str) -> Tie {
@@ -236,7 +226,7 @@ impl<'a> Label<'a> {
         let leads_line = || like!(line, r"(^([^A-Za-z]*[^A-Za-z({,\s])?|\d:)\s*([\w.-]*\.)?$");
         let is_statement = like!(
             line,
-            r#"(^|[;{}])\s*(export\ )?(let|const|var|val)(\ mut)?\ +$ # a declaration
+            r#"(^|[;{}])\s*(export\ )?(let|const|var|val)(\ mut)?\ +$ | ^\s*case\ .*: # a declaration, a branch
             | (\w\(|\{)([^"'`(){}]*,)?\ *$ # a call's argument, or an object's field
             | (\w\(\w*\)|&&[(\w]|\|\|[(\w]|===|\ \?\ )[^"'`]*$ # an expression"#
         );

@@ -107,6 +107,12 @@ pub fn is_random(text: &str) -> bool {
     text.len() >= 8 && randomness(text) >= enough
 }
 
+/// Mostly words. Abbreviations can make such a name look random: `llmApiKey`, `BIP32Interface`.
+pub fn is_wordy(text: &str) -> bool {
+    let plain = words(text).filter(|word| like!(word, "^.[a-z]{2,}$") && randomness(word) < 2);
+    plain.map(str::len).sum::<usize>() * 5 >= text.len() * 3 && !like!(text, r"\d\D+\d")
+}
+
 /// Random beyond doubt, as a password manager's passwords are.
 pub fn is_noise(text: &str) -> bool {
     let is_mixed = || !has_one_case(text) && is_random(text) || like!(text, r"[!\#@~].*[!\#@~]");

@@ -48,9 +48,7 @@ pub fn places(before: &str, label: &str, end: usize, after: &str) -> [Option<(us
         places[..3].copy_from_slice(&ahead.map(|place| place.map(|(at, firmness)| (end + at, firmness))));
     }
     // In a sentence, "pass" is mostly a verb, so it needs a firm tie.
-    places.map(|place| {
-        place.filter(|(_, firmness)| *firmness == Tie::Prose || !label.eq_ignore_ascii_case("pass"))
-    })
+    places.map(|place| place.filter(|(_, tie)| *tie == Tie::Prose || !label.eq_ignore_ascii_case("pass")))
 }
 
 /// Whether the label only describes another noun, as in "the owner of the password is …".
@@ -78,9 +76,7 @@ fn is_subject(after: &str) -> bool {
             run(&rest[1..], "").is_empty() && !rest.starts_with(") ")
         }
         "" => !rest.starts_with(char::is_alphabetic) || starts(rest).any(|start| among!(PARTICLES, start)),
-        word => {
-            among!(FOLLOWERS, word) || among!(COPULAS, word) || among!(CHANGES, word) || among!(FILLERS, word)
-        }
+        word => among!([FOLLOWERS, COPULAS, CHANGES, FILLERS].join(" "), word),
     }
 }
 
@@ -117,7 +113,7 @@ fn english(before: &str, after: &str) -> Option<(usize, Tie)> {
             _ if among!(SIGNS, word) => tie = tie.or(Some(Tie::Sentence)),
             _ if among!(FILLERS, plain) => {}
             // A sentence is made of words.
-            _ if tie.is_none() && like!(word, r"[{}|=<\[]|^(\#|//)$") => return None,
+            _ if tie.is_none() && like!(word, r"[{}|=\[]|^(\#|//)$") => return None,
             _ if among!(CHANGES, plain) => (is_changed, tie) = (true, None),
             // "… is the same as before: …"
             _ if tie.is_some() && among!("the as", plain) => {
@@ -126,9 +122,7 @@ fn english(before: &str, after: &str) -> Option<(usize, Tie)> {
                 return Some((offset + at + lead.len(), Tie::Sentence));
             }
             _ if tie.is_some() => return Some((offset, tie?)).filter(|_| !is_complement(before)),
-            _ if is_new_clause || among!(CONJUNCTIONS, plain) || word.ends_with(['.', ';', '!']) => {
-                return None;
-            }
+            _ if is_new_clause || among!(CONJUNCTIONS, plain) || like!(word, "[.;!]$") => return None,
             _ => tie = word.ends_with(':').then_some(colon),
         }
         is_new_clause = word.ends_with([',', '?']);
@@ -144,8 +138,7 @@ fn particle(after: &str) -> Option<usize> {
 
 /// Skips the bracket in `password (staging): …`.
 pub fn without_aside(rest: &str) -> &str {
-    let after =
-        rest.strip_prefix('(').and_then(|aside| Some(aside.split_once(')')?.1.trim_start_matches(' ')));
+    let after = super::after(pattern!(r"^\([^)]*\)\ *"), rest);
     after.filter(|after| after.starts_with([':', '=', 'は'])).unwrap_or(rest)
 }
 
@@ -183,12 +176,9 @@ fn changes_topic(words: &str) -> bool {
 fn next_line(before: &str, after: &str) -> Option<usize> {
     let (rest, below) = after.split_once('\n').filter(|(_, below)| below.len() >= SHORTEST)?;
     let line = [before.rsplit('\n').next()?, rest].concat().to_ascii_lowercase();
-    let is_heading =
-        !line.contains(|character: char| character.is_alphanumeric() || ",;(".contains(character));
+    let is_heading = !line.contains(char::is_alphanumeric) && !line.contains([',', ';', '(']);
     let is_announced = line.trim_end().ends_with(':') || ANNOUNCEMENTS.iter().any(|word| line.contains(word));
-    let below = below.trim_start();
-    let below =
-        below.strip_prefix("```").and_then(|fenced| Some(fenced.split_once('\n')?.1)).unwrap_or(below);
+    let below = super::after(pattern!(r"^(?u:\s)*(```.*\n)?"), below)?;
     let is_alone = below.lines().next()?.trim_end().bytes().all(|byte| byte.is_ascii_graphic());
     ((is_heading || is_announced) && is_alone).then_some(after.len() - below.len())
 }

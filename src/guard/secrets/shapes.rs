@@ -18,11 +18,8 @@ pub fn find(text: &str) -> Vec<Finding> {
             findings.extend(finding);
         }
     };
-    scan(
-        &["PRIVATE KEY", "Private-"],
-        || pattern!(r"-*BEGIN\ [A-Z\d\ ]*PRIVATE\ KEY|Private-Lines:"),
-        private_key,
-    );
+    let openings = || pattern!(r"-*BEGIN\ [A-Z\d\ ]*PRIVATE\ KEY|Private-Lines:");
+    scan(&["PRIVATE KEY", "Private-"], openings, private_key);
     scan(&["eyJ"], || pattern!(r"eyJ[\w-]{9,}\.([\w-]{8,}|([\w-]*\.){2}[\w-]*)\.[\w-]{10,}(\.[\w-]+)*"), jwt);
     scan(&["://"], || pattern!(r#"://[!-~&&[^/?\#\[:"'`,\\]]*:"#), url_password);
     scan(&["curl", "mysql", "mariadb", "sshpass", " login"], password_options, password_option);
@@ -37,10 +34,8 @@ fn private_key(text: &str, start: usize, after: usize) -> Option<Finding> {
         end = next;
     }
     let rest = head(&text[end..], 200);
-    if let Some(closing) = rest.find("-END ").or_else(|| rest.find(" END ")) {
-        let line = rest[closing + 1..]
-            .trim_start_matches(|letter: char| letter == ' ' || letter.is_ascii_uppercase());
-        end += rest.len() - line.trim_start_matches('-').len();
+    if let Some(closing) = pattern!(r"[-\ ]END\ [A-Z\ ]*-*").find(rest.as_bytes()) {
+        end += closing.end();
     } else if let Some(last) = rest.strip_prefix("\r\n").or(rest.strip_prefix('\n')) {
         let line = run(last, "+/=");
         end += if looks::is_random(line) { rest.len() - last.len() + line.len() } else { 0 };

@@ -60,10 +60,8 @@ pub fn is_description(word: &str) -> bool {
 /// A path, an address or a variable that says where the secret is.
 pub fn is_location(value: &str, look: Look) -> bool {
     like!(value, r"^(/|[~.@].*/|.:\\)|/.*/|%2F.*%2F") && (look != Look::Random || value.len() < 16)
-        || like!(
-            value,
-            r"://|^\.\.?/[\w./-]+$|^(arn|urn|pkcs11|file|env|xmlns):|^[a-z]\w*(\.[a-z_][A-Za-z_]*)+\.[A-Za-z]\w*$"
-        )
+        || like!(value, r"://|^\.\.?/[\w./-]+$|^(?i:arn|urn|pkcs11|file|@?env|xmlns):")
+        || like!(value, r"^[a-z]\w*(\.[a-z_][A-Za-z_]*)+\.[A-Za-z]\w*$")
         || value.rsplit_once('.').is_some_and(|(_, extension)| among!(EXTENSIONS, extension))
 }
 
@@ -71,7 +69,7 @@ pub fn is_location(value: &str, look: Look) -> bool {
 fn is_giveaway(word: &str) -> bool {
     like!(
         word,
-        "(?i)^(your|placeholder|dummy|sample|redacted|masked|replace|insert|fixme|(here|todo|tbd|xxx+)$)"
+        "(?i)^(your|placeholder|dummy|sample|redact|masked|replace|insert|fixme|(here|todo|tbd|xxx+)$)"
     )
 }
 
@@ -84,18 +82,17 @@ pub fn is_blanked(value: &str) -> bool {
 }
 
 pub fn is_placeholder(value: &str, look: Look) -> bool {
-    let is_stand_in =
-        |word| among!(NOUNS, word) || among!(STAND_INS, word) || among!(STANDARDS, word) || is_number(word);
+    let is_stand_in = |word| among!([NOUNS, STAND_INS, STANDARDS].join(" "), word) || is_number(word);
     // Brackets, bars and escapes belong to templates, patterns and commands, unless they are part of the noise.
     let has_syntax =
         like!(value, r"::|\ -\w") || look != Look::Dated && like!(value, r"[\[{|]|<[^3]|\\[^x]|^\(");
     has_syntax && !is_noise(value)
         || like!(
             value,
-            r"^\$(\w*/ | [A-Z_]{3,}\d?\$ | [a-z]+-[a-z]+$ | ([A-Z\d_]*|[A-Za-z_]*)([\[(\ :]|$)) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
+            r"^\$(\w*/ | [A-Z_]{3,}\d?\$ | [a-z]+-[a-z]+$ | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$) | \w+\(\w+\)$) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
             | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | ^[\w:=.-]*%(\.\*|l)?[sdi]$ | \.%\d$ | %\d\.\dx | \\(x1b|033|e)\[ | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
-            | ^(%[\w()]*%|__\w*__|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|\$\{.*\})$ | (?i:^@env:)
-            | \[[^\]]{0,8}(a-[fz]|A-Z|0-9) | \(\.[*+]\) | (?i:yyyy-) | \\u([^0]|0[^0]|00[^0-7]) | &(\#\w+|\w{5,}); | ^(\\x00)*(\\x..){1,3}$ # patterns and escaped text
+            | ^(%+[\w()]*%+|__\w*__|_[A-Z_]+_|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|\$\{.*\})$
+            | \[[^\]]{0,8}(a-[fz]|A-Z|0-9|.-\\x) | \(\.[*+]\) | (?i:yyyy-) | \\u([^0]|0[^0]|00[^0-7]) | &(\#\w+|\w{5,}); | ^(\\x00)*(\\x..){1,3}$ # patterns and escaped text
             | \.\.$ | \.\.\. | \*\*\* | ^(&lt; | (?i:your)) | <[A-Za-z]{3,}> # words for the reader"
         )
         || is_blanked(value)

@@ -85,8 +85,7 @@ impl<'a> Value<'a> {
             before.rsplit(['"', '\'', '`']).skip(1).take(3).any(is_phrase)
                 || label.contains(char::is_lowercase) && [before, self.after].iter().any(is_foreign)
         };
-        let letters =
-            |text: &str| String::from_iter(words(text)).to_lowercase().replace(char::is_numeric, "0");
+        let letters = |text| String::from_iter(words(text)).to_lowercase().replace(char::is_numeric, "0");
         let is_echo = || letters(label).ends_with(&letters(value));
         let is_near = self.tie == Tie::Sentence || self.tie == Tie::Beside && !self.quoted;
         let is_about = || words(label).any(|word| among!(ABOUT, word));
@@ -136,7 +135,7 @@ impl<'a> Value<'a> {
             _ if !value.bytes().all(|byte| byte.is_ascii_graphic()) => false,
             // People choose among few symbols. Outside quotes, any other sign belongs to a program.
             _ if look < Dated && !is_literal && !like!(value, r"^[\w!@\#$%^&*?+.-]*$") => false,
-            _ if look < Marked && like!(value, r"^--|[a-z\d][/:][a-z]{3}") => false,
+            _ if look < Marked && like!(value, r"^--|[a-z\d]:[a-z]{3}") => false,
             Claim::Key | Claim::Header if tie.is_loose() => length >= 16 && is_token(),
             Claim::Key => match look {
                 Word | Name if tie == Tie::Setting => length >= 10 && !names_a_credential(value),
@@ -150,9 +149,8 @@ impl<'a> Value<'a> {
             // An address on a blockchain is public.
             Claim::Token if length == 42 && value.starts_with("0x") => false,
             Claim::Token => length >= if tie.is_loose() { 20 } else { 12 } && is_token(),
-            Claim::Header => {
-                length >= 12 && is_encoded() && (look == Random || look >= Marked && !value.contains('_'))
-            }
+            Claim::Header if length < 12 || !is_encoded() => false,
+            Claim::Header => look == Random || look >= Marked && !value.contains('_'),
             Claim::Abbreviation if tie == Tie::Beside || look <= Name => false,
             _ if tie.is_loose() => {
                 let is_other = like!(
