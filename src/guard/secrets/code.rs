@@ -13,10 +13,8 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     let path = run(bare, "_.$");
     let rest = &onward[value.len() - bare.len() + path.len()..];
     // A program quotes its literals. A connection string ends with `;` too.
-    let ends_statement = like!(
-        after,
-        r"^([,;]\s*(\n|$|\ \#|\ //) | [)}]+([,;)}]|\ *[{:=-]) | \)\r?\n\s*\n | \ \{ | \r?\n\s*[)}])"
-    );
+    let ends_statement = like!(after, r"^([,;]\s*(\n|$|\ \#|\ //)|[)}]+([,;)}]|\ *[{:=-])|\)\r?\n\s*\n)")
+        || like!(after, r"^(\ \{|\r?\n\s*[)}])") && names_a_credential(value);
     let is_program = tie == Tie::Source
         || ends_statement && tie != Tie::Prose && !(tie == Tie::Setting && like!(after, r"^[;\s]"));
     let is_scrambled = look == Random && !has_one_case(value) && !is_wordy(value);
@@ -24,8 +22,8 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
         onward,
         r"^( -- | \d+/[a-z]{3,}\b | \w*\#'?\w+'?\{ # an option, a segment of a binary, a record
         | [\w.]+\ (=\ |\|\ (None|null|undefined|\w+[;,)])) # a further assignment, a union of types
-        | \w+,\w+[(\[] | ([a-z]{3,}\.){2}[A-Za-z] | [\w.:\\$>-]+(\(([a-z_]\w*)?[),] | \([a-z_]{3,}\b | \.\#) # a call, a field
-        | \S*[;.}](const|let|var|this|break|return|catch|then)\b) # minified statements"
+        | \w+,\w+[(\[] | ([a-z]{3,}\.){2}[A-Za-z] | [\w.:\\$>-]+(\(([a-z_]\w*)?[),] | \([*&]?([a-z_]{3,}\b|0x) | \.\#) # a call, a field
+        | \S*[;.}](const|let|var|this|break|return|catch|then)\b | \S*\{[a-z-]{3,}:) # minified code"
     );
     let has_operator = like!(
         rest,

@@ -163,7 +163,7 @@ impl<'a> Label<'a> {
         // The label is no key here: `arn:…:secret:db`, `"AWS::IAM::AccessKey": …`, `new ? "password" : …`, `case PASSWORD:`.
         let is_in_string = near.starts_with(['"', '\'']) && like!(before, r#"(::|\?\ ?["'])$"#);
         let is_in_address = before.ends_with(':') && self.kind != PASSWORD || before.ends_with("://");
-        let is_case = like!(before, r"(^|\n)\s*case\ [\w.:]*$");
+        let is_case = near.starts_with(':') && like!(before, r"(^|\n)\s*case\ [\w.:]*$");
         if is_in_address && like!(near, r#"^:([^\ "']|$)"#) || is_in_string || is_case {
             return None;
         }
@@ -198,7 +198,7 @@ impl<'a> Label<'a> {
         let alone = signed.filter(|value| like!(value, r"^\ *\r?\n")).map(|value| (Tie::Beside, value));
         let quoted = |value: &'n str| like!(value, r#"^\ *["']"#).then_some((Tie::Beside, value));
         let passes_on = || pattern!(r"^=[\w\ .:]{0,40}(\(|\|\||\?\?)");
-        let is_operand = || like!(before, r"(\$|=\ )$") || like!(near, r#"^(\ *\||["']\ )\|"#);
+        let is_operand = || like!(before, r"(\$|=\ |\w\#)$") || like!(near, r#"^(\ *\||["']\ )\|"#);
         let beside = match near.chars().next() {
             Some('>') if before.ends_with('<') && near.contains(&format!("</{}", self.name)) => {
                 Some((Tie::Setting, &near[1..]))
@@ -216,7 +216,10 @@ impl<'a> Label<'a> {
             }
             _ => None,
         };
-        let signed = signed.map(|value| (self.sign_tie(before, near, rest), value));
+        // `user, password = "bob", "…"`
+        let second = after(pattern!(r#"^:?=\ ("[^"]*"|'[^']*'|[\w.]+),\ "#), rest)
+            .filter(|value| value.starts_with(['"', '\'']) && like!(before, r"(^|\n)\s*[\w.]+,\ [\w.]*$"));
+        let signed = second.or(signed).map(|value| (self.sign_tie(before, near, rest), value));
         [typed.map(|value| (Tie::Source, value)).or(signed), beside, below.or(alone)]
     }
 
@@ -237,7 +240,7 @@ impl<'a> Label<'a> {
         let is_setting = || {
             line.ends_with(';')
                 || !self.name.contains(char::is_lowercase)
-                || leads_line() && !like!(near, r"^=\w*;\r?\n")
+                || leads_line() && !like!(near, r"^=[\w+]*;\r?\n")
         };
         // An argument on a line of its own.
         let is_argument = || like!(near, r"^=[A-Za-z_]") && like!(before, r"[,(]\ *\r?\n[\ \t]+$");

@@ -36,7 +36,7 @@ impl Look {
     pub fn of(text: &str) -> Option<Self> {
         let is_void = like!(
             text,
-            r"^[^\w!\x80-\xff]*$ | ^-?(0[xX][\da-fA-F_]{1,16}\w? | 0b[01_]+ | \#[\da-f]{6} | \d+([iu]\d+|[uUlL]+) | [\^~]?\d{1,3}(\.\d+)+)$"
+            r"^[^\w!\x80-\xff]*$ | ^-?(0[xX][\da-fA-F_]{1,16}\w? | 0b[01_]+ | \#[\da-f]{6} | \d+([iu]\d+|[uUlL]+) | [\^~]?\d{1,3}(\.\d+)+(e-?\d+)?)$"
         );
         if is_void || !text.contains(char::is_alphabetic) {
             return (!is_void).then_some(Self::Digits);
@@ -116,7 +116,7 @@ pub fn is_wordy(text: &str) -> bool {
 /// Random beyond doubt, as a password manager's passwords are.
 pub fn is_noise(text: &str) -> bool {
     let is_mixed = || !has_one_case(text) && is_random(text) || like!(text, r"[!\#@~].*[!\#@~]");
-    text.len() >= 10 && !like!(text, r"^--?\w\w?\[|\ |[a-z]{7}") && is_mixed()
+    text.len() >= 10 && !like!(text, r"^--?\w\w?\[|\ |[a-z]{7}|(,\w){3}") && is_mixed()
 }
 
 pub fn is_number(text: &str) -> bool {

@@ -61,7 +61,7 @@ pub fn is_description(word: &str) -> bool {
 pub fn is_location(value: &str, look: Look) -> bool {
     like!(value, r"^(/|[~.@].*/|.:\\)|/.*/|%2F.*%2F") && (look != Look::Random || value.len() < 16)
         || like!(value, r"://|^\.\.?/[\w./-]+$|^(?i:arn|urn|pkcs11|file|@?env|xmlns):")
-        || like!(value, r"^[a-z]\w*(\.[a-z_][A-Za-z_]*)+\.[A-Za-z]\w*$")
+        || like!(value, r"^[a-z]\w*((\.[a-z_][A-Za-z_]*)+\.[A-Za-z]\w*$|/\w+\.[a-z]{3}\b|\.\w+/[a-z]{3})")
         || value.rsplit_once('.').is_some_and(|(_, extension)| among!(EXTENSIONS, extension))
 }
 
@@ -91,9 +91,9 @@ pub fn is_placeholder(value: &str, look: Look) -> bool {
             value,
             r"^\$(\w*/ | [A-Z_]{3,}\d?\$ | [a-z]+-[a-z]+$ | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$) | \w+\(\w+\)$) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
             | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | ^[\w:=.-]*%(\.\*|l)?[sdi]$ | \.%\d$ | %\d\.\dx | \\(x1b|033|e)\[ | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
-            | ^(%+[\w()]*%+|__\w*__|_[A-Z_]+_|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|\$\{.*\})$
+            | ^(%+[\w()]*%+|__\w*__|\#\#\w+\#\#|_[A-Z_]+_|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|\$\{.*\})$
             | \[[^\]]{0,8}(a-[fz]|A-Z|0-9|.-\\x) | \(\.[*+]\) | (?i:yyyy-) | \\u([^0]|0[^0]|00[^0-7]) | &(\#\w+|\w{5,}); | ^(\\x00)*(\\x..){1,3}$ # patterns and escaped text
-            | \.\.$ | \.\.\. | \*\*\* | ^(&lt; | (?i:your)) | <[A-Za-z]{3,}> # words for the reader"
+            | \.\.$ | \.\.\. | \*\*\* | ^(&lt; | (?i:your)) | (key|word|token|secret)here$ | <[A-Za-z]{3,}> # words for the reader"
         )
         || is_blanked(value)
         || among!(REMARKS, value)

@@ -270,6 +270,25 @@ fn a_literal_is_found_further_along_its_statement() {
 }
 
 #[test]
+fn a_password_may_hold_an_operator_or_be_shouted() {
+    for password in ["Winter^7652", "Sunshine&Cloud", "SHADOW_4346", "Kenji1972"] {
+        assert_found("DB_PASSWORD=§\nsource.setPassword(\"§\");\nパスワードは§です", password);
+    }
+    assert_found("password: \"§\"", "apples/oranges");
+    assert_found("login {¶  password: §¶}\ncase password = \"§\"", "porkchop");
+    assert_found("# Zugang für die Datenbank¶password=§", "Sonnenschein");
+}
+
+#[test]
+fn an_assignment_of_a_pair_gives_the_password_its_own_value() {
+    let places = r#"user, password = "robert", "§"
+        self.user, self.password = name, '§'
+        email, password := "Bob2031", "§"
+        host, password = "§", port = 1"#;
+    assert_found(places, "swordfish");
+}
+
+#[test]
 fn a_password_may_name_itself_or_have_a_remark_after_it() {
     let places = "DB_PASSWORD=§\npassword: \"§\"\npassword: § (temporary)\nFor you - password: § (change it)";
     for password in

@@ -83,7 +83,8 @@ impl<'a> Value<'a> {
             |text: &str| like!(text, r"^[A-Z][^A-Z]*$|^\ *[^\ =:\n]+\ +[^\ =:\n][^=:\n]*$|[^\x00-~]");
         let is_among_messages = || {
             before.rsplit(['"', '\'', '`']).skip(1).take(3).any(is_phrase)
-                || label.contains(char::is_lowercase) && [before, self.after].iter().any(is_foreign)
+                || label.contains(char::is_lowercase) && [before, self.after].iter().all(is_foreign)
+                || before.ends_with('\n') && like!(label, "[a-z]") && like!(self.after, r"^\ [A-Za-z]+[-\ :]")
         };
         let letters = |text| String::from_iter(words(text)).to_lowercase().replace(char::is_numeric, "0");
         let is_echo = || letters(label).ends_with(&letters(value));
@@ -134,7 +135,13 @@ impl<'a> Value<'a> {
             }
             _ if !value.bytes().all(|byte| byte.is_ascii_graphic()) => false,
             // People choose among few symbols. Outside quotes, any other sign belongs to a program.
-            _ if look < Dated && !is_literal && !like!(value, r"^[\w!@\#$%^&*?+.-]*$") => false,
+            _ if look < Dated
+                && !is_literal
+                && randomness(value) < 4
+                && like!(value, r"[^\w!@\#$%^&*?+.-]") =>
+            {
+                false
+            }
             _ if look < Marked && like!(value, r"^--|[a-z\d]:[a-z]{3}") => false,
             Claim::Key | Claim::Header if tie.is_loose() => length >= 16 && is_token(),
             Claim::Key => match look {
@@ -176,8 +183,8 @@ impl<'a> Value<'a> {
             || tie == Tie::Prose && after.starts_with(['.', '!', '。']);
         match tie {
             _ if look != Digits && value.contains(['(', '=']) => false,
-            // The word goes on, as `Contraseña` does.
-            Tie::Setting => !like!(after, r"^[\xc3-\xc9]"),
+            // The word goes on, as `Contraseña` does, or asks for input, as `Senha:` does.
+            Tie::Setting => !like!(after, r"^([\xc3-\xc9]|:(\s|$))"),
             _ if quoted => !stand_ins::is_description(value) && !like!(value, r"^[a-z]+\d?[:.][A-Za-z_]+$"),
             _ if looks::is_number(value) => is_stated || value.len() >= 7 && tie != Tie::Code,
             _ if !is_stated || stand_ins::is_description(value) => false,
