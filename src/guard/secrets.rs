@@ -123,9 +123,8 @@ pub fn find(text: &str, rules: &SecretRules) -> Vec<Finding> {
             && last_mask.is_none_or(|mask| mask.range.end < end)
             && !rules.allow.iter().any(|allowed| allowed.is_match(&text[start..end]))
     };
-    let own = rules.patterns.iter().flat_map(|pattern| pattern.find_iter(text));
-    let mut findings =
-        merge(own.map(|found| Finding { kind: OWN, range: found.range() }).filter(counts).collect());
+    let own = rules.patterns.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
+    let mut findings = merge(own.map(|range| Finding { kind: OWN, range }).filter(counts).collect());
     let mut stretches = vec![Finding { kind: SECRET, range: 0..text.len() }];
     for _ in 0..PASSES {
         let (hidden, mut fresh) = (merge([&masks[..], &findings].concat()), Vec::new());

@@ -13,8 +13,9 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     let path = run(bare, "_.$");
     let rest = &onward[value.len() - bare.len() + path.len()..];
     // A program quotes its literals. A connection string ends with `;` too.
-    let ends_statement = like!(after, r"^([,;]\s*(\n|$|\ \#|\ //)|[)}]+([,;)}]|\ *[{:=-])|\)\r?\n\s*\n)")
-        || like!(after, r"^(\ \{|\r?\n\s*[)}])") && names_a_credential(value);
+    let ends_statement =
+        like!(after, r"^([,;]\s*(\n|$|\ \#|\ //)|[)}]+([,;)}]|\ *[{:=-])|\)\r?\n\s*\n|\s+\?\ )")
+            || like!(after, r"^(\ \{|\r?\n\s*[)}])") && names_a_credential(value);
     let is_program = tie == Tie::Source
         || ends_statement && tie != Tie::Prose && !(tie == Tie::Setting && like!(after, r"^[;\s]"));
     let is_scrambled = look == Random && !has_one_case(value) && !is_wordy(value);
@@ -32,16 +33,14 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     let member = path.rsplit_once('.').map(|(_, last)| last).filter(|last| !like!(last, r"^\d"));
     let is_sum = || like!(onward, r"^[a-z_]+\d?\+[a-z_]*\d?(\s|$)");
     let is_operand = || like!(onward, r"^([a-z_][\w$.]*|[A-Z_]+)\ ([?|&+%(=]|(if|or|as|else)\ )");
-    let goes_on = || match tie {
-        Tie::Code if look < Dated || !value.contains(char::is_numeric) => is_sum() || is_operand(),
-        _ => after.starts_with(": ") || tie != Tie::Setting && after.starts_with(" ="),
-    };
+    let is_plain = tie == Tie::Code && (look < Dated || !value.contains(char::is_numeric));
+    let goes_on = after.starts_with(": ") || tie != Tie::Setting && after.starts_with(" =");
     let bare_look = if bare == value { Some(look) } else { Look::of(bare) };
     match member {
         _ if is_sure => true,
         _ if is_program && like!(bare, r"[()\[{}<|:;,].") => !(is_scrambled && like!(value, r"[@\#%~]")),
         _ if tie == Tie::Setting && look == Dated && like!(value, r"^[A-Za-z]+[(=]\d") => false,
-        _ if has_operator || goes_on() => !is_scrambled,
+        _ if has_operator || goes_on || is_plain && (is_sum() || is_operand()) => !is_scrambled,
         Some(member) => !is_scrambled && (is_program || is_name(member, Look::of(member), Tie::Source)),
         _ if is_program => is_name(bare, bare_look, Tie::Source),
         _ if like!(value, r"^[@$][A-Za-z]+\d$") && names_a_credential(path) => true,

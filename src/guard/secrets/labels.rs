@@ -28,7 +28,7 @@ const TOKEN_OWNERS: &str =
 /// Words before `token`, `key` or `pass` that make it no credential.
 const HARMLESS: &str = "next page continuation pagination cursor sync pad eos bos unk sep cls mask start end stop max
     min num cancel cancellation idempotency public publishable last first second prev current render compiler test
-    lint design color has is use show";
+    lint flag design color has is use show";
 /// Words that may follow a label's noun without changing what it is.
 const SUFFIXES: &str =
     "prod production dev development staging stg live test local old new base value str b64";
@@ -199,10 +199,9 @@ impl<'a> Label<'a> {
         let quoted = |value: &'n str| like!(value, r#"^\ *["']"#).then_some((Tie::Beside, value));
         let passes_on = || pattern!(r"^=[\w\ .:]{0,40}(\(|\|\||\?\?)");
         let is_operand = || like!(before, r"(\$|=\ |\w\#)$") || like!(near, r#"^(\ *\||["']\ )\|"#);
+        let is_closed = || near.split("</").skip(1).any(|tag| tag.starts_with(self.name));
         let beside = match near.chars().next() {
-            Some('>') if before.ends_with('<') && near.contains(&format!("</{}", self.name)) => {
-                Some((Tie::Setting, &near[1..]))
-            }
+            Some('>') if before.ends_with('<') && is_closed() => Some((Tie::Setting, &near[1..])),
             Some(' ') if self.name.starts_with("--") => Some((Tie::Code, near)),
             // `define('DB_PASSWORD', '…')`, `setPassword("…")` and `token = String::from("…")`
             Some('"' | '\'') if rest.starts_with(',') && like!(before, r#"\(\ ?["']$"#) => quoted(&rest[1..]),
@@ -217,9 +216,9 @@ impl<'a> Label<'a> {
             _ => None,
         };
         // `user, password = "bob", "…"`
-        let second = after(pattern!(r#"^:?=\ ("[^"]*"|'[^']*'|[\w.]+),\ "#), rest)
-            .filter(|value| value.starts_with(['"', '\'']) && like!(before, r"(^|\n)\s*[\w.]+,\ [\w.]*$"));
-        let signed = second.or(signed).map(|value| (self.sign_tie(before, near, rest), value));
+        let last = after(pattern!(r#"^:?=\ (("[^"]*"|'[^']*'|[\w.]+),\ )+"#), rest)
+            .filter(|value| value.starts_with(['"', '\'']) && like!(before, r"(^|\n)\s*([\w.]+,\ )+[\w.]*$"));
+        let signed = last.or(signed).map(|value| (self.sign_tie(before, near, rest), value));
         [typed.map(|value| (Tie::Source, value)).or(signed), beside, below.or(alone)]
     }
 
@@ -233,7 +232,7 @@ impl<'a> Label<'a> {
             | (\w\(|\{)([^"'`(){}]*,)?\ *$ # a call's argument, or an object's field
             | (\w\(\w*\)|&&[(\w]|\|\|[(\w]|===|\ \?\ )[^"'`]*$ # an expression"#
         );
-        let is_member = || like!(line, r"(\$|->|(self|this|[?:(\[,&|=}]\w\w?)\.|\.\#)$");
+        let is_member = || like!(line, r"(\$|->|(self|this|[?:(\[,&|=}]\w\w?)\.|\.\#|^\s*([a-z_]+,\ )+)$");
         let is_tight = near.starts_with('=') && !near[1..].starts_with(' ');
         let is_quoted = near.starts_with(['"', '\'']) && line.ends_with(&near[..1]);
         let is_minified = line.ends_with(',') && near.starts_with(':') && !near[1..].starts_with(' ');

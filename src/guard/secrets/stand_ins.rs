@@ -67,10 +67,8 @@ pub fn is_location(value: &str, look: Look) -> bool {
 
 /// A word that asks the reader for a value, or says that one was taken out.
 fn is_giveaway(word: &str) -> bool {
-    like!(
-        word,
-        "(?i)^(your|placeholder|dummy|sample|redact|masked|replace|insert|fixme|(here|todo|tbd|xxx+)$)"
-    )
+    like!(word, "(?i)^(your|placeholder|dummy|sample|redacted|masked|replace|insert|xxx+$)")
+        || among!("here todo tbd fixme", word)
 }
 
 /// `xxxx`, `0000`, `your-key-here`: the body of a key that someone has blanked out.
@@ -89,9 +87,9 @@ pub fn is_placeholder(value: &str, look: Look) -> bool {
     has_syntax && !is_noise(value)
         || like!(
             value,
-            r"^\$(\w*/ | [A-Z_]{3,}\d?\$ | [a-z]+-[a-z]+$ | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$) | \w+\(\w+\)$) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
-            | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | ^[\w:=.-]*%(\.\*|l)?[sdi]$ | \.%\d$ | %\d\.\dx | \\(x1b|033|e)\[ | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
-            | ^(%+[\w()]*%+|__\w*__|\#\#\w+\#\#|_[A-Z_]+_|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|\$\{.*\})$
+            r"^\$(\w*/ | [A-Z_]{3,}\d?\$ | [a-z]+(-[a-z]+)+$ | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$) | \w+\(\w+\)$) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
+            | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | ^[\w:=.-]*%([\d.]*[.*]\d*|l)?[sdix]$ | \.%\d$ | \\(x1b|033|e)\[ | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
+            | ^(%+[\w()]*%+|__\w*__|\#\#\w+\#\#|_[A-Z_]+_|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|(\$\{|\{[a-z_]+\().*\})$
             | \[[^\]]{0,8}(a-[fz]|A-Z|0-9|.-\\x) | \(\.[*+]\) | (?i:yyyy-) | \\u([^0]|0[^0]|00[^0-7]) | &(\#\w+|\w{5,}); | ^(\\x00)*(\\x..){1,3}$ # patterns and escaped text
             | \.\.$ | \.\.\. | \*\*\* | ^(&lt; | (?i:your)) | (key|word|token|secret)here$ | <[A-Za-z]{3,}> # words for the reader"
         )

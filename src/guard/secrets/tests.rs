@@ -275,6 +275,7 @@ fn a_password_may_hold_an_operator_or_be_shouted() {
         assert_found("DB_PASSWORD=§\nsource.setPassword(\"§\");\nパスワードは§です", password);
     }
     assert_found("password: \"§\"", "apples/oranges");
+    assert_found("$password2 = '§';", "Password1");
     assert_found("login {¶  password: §¶}\ncase password = \"§\"", "porkchop");
     assert_found("# Zugang für die Datenbank¶password=§", "Sonnenschein");
 }
@@ -284,6 +285,7 @@ fn an_assignment_of_a_pair_gives_the_password_its_own_value() {
     let places = r#"user, password = "robert", "§"
         self.user, self.password = name, '§'
         email, password := "Bob2031", "§"
+        db, user, password := "shopping", "robert", "§"
         host, password = "§", port = 1"#;
     assert_found(places, "swordfish");
 }

@@ -62,7 +62,7 @@ impl<'a> Value<'a> {
         let is_long = value.quoted && claim != Claim::Token && text.len() >= 32;
         let is_generated = is_long
             && randomness(text) * 2 >= text.len()
-            && !like!(text, r"\\u|\.\.\.|://|[${]\{\w{3,}[}:.]|x{6}|a-z|^\.?[a-z\d_]*$|(\\x00){4}");
+            && !like!(text, r"\\u|\.\.\.|://|[${]\{\w{3,}[}:.]|x{6}|a-[fz]|^\.?[a-z\d_]*$|(\\x00){4}");
         (is_generated || value.fits(claim) && !value.is_something_else(claim)).then_some(value)
     }
 
@@ -86,17 +86,18 @@ impl<'a> Value<'a> {
                 || label.contains(char::is_lowercase) && [before, self.after].iter().all(is_foreign)
                 || before.ends_with('\n') && like!(label, "[a-z]") && like!(self.after, r"^\ [A-Za-z]+[-\ :]")
         };
-        let letters = |text| String::from_iter(words(text)).to_lowercase().replace(char::is_numeric, "0");
-        let is_echo = || letters(label).ends_with(&letters(value));
+        let is_count = |digit: char| digit.is_numeric() && self.tie.is_loose();
+        let letters = |text| String::from_iter(words(text)).to_lowercase().replace(is_count, "0");
+        let is_echo = || !matches!(look, Digits | Word | Marked) && letters(label).ends_with(&letters(value));
         let is_near = self.tie == Tie::Sentence || self.tie == Tie::Beside && !self.quoted;
         let is_about = || words(label).any(|word| among!(ABOUT, word));
         match look {
-            _ if value.eq_ignore_ascii_case(label) || matches!(look, Name | Numbered) && is_echo() => true,
+            _ if value.eq_ignore_ascii_case(label) || is_echo() => true,
             // What merely stands near a program's name, such as `htpasswd`, is mostly more of the program.
             _ if is_near && look < Dated && label.is_ascii() && !among!(NOUNS, label) => true,
             _ if is_about() && (look <= Name || like!(value, r"^[A-Z\d.]{4,12}$")) => true,
             Word | Name => {
-                value.ends_with([':', '.'])
+                value.trim_end().ends_with([':', '.', ')'])
                     || before.ends_with('.') && self.after.starts_with(' ')
                     || self.after.starts_with("\\ ")
                     || label.starts_with('-') && !value.contains(char::is_lowercase)
@@ -118,6 +119,8 @@ impl<'a> Value<'a> {
         let (length, is_literal) = (value.len(), tie == Tie::Setting || quoted && !tie.is_loose());
         let is_encoded =
             || like!(value, r"^[\w+/=.~%:|-]*$") && !like!(value, "%(20|3C|5B|7B)|%2F[a-z]{2,}%2F");
+        // People choose among few symbols. Outside quotes, any other sign is a program's, unless it is noise.
+        let has_signs = || like!(value, r"[^\w!@\#$%^&*?+.-]") && randomness(value) < 4;
         let is_token = || match look {
             Random => is_encoded(),
             _ => look == Dated && like!(value, r"^([a-z\d]{24,}|[A-Z\d]{24,})$"),
@@ -134,14 +137,7 @@ impl<'a> Value<'a> {
                     && (claim == Claim::Phrase || !is_sentence && (is_strong || is_plain))
             }
             _ if !value.bytes().all(|byte| byte.is_ascii_graphic()) => false,
-            // People choose among few symbols. Outside quotes, any other sign belongs to a program.
-            _ if look < Dated
-                && !is_literal
-                && randomness(value) < 4
-                && like!(value, r"[^\w!@\#$%^&*?+.-]") =>
-            {
-                false
-            }
+            _ if look < Dated && !is_literal && has_signs() => false,
             _ if look < Marked && like!(value, r"^--|[a-z\d]:[a-z]{3}") => false,
             Claim::Key | Claim::Header if tie.is_loose() => length >= 16 && is_token(),
             Claim::Key => match look {
@@ -208,7 +204,10 @@ impl<'a> Value<'a> {
         // In `"Password: " + password + "."`, the quote after the label closes a string.
         like!(inner, r"^[,)]|^[+.&](.*[+.&,(\[]$|.?\ )|^\+[a-z_]+\d?$") && !is_noise(value)
             || like!(value, r"^\.[a-z]{3,}(\(|[a-z_]{4})")
-            || like!(value, r"^[-+\d]+(char|digit|bit|byte|day|hour|minute|px|ms|usize)(acter)?s?$")
+            || like!(
+                value,
+                r"^[-+\d]+(char|digit|bit|byte|day|hour|minute|px|ms|usize)(acter)?s?$|char\(\d+\)$"
+            )
             || quoted && tie == Tie::Setting && look < Dated && after.starts_with('`')
             || is_bare && (is_method && tie != Tie::Setting || code::is_code(value, onward, look, tie))
             || stand_ins::is_placeholder(inner, look)
