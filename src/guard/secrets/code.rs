@@ -32,7 +32,7 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     );
     let member = path.rsplit_once('.').map(|(_, last)| last).filter(|last| !like!(last, r"^\d"));
     let is_sum = || like!(onward, r"^[a-z_]+\d?\+[a-z_]*\d?(\s|$)");
-    let is_operand = || like!(onward, r"^([a-z_][\w$.]*|[A-Z_]+)\ ([?|&+%(=]|(if|or|as|else)\ )");
+    let is_operand = || like!(onward, r"^([a-z_][\w$.]*|[A-Z_]+)\ ([?|&+%(=$]|(if|or|as|else)\ )");
     let is_plain = tie == Tie::Code && (look < Dated || !value.contains(char::is_numeric));
     let goes_on = after.starts_with(": ") || tie != Tie::Setting && after.starts_with(" =");
     let bare_look = if bare == value { Some(look) } else { Look::of(bare) };

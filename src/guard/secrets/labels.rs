@@ -72,9 +72,8 @@ pub fn find(text: &str) -> Vec<Finding> {
         if !is_chain && !is_masked && findings.last().is_none_or(|last| last.range.end < label.end) {
             let start = label.end - label.name.len();
             let before = tail(&text[at.checked_sub(2).map_or(0, edge).min(start)..start], REACH);
-            let value =
-                label.secret(&text[..edge(at + 4)], before, head(&text[label.end..edge(at + 2)], REACH));
-            findings.extend(value.map(|value| value.finding(text, label.kind)));
+            let (near, far) = (head(&text[label.end..edge(at + 2)], REACH), &text[..edge(at + 4)]);
+            findings.extend(label.secret(far, before, near).map(|value| value.finding(text, label.kind)));
         }
     }
     let logins = [prose::logins(&lower), vec![text.len()]].concat();
@@ -184,18 +183,18 @@ impl<'a> Label<'a> {
         let rest = prose::without_aside(closed.trim_start_matches([' ', '\t']));
         let signed = after(pattern!(r"^(\}\ =\ |:=|=>|===?|\??=|:(\*\*\ )?)"), rest)
             .filter(|value| !value.starts_with(':'));
+        let tied = |tie, value: Option<&'n str>| Some((tie, value?));
         if self.claim == Claim::Header {
             let scheme = pattern!(r#"^[\ "'`\\]*((?i:basic|token|bot|api-?key)\ )?"#);
-            let value = signed
-                .or(near.strip_prefix(' ').filter(|_| self.name.eq_ignore_ascii_case("bearer")))
-                .and_then(|value| after(scheme, value));
-            return [value.map(|value| (Tie::Code, value)), None, None];
+            let value =
+                signed.or(near.strip_prefix(' ').filter(|_| self.name.eq_ignore_ascii_case("bearer")));
+            return [tied(Tie::Code, value.and_then(|value| after(scheme, value))), None, None];
         }
         // `API_KEY: &str = "…"`
         let typed = after(pattern!(r"^(:|As\ )[\ &]*('static\ )?[\w\[\]<>]*\ =\ "), rest);
         // The value may stand on the next line, as it does in a Kubernetes manifest.
-        let below = after(pattern!(r"^\r?\n\s*value:"), rest).map(|value| (Tie::Field, value));
-        let alone = signed.filter(|value| like!(value, r"^\ *\r?\n")).map(|value| (Tie::Beside, value));
+        let below = rest.trim_start().strip_prefix("value:").filter(|_| rest.starts_with(['\r', '\n']));
+        let alone = signed.filter(|value| value.trim_start_matches([' ', '\r']).starts_with('\n'));
         let quoted = |value: &'n str| like!(value, r#"^\ *["']"#).then_some((Tie::Beside, value));
         let passes_on = || pattern!(r"^=[\w\ .:]{0,40}(\(|\|\||\?\?)");
         let is_operand = || like!(before, r"(\$|=\ |\w\#)$") || like!(near, r#"^(\ *\||["']\ )\|"#);
@@ -207,19 +206,20 @@ impl<'a> Label<'a> {
             Some('"' | '\'') if rest.starts_with(',') && like!(before, r#"\(\ ?["']$"#) => quoted(&rest[1..]),
             Some('(') if like!(near, r#"^\(\ *("[^"]*"|'[^']*')\ *\)"#) => quoted(&near[1..]),
             _ if signed.is_some() && self.kind != PASSWORD => after(passes_on(), rest).and_then(quoted),
-            _ if rest.starts_with(',') || is_operand() => None,
+            _ if signed.is_some() || rest.starts_with(',') || is_operand() => None,
             // `#define OBJ_password OBJ_pkcs9`
             _ if self.name.find('_').is_some_and(|end| rest.starts_with(&self.name[..=end])) => None,
-            _ if signed.is_none() && (rest.len() < closed.len() || !self.name.is_ascii()) => {
+            _ if rest.len() < closed.len() || !self.name.is_ascii() => {
                 Some((Tie::Beside, rest.trim_start_matches("value=").trim_start_matches(['|', '→', '⇒'])))
             }
             _ => None,
         };
         // `user, password = "bob", "…"`
-        let last = after(pattern!(r#"^:?=\ (("[^"]*"|'[^']*'|[\w.]+),\ )+"#), rest)
-            .filter(|value| value.starts_with(['"', '\'']) && like!(before, r"(^|\n)\s*([\w.]+,\ )+[\w.]*$"));
-        let signed = last.or(signed).map(|value| (self.sign_tie(before, near, rest), value));
-        [typed.map(|value| (Tie::Source, value)).or(signed), beside, below.or(alone)]
+        let list = signed.filter(|_| like!(before, r"(^|\n)\s*([\w.]+,\ )+[\w.]*$"));
+        let last = list.and_then(|_| after(pattern!(r#"^:?=\ (("[^"]*"|'[^']*'|[\w.]+),\ )+"#), rest));
+        let signed = last.filter(|last| last.starts_with(['"', '\''])).or(signed);
+        let signed = signed.map(|value| (self.sign_tie(before, near, rest), value));
+        [tied(Tie::Source, typed).or(signed), beside, tied(Tie::Field, below).or(tied(Tie::Beside, alone))]
     }
 
     fn sign_tie(&self, before: &str, near: &str, rest: &str) -> Tie {
@@ -228,7 +228,7 @@ impl<'a> Label<'a> {
         let leads_line = || like!(line, r"(^([^A-Za-z]*[^A-Za-z({,\s])?|\d:)\s*([\w.-]*\.)?$");
         let is_statement = like!(
             line,
-            r#"(^|[;{}])\s*(export\ )?(let|const|var|val)(\ mut)?\ +$ | ^\s*case\ .*: # a declaration, a branch
+            r#"(^|[;{}])\s*(export\ )?(let|const|var|val)(\ mut)?\ +$ | ^\s*case\ .*:.*$ # a declaration, a branch
             | (\w\(|\{)([^"'`(){}]*,)?\ *$ # a call's argument, or an object's field
             | (\w\(\w*\)|&&[(\w]|\|\|[(\w]|===|\ \?\ )[^"'`]*$ # an expression"#
         );
@@ -242,7 +242,7 @@ impl<'a> Label<'a> {
                 || leads_line() && !like!(near, r"^=[\w+]*;\r?\n")
         };
         // An argument on a line of its own.
-        let is_argument = || like!(near, r"^=[A-Za-z_]") && like!(before, r"[,(]\ *\r?\n[\ \t]+$");
+        let is_argument = || like!(before, r"[,(]\ *\r?\n[\ \t]+$") && like!(near, r"^=[A-Za-z_]");
         match () {
             _ if is_quoted || is_minified || is_statement || is_argument() => Tie::Source,
             _ if rest.starts_with("==") || rest.starts_with('=') && is_member() => Tie::Source,

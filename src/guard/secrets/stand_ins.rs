@@ -82,12 +82,11 @@ pub fn is_blanked(value: &str) -> bool {
 pub fn is_placeholder(value: &str, look: Look) -> bool {
     let is_stand_in = |word| among!([NOUNS, STAND_INS, STANDARDS].join(" "), word) || is_number(word);
     // Brackets, bars and escapes belong to templates, patterns and commands, unless they are part of the noise.
-    let has_syntax =
-        like!(value, r"::|\ -\w") || look != Look::Dated && like!(value, r"[\[{|]|<[^3]|\\[^x]|^\(");
-    has_syntax && !is_noise(value)
+    let has_brackets = look != Look::Dated && like!(value, r"[\[{|]|<[^3]|\\[^x]|^\(");
+    (has_brackets || like!(value, r"::|\ -\w")) && !is_noise(value)
         || like!(
             value,
-            r"^\$(\w*/ | [A-Z_]{3,}\d?\$ | [a-z]+(-[a-z]+)+$ | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$) | \w+\(\w+\)$) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
+            r"^\$(\w*/ | [A-Z_]{3,}\d?\$ | [a-z]+(-[a-z]+)+$ | [a-z]{3,}\.[a-z]{2} | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$) | \w+\(\w+\)$) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
             | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | ^[\w:=.-]*%([\d.]*[.*]\d*|l)?[sdix]$ | \.%\d$ | \\(x1b|033|e)\[ | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
             | ^(%+[\w()]*%+|__\w*__|\#\#\w+\#\#|_[A-Z_]+_|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|(\$\{|\{[a-z_]+\().*\})$
             | \[[^\]]{0,8}(a-[fz]|A-Z|0-9|.-\\x) | \(\.[*+]\) | (?i:yyyy-) | \\u([^0]|0[^0]|00[^0-7]) | &(\#\w+|\w{5,}); | ^(\\x00)*(\\x..){1,3}$ # patterns and escaped text
@@ -99,6 +98,6 @@ pub fn is_placeholder(value: &str, look: Look) -> bool {
         || like!(value, r"^[A-Z][A-Z\d]*([-_][A-Z\d]+)+$")
             && (look < Look::Dated || look == Look::Random && names_a_credential(value))
         || look < Look::Random
-            && words(value).any(|word| is_giveaway(word) || among!("example", word))
+            && words(value).any(|word| word.len() > 2 && (is_giveaway(word) || among!("example", word)))
             && !like!(value, r"[!$\#]|xxx\d")
 }

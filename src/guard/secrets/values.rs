@@ -77,7 +77,7 @@ impl<'a> Value<'a> {
     /// an entry in a table of messages: `user: "Benutzer", password: "Kennwort"`.
     pub fn is_caption(&self, label: &str, before: &str) -> bool {
         let (value, look) = (self.text, self.look);
-        let is_message = like!(value, r"^[A-Z][^A-Z]*$") || like!(label, "^[a-z][a-z-]{10,}$");
+        let is_message = || like!(value, r"^[A-Z][^A-Z]*$") || like!(label, "^[a-z][a-z-]{10,}$");
         let is_foreign = |text: &&str| like!(text, r"[a-z]([\xc3-\xc9]|\\u0[0-2])");
         let is_phrase =
             |text: &str| like!(text, r"^[A-Z][^A-Z]*$|^\ *[^\ =:\n]+\ +[^\ =:\n][^=:\n]*$|[^\x00-~]");
@@ -88,11 +88,12 @@ impl<'a> Value<'a> {
         };
         let is_count = |digit: char| digit.is_numeric() && self.tie.is_loose();
         let letters = |text| String::from_iter(words(text)).to_lowercase().replace(is_count, "0");
-        let is_echo = || !matches!(look, Digits | Word | Marked) && letters(label).ends_with(&letters(value));
+        let may_echo = !matches!(look, Digits | Word | Marked) && value.len() <= label.len() + 2;
         let is_near = self.tie == Tie::Sentence || self.tie == Tie::Beside && !self.quoted;
         let is_about = || words(label).any(|word| among!(ABOUT, word));
         match look {
-            _ if value.eq_ignore_ascii_case(label) || is_echo() => true,
+            _ if value.eq_ignore_ascii_case(label) => true,
+            _ if may_echo && letters(label).ends_with(&letters(value)) => true,
             // What merely stands near a program's name, such as `htpasswd`, is mostly more of the program.
             _ if is_near && look < Dated && label.is_ascii() && !among!(NOUNS, label) => true,
             _ if is_about() && (look <= Name || like!(value, r"^[A-Z\d.]{4,12}$")) => true,
@@ -102,7 +103,7 @@ impl<'a> Value<'a> {
                     || self.after.starts_with("\\ ")
                     || label.starts_with('-') && !value.contains(char::is_lowercase)
                     || value.starts_with(char::is_uppercase) && like!(before, r#""[A-Z][\w\ ]*\ $"#)
-                    || is_message && is_among_messages()
+                    || is_message() && is_among_messages()
                     || like!(label, "^[a-z-]+-[a-z]+password$")
             }
             Numbered | Marked => {
@@ -197,13 +198,14 @@ impl<'a> Value<'a> {
         let is_method = value.len() <= 28
             && value.rsplit_once('-').is_some_and(|(_, last)| among!(METHODS, last))
             || value.len() <= 12 && next.ends_with("ed") && among!(METHODS, next);
+        let has_signs = run(value, "") != value;
         let is_place = || starts(after.trim_start()).any(|start| among!(WHEREABOUTS, start));
         let is_bare = !(quoted || tie == Tie::Setting && look > Name && after.starts_with("</"));
         let is_in_sentence = tie == Tie::Prose || tie != Tie::Setting && !next.is_empty();
         let is_talk = tie.is_loose() || claim == Claim::Key || is_in_sentence && !quoted;
         // In `"Password: " + password + "."`, the quote after the label closes a string.
-        like!(inner, r"^[,)]|^[+.&](.*[+.&,(\[]$|.?\ )|^\+[a-z_]+\d?$") && !is_noise(value)
-            || like!(value, r"^\.[a-z]{3,}(\(|[a-z_]{4})")
+        has_signs && like!(inner, r"^[,)]|^[+.&](.*[+.&,(\[]$|.?\ )|^\+[a-z_]+\d?$") && !is_noise(value)
+            || has_signs && like!(value, r"^\.[a-z]{3,}(\(|[a-z_]{4})|^[\]})]{2,},")
             || like!(
                 value,
                 r"^[-+\d]+(char|digit|bit|byte|day|hour|minute|px|ms|usize)(acter)?s?$|char\(\d+\)$"
@@ -211,7 +213,7 @@ impl<'a> Value<'a> {
             || quoted && tie == Tie::Setting && look < Dated && after.starts_with('`')
             || is_bare && (is_method && tie != Tie::Setting || code::is_code(value, onward, look, tie))
             || stand_ins::is_placeholder(inner, look)
-            || stand_ins::is_location(value, look)
+            || has_signs && stand_ins::is_location(value, look)
             || is_talk && (is_term(value, tie.is_loose()) || is_place() && !looks::is_strong(value))
     }
 }
