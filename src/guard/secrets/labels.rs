@@ -61,7 +61,7 @@ pub fn find(text: &str) -> Vec<Finding> {
     // No value fits between these two, nor is the second one a password such as `Password1`.
     let is_chained = |pair: &[Label]| {
         let gap = text.get(pair[0].end..pair[1].end - pair[1].name.len()).unwrap_or_default();
-        let word = head(gap, 24).trim_matches(|character: char| !character.is_alphanumeric());
+        let word = head(gap, 24).trim_matches(|sign: char| sign == MASK || !sign.is_alphanumeric());
         gap.len() < 24 && word.chars().count() < 4 && !pair[1].name.contains(char::is_numeric)
     };
     let chained: Vec<bool> = labels.windows(2).map(is_chained).collect();
@@ -101,7 +101,7 @@ impl<'a> Label<'a> {
             qualifier.or_else(|| Some(last_run(before.strip_suffix([' ', '.'])?, ""))).unwrap_or_default();
         let is_variable = qualifier.is_some() && !name.contains(char::is_lowercase);
         let ends = |nouns: &[&str]| noun.len() > 5 && nouns.iter().any(|ending| noun.ends_with(ending));
-        let is_session = next.starts_with('=') && lower[place.clone()].contains("sess");
+        let is_session = || next.starts_with('=') && lower[place.clone()].contains("sess");
         // "My OpenWeather key" and "here is the key" are somebody's, and no key of a map.
         let is_owned = || like!(before, r"\b((?i:my|y?our)\ ([A-Z]\S*\ )?|(?i:here)('s)?\ (\S+\ )?the\ )$");
         let (claim, kind) = match noun {
@@ -132,7 +132,7 @@ impl<'a> Label<'a> {
             _ if ends(&["secret"]) => (Claim::Key, SECRET),
             "credential" | "credentials" | "auth" => (Claim::Token, SECRET),
             "sig" | "signature" if before.ends_with(['?', '&']) => (Claim::Token, SECRET),
-            _ if is_session && like!(tail(&lower[..place.end], 240), "cookie:.*$") => (Claim::Token, TOKEN),
+            _ if is_session() && like!(tail(&lower[..place.end], 240), "cookie:.*$") => (Claim::Token, TOKEN),
             _ => return None,
         };
         Some(Self { name, end: place.end, claim, kind })
@@ -191,7 +191,7 @@ impl<'a> Label<'a> {
             return [tied(Tie::Code, value.and_then(|value| after(scheme, value))), None, None];
         }
         // `API_KEY: &str = "…"`
-        let typed = after(pattern!(r"^(:|As\ )[\ &]*('static\ )?[\w\[\]<>]*\ =\ "), rest);
+        let typed = after(pattern!(r#"^(:|As\ )[\ &]*('static\ )?[\w\[\]<>"]*\ =\ "#), rest);
         // The value may stand on the next line, as it does in a Kubernetes manifest.
         let below = rest.trim_start().strip_prefix("value:").filter(|_| rest.starts_with(['\r', '\n']));
         let alone = signed.filter(|value| value.trim_start_matches([' ', '\r']).starts_with('\n'));

@@ -36,7 +36,7 @@ impl Look {
     pub fn of(text: &str) -> Option<Self> {
         let is_void = like!(
             text,
-            r"^[^\w!\x80-\xff]*$ | ^-?(0[xX][\da-fA-F_]{1,16}\w? | 0b[01_]+ | \#[\da-fA-F]{6} | \d+([iu]\d+|[uUlL]+) | [\^~=<>]*\d{1,3}(\.\d+)+(e-?\d+)?)$"
+            r"^[^\w!\x80-\xff]*$ | ^-?(0[xX][\da-fA-F_]{1,16}(\w|ULL)? | 0b[01_]+ | \#[\da-fA-F]{6} | \d+([iu]\d+|[uUlL]+) | [\^~=<>]*\d{1,3}(\.\d+)+(e-?\d+)?)$"
         );
         if is_void || !text.contains(char::is_alphabetic) {
             return (!is_void).then_some(Self::Digits);
@@ -48,7 +48,7 @@ impl Look {
             || text.trim_end_matches('?').contains(is_symbol)
                 && like!(text, r"[!@$\d]|[A-Z].*[a-z]|[a-z].*[A-Z]|\W{3}");
         let is_size = |number: &str| {
-            number.len() == 1 || among!("16 32 64 128 255 256 512 1024 2048 4096 12381 25519", number)
+            number.len() == 1 || among!("16 32 64 128 255 256 384 512 1024 2048 4096 12381 25519", number)
         };
         let mut previous = "";
         let looks = words(text).map(|word| match (replace(&mut previous, word), is_number(word)) {

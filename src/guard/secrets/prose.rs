@@ -138,7 +138,7 @@ fn particle(after: &str) -> Option<usize> {
 
 /// Skips the bracket in `password (staging): …`.
 pub fn without_aside(rest: &str) -> &str {
-    let after = rest.strip_prefix('(').and_then(|aside| super::after(pattern!(r"\)\ *"), aside));
+    let after = rest.strip_prefix('(').and_then(|aside| super::after(pattern!(r"^[^:)]*\)\ *"), aside));
     after.filter(|after| after.starts_with([':', '=', 'は'])).unwrap_or(rest)
 }
 

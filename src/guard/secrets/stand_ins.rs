@@ -1,6 +1,7 @@
 //! What stands where a secret could: a placeholder, a place or a remark.
 
 use super::looks::{Look, STANDARDS, is_noise, is_number, words};
+use super::run;
 
 /// What a credential is called.
 pub const NOUNS: &str = "passwords passcode password passwd pass pwd pw passphrase secret secrets token key keys apikey auth credential credentials";
@@ -82,20 +83,22 @@ pub fn is_blanked(value: &str) -> bool {
 pub fn is_placeholder(value: &str, look: Look) -> bool {
     let is_stand_in = |word| among!([NOUNS, STAND_INS, STANDARDS].join(" "), word) || is_number(word);
     // Brackets, bars and escapes belong to templates, patterns and commands, unless they are part of the noise.
-    let has_brackets = look != Look::Dated && like!(value, r"[\[{|]|<[^3]|\\[^x]|^\(");
-    (has_brackets || like!(value, r"::|\ -\w")) && !is_noise(value)
+    let has_brackets = || look != Look::Dated && like!(value, r"[\[{|]|<[^3]|\\[^x]|^\(");
+    let has_signs = run(value, "") != value;
+    has_signs && (has_brackets() || like!(value, r"::|\ -\w")) && !is_noise(value)
         || like!(
             value,
             r"^\$(\w*/ | [A-Z_]{3,}\d?\$ | [a-z]+(-[a-z]+)+$ | [a-z]{3,}\.[a-z]{2} | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$) | \w+\(\w+\)$) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
             | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | ^[\w:=.-]*%([\d.]*[.*]\d*|l)?[sdix]$ | \.%\d$ | \\(x1b|033|e)\[ | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
-            | ^(%+[\w()]*%+|__\w*__|\#\#\w+\#\#|_[A-Z_]+_|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|(\$\{|\{[a-z_]+\().*\})$
-            | \[[^\]]{0,8}(a-[fz]|A-Z|0-9|.-\\x) | \(\.[*+]\) | (?i:yyyy-) | \\u([^0]|0[^0]|00[^0-7]) | &(\#\w+|\w{5,}); | ^(\\x00)*(\\x..){1,3}$ # patterns and escaped text
-            | \.\.$ | \.\.\. | \*\*\* | ^(&lt; | (?i:your)) | (key|word|token|secret)here$ | <[A-Za-z]{3,}> # words for the reader"
+            | ^(%+[\w()]*%+|__\w*__|\#\#+\w+\#\#+|_[A-Z_]+_|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|(\$\{|\{[a-z_]+\().*\})$
+            | \[[^\]]{0,8}(a-[fz]|A-Z|0-9|.-\\x) | \(\.[*+]\) | \.\w+\.\*$ | (?i:yyyy-) | \\u([^0]|0[^0]|00[^0-7]) | &(\#\w+|\w{5,}); | ^(\\x00)*(\\x..){1,3}$ # patterns and escaped text
+            | \.\.$ | \.\.\. | \*\*\* | ^(&lt; | (?i:your)) | (?i:(key|word|token|secret)here)$ | <[A-Za-z]{3,}> # words for the reader"
         )
         || is_blanked(value)
         || among!(REMARKS, value)
         || matches!(look, Look::Word | Look::Name) && words(value).all(is_stand_in) && !boasts(value)
-        || like!(value, r"^[A-Z][A-Z\d]*([-_][A-Z\d]+)+$")
+        || has_signs
+            && like!(value, r"^[A-Z][A-Z\d]*([-_][A-Z\d]+)+$")
             && (look < Look::Dated || look == Look::Random && names_a_credential(value))
         || look < Look::Random
             && words(value).any(|word| word.len() > 2 && (is_giveaway(word) || among!("example", word)))

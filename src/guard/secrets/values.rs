@@ -118,10 +118,9 @@ impl<'a> Value<'a> {
     fn fits(&self, claim: Claim) -> bool {
         let Self { text: value, look, tie, quoted, .. } = *self;
         let (length, is_literal) = (value.len(), tie == Tie::Setting || quoted && !tie.is_loose());
-        let is_encoded =
-            || like!(value, r"^[\w+/=.~%:|-]*$") && !like!(value, "%(20|3C|5B|7B)|%2F[a-z]{2,}%2F");
+        let is_encoded = || !like!(value, r"[^\w+/=.~%:|-]|%(20|3C|5B|7B)|%2F[a-z]{2,}%2F");
         // People choose among few symbols. Outside quotes, any other sign is a program's, unless it is noise.
-        let has_signs = || like!(value, r"[^\w!@\#$%^&*?+.-]") && randomness(value) < 4;
+        let has_signs = || run(value, "_!@#$%^&*?+.-") != value && randomness(value) < 4;
         let is_token = || match look {
             Random => is_encoded(),
             _ => look == Dated && like!(value, r"^([a-z\d]{24,}|[A-Z\d]{24,})$"),
@@ -147,6 +146,7 @@ impl<'a> Value<'a> {
                 _ if tie == Tie::Setting => length >= 6,
                 Word => length >= 20,
                 Numbered if like!(value, r"^[^A-Z]*[-_:=][^A-Z]*$|^[A-Z][a-z]+(32|64)$") => false,
+                Numbered if like!(self.onward, r"^[A-Z]\w*[,;]\r?\n") => false,
                 Numbered => length >= 8 && !names_a_credential(value),
                 _ => length >= 8 && (quoted || like!(value, r"[A-Z\d]")),
             },
@@ -205,11 +205,8 @@ impl<'a> Value<'a> {
         let is_talk = tie.is_loose() || claim == Claim::Key || is_in_sentence && !quoted;
         // In `"Password: " + password + "."`, the quote after the label closes a string.
         has_signs && like!(inner, r"^[,)]|^[+.&](.*[+.&,(\[]$|.?\ )|^\+[a-z_]+\d?$") && !is_noise(value)
-            || has_signs && like!(value, r"^\.[a-z]{3,}(\(|[a-z_]{4})|^[\]})]{2,},")
-            || like!(
-                value,
-                r"^[-+\d]+(char|digit|bit|byte|day|hour|minute|px|ms|usize)(acter)?s?$|char\(\d+\)$"
-            )
+            || has_signs && like!(value, r"^\.[a-z]{3,}(\(|[a-z_]{4})|^(\+\w\w?|[\]})]+)[\]})],|char\(\d+\)$")
+            || like!(value, r"^[-+\d]+(char|digit|bit|byte|day|hour|minute|px|ms|usize)(acter)?s?$")
             || quoted && tie == Tie::Setting && look < Dated && after.starts_with('`')
             || is_bare && (is_method && tie != Tie::Setting || code::is_code(value, onward, look, tie))
             || stand_ins::is_placeholder(inner, look)
