@@ -203,7 +203,7 @@ impl<'a> Label<'a> {
             Some('>') if before.ends_with('<') && is_closed() => Some((Tie::Setting, &near[1..])),
             Some(' ') if self.name.starts_with("--") => Some((Tie::Code, near)),
             // `define('DB_PASSWORD', '…')`, `setPassword("…")` and `token = String::from("…")`
-            Some('"' | '\'') if rest.starts_with(',') && like!(before, r#"\(\ ?["']$"#) => quoted(&rest[1..]),
+            _ if rest.starts_with(',') && like!(before, r#"\(\ ?["'](\w+\.)*$"#) => quoted(&rest[1..]),
             Some('(') if like!(near, r#"^\(\ *("[^"]*"|'[^']*')\ *\)"#) => quoted(&near[1..]),
             _ if signed.is_some() && self.kind != PASSWORD => after(passes_on(), rest).and_then(quoted),
             _ if signed.is_some() || rest.starts_with(',') || is_operand() => None,

@@ -263,6 +263,9 @@ fn a_literal_is_found_further_along_its_statement() {
         find(By.id("password")).sendKeys("§");
         Dim strPassword As String = "§"
         requirepass §
+        NSString *password = @"§";
+        CREATE LOGIN app WITH PASSWORD = N'§';
+        props.put("mail.smtp.password", "§");
         パスワードを間違えていました。正しくは§です。
         The account has a password of § for now"#;
     assert_found(places, "Maple#Leaf88");

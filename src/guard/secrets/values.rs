@@ -41,13 +41,13 @@ impl<'a> Value<'a> {
         if matches!(tie, Tie::Prose | Tie::Beside) && like!(rest, r"^\r?\n\s*\S+\s*([\n(]|$)") {
             rest = rest.trim_start();
         }
-        let opening = pattern!(r#"^(\\?" | b?["'] | ` | \*\* | 「 | 『 | 【)"#).find(rest.as_bytes());
+        let opening = pattern!(r#"^(\\?" | [bLN@]?["'] | ` | \*\* | 「 | 『 | 【)"#).find(rest.as_bytes());
         let opening = &rest[..opening.map_or(0, |opening| opening.end())];
         let closing = match opening {
             "「" => "」",
             "『" => "』",
             "【" => "】",
-            _ => opening.trim_start_matches('b'),
+            _ => opening.trim_start_matches(['b', 'L', 'N', '@']),
         };
         let start = from + near.len() - rest.len() + opening.len();
         let inside = &text[start..from + near.len()];
