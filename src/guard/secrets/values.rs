@@ -181,7 +181,7 @@ impl<'a> Value<'a> {
         match tie {
             _ if look != Digits && value.contains(['(', '=']) => false,
             // The word goes on, as `Contraseña` does, or asks for input, as `Senha:` does.
-            Tie::Setting => !like!(after, r"^([\xc3-\xc9]|:(\s|$))"),
+            Tie::Setting => !like!(after, r"^([\xc3-\xc9]|:\r?(\n|$))"),
             _ if quoted => !stand_ins::is_description(value) && !like!(value, r"^[a-z]+\d?[:.][A-Za-z_]+$"),
             _ if looks::is_number(value) => is_stated || value.len() >= 7 && tie != Tie::Code,
             _ if !is_stated || stand_ins::is_description(value) => false,
