@@ -22,7 +22,7 @@ pub fn is_code(value: &str, onward: &str, look: Look, tie: Tie) -> bool {
     let is_sure = like!(
         onward,
         r"^( -- | \d+(/[a-z]{3,}|\*[A-Z]{3,})\b | \w*\#'?\w+'?\{ # an option, a segment of a binary or a grammar, a record
-        | [\w.]+\ (=\ |\|\ (None|null|undefined|\w+[;,)])) # a further assignment, a union of types
+        | [\w.]+\ (=\ |\|\ (None|null|undefined|[A-Z]\w+[;,)])) # a further assignment, a union of types
         | \w+,\w+[(\[] | ([a-z]{3,}\.){2}[A-Za-z] | [\w.:\\$>-]+(\(([a-z_]\w*)?[),] | \([*&]?([a-z_]{3,}\b|0x) | \.\#) # a call, a field
         | \S*[;.}](const|let|var|this|break|return|catch|then)\b | \S*\{[a-z-]{3,}:) # minified code"
     );

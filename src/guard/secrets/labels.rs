@@ -28,7 +28,7 @@ const TOKEN_OWNERS: &str =
 /// Words before `token`, `key` or `pass` that make it no credential.
 const HARMLESS: &str = "next page continuation pagination cursor sync pad eos bos unk sep cls mask start end stop max
     min num cancel cancellation idempotency public publishable last first second prev current render compiler test
-    lint flag design color has is use show";
+    lint design color has is use show";
 /// Words that may follow a label's noun without changing what it is.
 const SUFFIXES: &str =
     "prod production dev development staging stg live test local old new base value str b64";
@@ -106,7 +106,7 @@ impl<'a> Label<'a> {
         let is_owned = || like!(before, r"\b((?i:my|y?our)\ ([A-Z]\S*\ )?|(?i:here)('s)?\ (\S+\ )?the\ )$");
         let (claim, kind) = match noun {
             _ if qualifier.is_some() && among!(HARMLESS, owner) && !ends(&["password"]) => return None,
-            "passwd" if owner == "struct" => return None,
+            "passwd" | "pw" if matches!(owner, "struct" | "flag") => return None,
             _ if ends(&["password", "passwd", "passcode"]) => (Claim::Password, PASSWORD),
             "passwords" if qualifier.is_none() => (Claim::Abbreviation, PASSWORD),
             // These introduce a password in PowerShell and in SQL.
@@ -163,7 +163,8 @@ impl<'a> Label<'a> {
         let is_in_string = near.starts_with(['"', '\'']) && like!(before, r#"(::|\?\ ?["'])$"#);
         let is_in_address = before.ends_with(':') && self.kind != PASSWORD || before.ends_with("://");
         let is_case = near.starts_with(':') && like!(before, r"(^|\n)\s*case\ [\w.:]*$");
-        if is_in_address && like!(near, r#"^:([^\ "']|$)"#) || is_in_string || is_case {
+        let is_function = near.starts_with('(') && like!(near, r"^\(\w+:\ [A-Za-z]+\):");
+        if is_in_address && like!(near, r#"^:([^\ "']|$)"#) || is_in_string || is_case || is_function {
             return None;
         }
         let tied = self.ties(before, near).into_iter().flatten();
@@ -197,7 +198,8 @@ impl<'a> Label<'a> {
         let alone = signed.filter(|value| value.trim_start_matches([' ', '\r']).starts_with('\n'));
         let quoted = |value: &'n str| like!(value, r#"^\ *["']"#).then_some((Tie::Beside, value));
         let passes_on = || pattern!(r"^=[\w\ .:]{0,40}(\(|\|\||\?\?)");
-        let is_operand = || like!(before, r"(\$|=\ |\w\#)$") || like!(near, r#"^(\ *\||["']\ )\|"#);
+        let is_operand =
+            || like!(before, r"(\$|[a-z]\#)$") || before.ends_with("= ") && rest.starts_with('|');
         let is_closed = || near.split("</").skip(1).any(|tag| tag.starts_with(self.name));
         let beside = match near.chars().next() {
             Some('>') if before.ends_with('<') && is_closed() => Some((Tie::Setting, &near[1..])),
@@ -207,6 +209,7 @@ impl<'a> Label<'a> {
             Some('(') if like!(near, r#"^\(\ *("[^"]*"|'[^']*')\ *\)"#) => quoted(&near[1..]),
             _ if signed.is_some() && self.kind != PASSWORD => after(passes_on(), rest).and_then(quoted),
             _ if signed.is_some() || rest.starts_with(',') || is_operand() => None,
+            _ if like!(near, r#"^(\ *\||["']\ )\|"#) => None,
             // `#define OBJ_password OBJ_pkcs9`
             _ if self.name.find('_').is_some_and(|end| rest.starts_with(&self.name[..=end])) => None,
             _ if rest.len() < closed.len() || !self.name.is_ascii() => {
@@ -228,23 +231,23 @@ impl<'a> Label<'a> {
         let leads_line = || like!(line, r"(^([^A-Za-z]*[^A-Za-z({,\s])?|\d:)\s*([\w.-]*\.)?$");
         let is_statement = like!(
             line,
-            r#"(^|[;{}])\s*(export\ )?(let|const|var|val)(\ mut)?\ +$ | ^\s*case\ .*:.*$ # a declaration, a branch
+            r#"(^|[;{}])\s*(export\ )?(let|const|var|val)(\ mut)?\ +$ # a declaration
             | (\w\(|\{)([^"'`(){}]*,)?\ *$ # a call's argument, or an object's field
             | (\w\(\w*\)|&&[(\w]|\|\|[(\w]|===|\ \?\ )[^"'`]*$ # an expression"#
         );
-        let is_member = || like!(line, r"(\$|->|(self|this|[?:(\[,&|=}]\w\w?)\.|\.\#|^\s*([a-z_]+,\ )+)$");
+        let is_member = || like!(line, r"(\$|->|(self|this|[?:(\[,&|=}]\w\w?)\.|\.\#)$");
         let is_tight = near.starts_with('=') && !near[1..].starts_with(' ');
         let is_quoted = near.starts_with(['"', '\'']) && line.ends_with(&near[..1]);
         let is_minified = line.ends_with(',') && near.starts_with(':') && !near[1..].starts_with(' ');
         let is_setting = || {
             line.ends_with(';')
                 || !self.name.contains(char::is_lowercase)
-                || leads_line() && !like!(near, r"^=[\w+]*;\r?\n")
+                || leads_line() && !like!(near, r"^=[\w+]*;(\r?\n|\ break)")
         };
-        // An argument on a line of its own.
-        let is_argument = || like!(before, r"[,(]\ *\r?\n[\ \t]+$") && like!(near, r"^=[A-Za-z_]");
+        // A variable in a list of arguments or of names.
+        let is_listed = || like!(near, r"^[\ =]+[a-z\d]+(_[a-z]+)+\b") && like!(before, r"[,(]\s+$");
         match () {
-            _ if is_quoted || is_minified || is_statement || is_argument() => Tie::Source,
+            _ if is_quoted || is_minified || is_statement || is_listed() => Tie::Source,
             _ if rest.starts_with("==") || rest.starts_with('=') && is_member() => Tie::Source,
             _ if is_tight && is_setting() => Tie::Setting,
             _ if rest.starts_with(':') && (leads_line() || !self.name.is_ascii()) => Tie::Field,

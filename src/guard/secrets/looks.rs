@@ -36,7 +36,7 @@ impl Look {
     pub fn of(text: &str) -> Option<Self> {
         let is_void = like!(
             text,
-            r"^[^\w!\x80-\xff]*$ | ^-?(0[xX][\da-fA-F_]{1,16}(\w|ULL)? | 0b[01_]+ | \#[\da-fA-F]{6} | \d+([iu]\d+|[uUlL]+) | [\^~=<>]*\d{1,3}(\.\d+)+(e-?\d+)?)$"
+            r"^[^\w!\x80-\xff]*$ | ^-?(0[xX][\da-fA-F_]{1,16}(\w|ULL)? | 0b[01_]+ | \d+([iu]\d+|[uUlL]+) | [\^~=<>]*\d{1,3}(\.\d+)+(e-?\d+)?)$"
         );
         if is_void || !text.contains(char::is_alphabetic) {
             return (!is_void).then_some(Self::Digits);

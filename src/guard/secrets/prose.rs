@@ -73,7 +73,7 @@ fn is_subject(after: &str) -> bool {
     match run(rest, "") {
         // A sign with a word stuck to it makes code of the label: `password.Text`, `Secret *self`.
         "" if rest.starts_with(|sign: char| sign.is_ascii_punctuation() && !"'(,".contains(sign)) => {
-            run(&rest[1..], "").is_empty() && !rest.starts_with(") ")
+            run(&rest[1..], "").is_empty()
         }
         "" => !rest.starts_with(char::is_alphabetic) || starts(rest).any(|start| among!(PARTICLES, start)),
         word => among!([FOLLOWERS, COPULAS, CHANGES, FILLERS].join(" "), word),
@@ -113,7 +113,7 @@ fn english(before: &str, after: &str) -> Option<(usize, Tie)> {
             _ if among!(SIGNS, word) => tie = tie.or(Some(Tie::Sentence)),
             _ if among!(FILLERS, plain) => {}
             // A sentence is made of words.
-            _ if tie.is_none() && like!(word, r"[{}|=\[]|^(\#|//)$") => return None,
+            _ if tie.is_none() && like!(word, r"[{}|=]|\w\[|^(\#|//)$") => return None,
             _ if among!(CHANGES, plain) => (is_changed, tie) = (true, None),
             // "… is the same as before: …"
             _ if tie.is_some() && among!("the as", plain) => {
@@ -138,7 +138,7 @@ fn particle(after: &str) -> Option<usize> {
 
 /// Skips the bracket in `password (staging): …`.
 pub fn without_aside(rest: &str) -> &str {
-    let after = rest.strip_prefix('(').and_then(|aside| super::after(pattern!(r"^[^:)]*\)\ *"), aside));
+    let after = rest.strip_prefix('(').and_then(|aside| super::after(pattern!(r"\)\ *"), aside));
     after.filter(|after| after.starts_with([':', '=', 'は'])).unwrap_or(rest)
 }
 

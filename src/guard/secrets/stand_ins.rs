@@ -10,6 +10,9 @@ const STAND_INS: &str = "api access bearer private client user username name my 
     actual test testing fake foo bar baz qux abc xyz change me changeme changeit this it value string str text
     mypassword mypass mysecret mytoken mykey newpassword oldpassword testpassword testpass secretpassword hash hashed
     field input id oauth refresh basic strong secure goes set not wrong bad good valid invalid";
+/// One of these anywhere makes a placeholder.
+const GIVEAWAYS: &str =
+    "your here placeholder dummy sample redacted masked replace insert todo tbd fixme xxx xxxx";
 /// What gets said about a password, and the types and tools that stand where one could.
 pub const REMARKS: &str = "true false null none nil undefined empty blank unset unknown hidden optional required mandatory
     necessary default string number bool boolean integer object varchar bytes text plain plaintext cleartext correct incorrect
@@ -60,16 +63,10 @@ pub fn is_description(word: &str) -> bool {
 
 /// A path, an address or a variable that says where the secret is.
 pub fn is_location(value: &str, look: Look) -> bool {
-    like!(value, r"^(/|[~.@].*/|.:\\)|/.*/|%2F.*%2F") && (look != Look::Random || value.len() < 16)
-        || like!(value, r"://|^\.\.?/[\w./-]+$|^(?i:arn|urn|pkcs11|file|@?env|xmlns):")
+    like!(value, r"^(/|[~.].*/|.:\\)|/.*/|%2F.*%2F") && (look != Look::Random || value.len() < 16)
+        || like!(value, r"://|^\.\.?/[\w./-]+$|^(arn|urn|pkcs11|file|env|xmlns|(?i:@env)):")
         || like!(value, r"^[a-z]\w*((\.[a-z_][A-Za-z_]*)+\.[A-Za-z]\w*$|/\w+\.[a-z]{3}\b|\.\w+/[a-z]{3})")
         || value.rsplit_once('.').is_some_and(|(_, extension)| among!(EXTENSIONS, extension))
-}
-
-/// A word that asks the reader for a value, or says that one was taken out.
-fn is_giveaway(word: &str) -> bool {
-    like!(word, "(?i)^(your|placeholder|dummy|sample|redacted|masked|replace|insert|xxx+$)")
-        || among!("here todo tbd fixme", word)
 }
 
 /// `xxxx`, `0000`, `your-key-here`: the body of a key that someone has blanked out.
@@ -77,7 +74,7 @@ pub fn is_blanked(value: &str) -> bool {
     let blanks = value.bytes().filter(|byte| b"xX*".contains(byte)).count();
     blanks >= 3 && blanks * 2 > value.len()
         || like!(value, "[xX]{6}|^(y+|Y+|z+|Z+)$|^[-0_]*$")
-        || value.split(['-', '_']).any(|word| (4..12).contains(&word.len()) && is_giveaway(word))
+        || value.split(['-', '_']).any(|word| word.len() > 3 && among!(GIVEAWAYS, word))
 }
 
 pub fn is_placeholder(value: &str, look: Look) -> bool {
@@ -89,9 +86,9 @@ pub fn is_placeholder(value: &str, look: Look) -> bool {
         || like!(
             value,
             r"^\$(\w*/ | [A-Z_]{3,}\d?\$ | [a-z]+(-[a-z]+)+$ | [a-z]{3,}\.[a-z]{2} | ([A-Z\d_]*|[A-Za-z_]*)([\[\ :]|$) | \w+\(\w+\)$) | \$([A-Z]{2,}_[A-Z]{2}|[a-z]{2,}_[a-z]{2}) # variables
-            | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | ^[\w:=.-]*%([\d.]*[.*]\d*|l)?[sdix]$ | \.%\d$ | \\(x1b|033|e)\[ | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
+            | [$%\#][{(][\ @]?\w(\w\w|$) | \{\{ | ^%(\d\$)?s | ^(.*[:=])?%([\d.]*[.*]\d*|l)?[sdix]$ | \.%\d$ | \\(x1b|033|e)\[ | %s\b | %[A-Z_]{5,}% | (^|\W|-p)@[A-Za-z_-]{4,}@ # gaps to fill
             | ^(%+[\w()]*%+|__\w*__|\#\#+\w+\#\#+|_[A-Z_]+_|![A-Z_]+!|\*+[\w-]*\*+|\[.*\]|\(.*\)|<.*>|(\$\{|\{[a-z_]+\().*\})$
-            | \[[^\]]{0,8}(a-[fz]|A-Z|0-9|.-\\x) | \(\.[*+]\) | \.\w+\.\*$ | (?i:yyyy-) | \\u([^0]|0[^0]|00[^0-7]) | &(\#\w+|\w{5,}); | ^(\\x00)*(\\x..){1,3}$ # patterns and escaped text
+            | \[[^\]]{0,8}(a-[fz]|A-Z|0-9|.-\\x) | \(\.[*+]\) | \.\w+\.\*$ | (?i:yyyy-) | \\u\w{4}(.*\\u|$) | &\#x?\w+; | ^(\\x00)*(\\x..){1,3}$ # patterns and escaped text
             | \.\.$ | \.\.\. | \*\*\* | ^(&lt; | (?i:your)) | (?i:(key|word|token|secret)here)$ | <[A-Za-z]{3,}> # words for the reader"
         )
         || is_blanked(value)
@@ -101,6 +98,6 @@ pub fn is_placeholder(value: &str, look: Look) -> bool {
             && like!(value, r"^[A-Z][A-Z\d]*([-_][A-Z\d]+)+$")
             && (look < Look::Dated || look == Look::Random && names_a_credential(value))
         || look < Look::Random
-            && words(value).any(|word| word.len() > 2 && (is_giveaway(word) || among!("example", word)))
+            && words(value).any(|word| word.len() > 2 && among!([GIVEAWAYS, "example"].join(" "), word))
             && !like!(value, r"[!$\#]|xxx\d")
 }

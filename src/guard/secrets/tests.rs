@@ -284,6 +284,31 @@ fn a_password_may_hold_an_operator_or_be_shouted() {
 }
 
 #[test]
+fn a_rule_that_passes_code_or_a_caption_hides_no_secret_like_it() {
+    for password in
+        ["#abc123", "#123456", "Sampler2024", "tiger:lily7", "@Summer/2024", "Tiger%d", "Env:Tiger2024"]
+    {
+        assert_found("DB_PASSWORD=§", password);
+    }
+    assert_found("my password is §¶and my user is bob\nパスワード（期限：金曜）は§です", "swordfish");
+    assert_found(
+        "password (expires 10:30): §\nThe password for [staging] is §\npassword: § | admin;",
+        "tokyo2031",
+    );
+    assert_found("a¶password=§ is the old one", "Sunshine");
+    assert_found("password: \"§\"", "Sunshine)");
+    assert_found("password = \"§\"", "Rock&Rolling;2024");
+    assert_found("note = password §\n(my password) is §", "hunter22");
+    assert_found("user, password=§\nuser=bob,¶  password=§\ncase 1: password=§", "maple4");
+    assert_found("secret: §,¶", "Maple4Tiger");
+    assert_found("FEATURE_FLAG_TOKEN=§\nFLAG_SECRET=§", &random(LETTERS, 24, 1));
+    assert_found(
+        "Authorization: Bearer §",
+        &format!("{}!{}", random(LETTERS, 15, 1), random(LETTERS, 40, 2)),
+    );
+}
+
+#[test]
 fn an_assignment_of_a_pair_gives_the_password_its_own_value() {
     let places = r#"user, password = "robert", "§"
         self.user, self.password = name, '§'

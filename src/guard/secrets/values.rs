@@ -84,7 +84,7 @@ impl<'a> Value<'a> {
         let is_among_messages = || {
             before.rsplit(['"', '\'', '`']).skip(1).take(3).any(is_phrase)
                 || label.contains(char::is_lowercase) && [before, self.after].iter().all(is_foreign)
-                || before.ends_with('\n') && like!(label, "[a-z]") && like!(self.after, r"^\ [A-Za-z]+[-\ :]")
+                || before.ends_with('\n') && like!(self.after, r"^\ [A-Za-z][^\n=]*[:?]\r?(\n|$)")
         };
         let is_count = |digit: char| digit.is_numeric() && self.tie.is_loose();
         let letters = |text| String::from_iter(words(text)).to_lowercase().replace(is_count, "0");
@@ -98,7 +98,7 @@ impl<'a> Value<'a> {
             _ if is_near && look < Dated && label.is_ascii() && !among!(NOUNS, label) => true,
             _ if is_about() && (look <= Name || like!(value, r"^[A-Z\d.]{4,12}$")) => true,
             Word | Name => {
-                value.trim_end().ends_with([':', '.', ')'])
+                like!(value, r"[:.]\ *$|\ \(.*\)$")
                     || before.ends_with('.') && self.after.starts_with(' ')
                     || self.after.starts_with("\\ ")
                     || label.starts_with('-') && !value.contains(char::is_lowercase)
@@ -120,7 +120,7 @@ impl<'a> Value<'a> {
         let (length, is_literal) = (value.len(), tie == Tie::Setting || quoted && !tie.is_loose());
         let is_encoded = || !like!(value, r"[^\w+/=.~%:|-]|%(20|3C|5B|7B)|%2F[a-z]{2,}%2F");
         // People choose among few symbols. Outside quotes, any other sign is a program's, unless it is noise.
-        let has_signs = || run(value, "_!@#$%^&*?+.-") != value && randomness(value) < 4;
+        let is_odd = || run(value, "_!@#$%^&*?+.-") != value && randomness(value) < 4;
         let is_token = || match look {
             Random => is_encoded(),
             _ => look == Dated && like!(value, r"^([a-z\d]{24,}|[A-Z\d]{24,})$"),
@@ -137,8 +137,9 @@ impl<'a> Value<'a> {
                     && (claim == Claim::Phrase || !is_sentence && (is_strong || is_plain))
             }
             _ if !value.bytes().all(|byte| byte.is_ascii_graphic()) => false,
-            _ if look < Dated && !is_literal && has_signs() => false,
-            _ if look < Marked && like!(value, r"^--|[a-z\d]:[a-z]{3}") => false,
+            _ if look < Dated && !is_literal && is_odd() => false,
+            _ if !is_literal && like!(self.onward, r"^\#[\da-fA-F]{6};") => false,
+            Claim::Key if look < Marked && like!(value, r"^--|[a-z\d]:[a-z]{3}") => false,
             Claim::Key | Claim::Header if tie.is_loose() => length >= 16 && is_token(),
             Claim::Key => match look {
                 Word | Name if tie == Tie::Setting => length >= 10 && !names_a_credential(value),
@@ -146,14 +147,14 @@ impl<'a> Value<'a> {
                 _ if tie == Tie::Setting => length >= 6,
                 Word => length >= 20,
                 Numbered if like!(value, r"^[^A-Z]*[-_:=][^A-Z]*$|^[A-Z][a-z]+(32|64)$") => false,
-                Numbered if like!(self.onward, r"^[A-Z]\w*[,;]\r?\n") => false,
+                Numbered if like!(self.onward, r"^([A-Z][a-z]*){2,}\d[,;]\r?\n") => false,
                 Numbered => length >= 8 && !names_a_credential(value),
                 _ => length >= 8 && (quoted || like!(value, r"[A-Z\d]")),
             },
             // An address on a blockchain is public.
             Claim::Token if length == 42 && value.starts_with("0x") => false,
             Claim::Token => length >= if tie.is_loose() { 20 } else { 12 } && is_token(),
-            Claim::Header if length < 12 || !is_encoded() => false,
+            Claim::Header if length < 12 || value.contains(['%', '{', '}']) && !is_encoded() => false,
             Claim::Header => look == Random || look >= Marked && !value.contains('_'),
             Claim::Abbreviation if tie == Tie::Beside || look <= Name => false,
             _ if tie.is_loose() => {
@@ -176,7 +177,6 @@ impl<'a> Value<'a> {
     fn is_plain_password(&self) -> bool {
         let Self { text: value, look, tie, quoted, after, .. } = *self;
         let is_stated = like!(after, r"^($|[\r\n]|\s*(です|でした|だ|に変更|に設定))")
-            && !(tie == Tie::Prose && like!(after, r"^\W+[a-z]+\ "))
             || tie == Tie::Prose && after.starts_with(['.', '!', '。']);
         match tie {
             _ if look != Digits && value.contains(['(', '=']) => false,
@@ -218,7 +218,7 @@ impl<'a> Value<'a> {
 /// A value with no quotes ends at a space, at other script, or at the punctuation around it.
 fn bare(text: &str, tie: Tie) -> &str {
     // A name after `&`, `;` or `,` is the next setting of a query or a connection string, or an entity.
-    let ends = pattern!(r#"[^!-~]|["'`]|</|\\[nrtx]|[&;,][\w-]{2,}(\[\w*\])?[=:]|&([a-z]{2,4}|\#\w+);"#);
+    let ends = pattern!(r#"[^!-~]|["'`]|</|\\[nrt]|[&;,][\w-]{2,}(\[\w*\])?[=:]|&([a-z]{2,4}|\#\w+);"#);
     let value = &text[..ends.find(text.as_bytes()).map_or(text.len(), |end| end.start())];
     let value = value.trim_end_matches([',', ';', ')', ']', '}', '>', '\\', ':']);
     let value = if value.ends_with("...") { value } else { value.trim_end_matches(['.', '(', ')']) };
